@@ -12,13 +12,14 @@ public final class Faults {
 
   private Faults() {}
 
-  static Refused refusalFor(Throwable failure) {
+  /** The refusal that a failure holds. Any other failure is a bug, and is logged. */
+  public static Refused refusalFor(Throwable failure) {
     Throwable cause = failure instanceof CompletionException wrapper ? wrapper.getCause() : failure;
     if (cause instanceof Refused refused) {
       return refused;
     }
     log(cause == null ? failure : cause);
-    return new Refused(Reason.OVERLOADED, "The proxy failed while it handled this request.");
+    return new Refused(Reason.INTERNAL_ERROR, "The proxy failed while it handled this request.");
   }
 
   /** Leaves the message out, since a library's may quote a header that holds a credential. */

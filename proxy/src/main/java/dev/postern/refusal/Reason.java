@@ -5,6 +5,7 @@ import java.util.Locale;
 /** The one table from a reason to its status, its RFC 9209 error type and its metric label. */
 public enum Reason {
   BAD_REQUEST(400, "http_request_error", Fault.REQUEST),
+  CA_NOT_TRUSTED(400, "tls_alert_received", Fault.REQUEST),
   HOST_NOT_ALLOWED(403, "http_request_denied", Fault.POLICY),
   METHOD_NOT_ALLOWED(403, "http_request_denied", Fault.POLICY),
   PATH_NOT_ALLOWED(403, "http_request_denied", Fault.POLICY),
@@ -25,7 +26,9 @@ public enum Reason {
   UPSTREAM_TIMEOUT(504, "http_response_timeout", Fault.ORIGIN),
   SECRET_UNAVAILABLE(503, "proxy_internal_error", Fault.PROXY),
   AUDIT_UNAVAILABLE(503, "proxy_internal_error", Fault.PROXY),
-  OVERLOADED(503, "connection_limit_reached", Fault.PROXY);
+  CA_EXPIRED(503, "proxy_configuration_error", Fault.PROXY),
+  OVERLOADED(503, "connection_limit_reached", Fault.PROXY),
+  INTERNAL_ERROR(500, "proxy_internal_error", Fault.PROXY);
 
   /** Whose doing a refusal is, which decides what its reader is told about retrying. */
   public enum Fault {

@@ -7,6 +7,7 @@ import dev.postern.report.Report;
 import dev.postern.report.ReportFile;
 import dev.postern.review.AuditInput;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -36,8 +37,12 @@ final class AuditReportCommand implements Callable<Integer> {
     AuditInput input = options.input();
     ReportFile file = out.toString().equals("-") ? null : ReportFile.at(out, options.paths);
     Report report = new Report();
-    input.forEachRequest(report::add);
-    String page = report.html(notes());
+    long lost = input.forEachRequest(report::add);
+    List<String> notes = new ArrayList<>(notes());
+    if (lost > 0) {
+      notes.add(0, "The log is incomplete: the proxy lost " + lost + " of its records.");
+    }
+    String page = report.html(notes);
     if (file == null) {
       System.out.print(page);
     } else {

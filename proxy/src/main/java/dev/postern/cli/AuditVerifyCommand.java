@@ -28,7 +28,8 @@ final class AuditVerifyCommand implements Callable<Integer> {
 
   @Option(
       names = "--strict",
-      description = "Also fail unless every chain is here from its first record to a clean stop.")
+      description =
+          "Also fail unless every record is here, from each chain's first to a clean stop.")
   boolean strict;
 
   @Option(names = "--json", description = "Print one JSON object.")

@@ -11,6 +11,8 @@ final class Totals {
   private long bytesUp;
   private long bytesDown;
   private long scrubbed;
+  private long open;
+  private long interrupted;
   private Instant first = Instant.MAX;
   private Instant last = Instant.MIN;
 
@@ -19,6 +21,8 @@ final class Totals {
     bytesUp = plus(bytesUp, entry.bytesUp());
     bytesDown = plus(bytesDown, entry.bytesDown());
     scrubbed = plus(scrubbed, entry.scrubbed());
+    open += entry.open() ? 1 : 0;
+    interrupted += entry.interrupted() ? 1 : 0;
     first = entry.time().isBefore(first) ? entry.time() : first;
     last = entry.time().isAfter(last) ? entry.time() : last;
   }
@@ -37,6 +41,8 @@ final class Totals {
     json.put("up", bytesUp);
     json.put("down", bytesDown);
     json.put("scrubbed", scrubbed);
+    json.put("open", open);
+    json.put("interrupted", interrupted);
     if (requests > 0) {
       json.put("first", Text.time(first));
       json.put("last", Text.time(last));

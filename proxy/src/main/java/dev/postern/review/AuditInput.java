@@ -6,6 +6,7 @@ import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
 /** The logs that a command was given, read as a stream in order of time. */
@@ -27,21 +28,20 @@ public final class AuditInput {
   }
 
   /**
-   * Passes on each ended request that the filter accepts, and says on stderr what was skipped.
+   * Passes on each request that the filter accepts, the open ones last, and says on stderr what was
+   * skipped. Returns how many records the proxies say that they lost.
    *
    * @throws Misconfigured if an input cannot be read, or none holds a record
    */
-  public void forEachRequest(Consumer<Entry> action) throws Misconfigured {
-    forEachRecord(
-        true,
-        record -> {
-          if (record.event().equals("request")) {
-            Entry entry = Entry.of(record);
-            if (filter.test(entry)) {
-              action.accept(entry);
-            }
-          }
-        });
+  public long forEachRequest(Consumer<Entry> action) throws Misconfigured {
+    return forEachRequest(true, (entry, record) -> action.accept(entry));
+  }
+
+  long forEachRequest(boolean showProgress, BiConsumer<Entry, Logged> action) throws Misconfigured {
+    RequestRecords requests = new RequestRecords(filter, action);
+    long lost = forEachRecord(showProgress, requests);
+    requests.flushOpen();
+    return lost;
   }
 
   Filter filter() {
@@ -52,12 +52,13 @@ public final class AuditInput {
     return Source.expand(paths);
   }
 
-  /** Every event, unfiltered. */
-  void forEachRecord(boolean showProgress, Consumer<Logged> action) throws Misconfigured {
+  /** Every event, unfiltered. Returns the number of lost records. */
+  long forEachRecord(boolean showProgress, Consumer<Logged> action) throws Misconfigured {
     List<Source> sources = sources();
     Skipped skipped = new Skipped();
     Copies copies = new Copies();
     long[] unknown = {0};
+    long[] lost = {0};
     try (Progress progress = new Progress(showProgress);
         Merge merge = new Merge(skipped, progress)) {
       merge.read(
@@ -66,6 +67,7 @@ public final class AuditInput {
             copies.records++;
             unknown[0] += record.isOfKnownEvent() ? 0 : 1;
             if (sources.size() == 1 || !copies.isCopy(source, record)) {
+              lost[0] += record.lostRecords();
               action.accept(record);
             }
           });
@@ -81,6 +83,10 @@ public final class AuditInput {
       System.err.println(
           "postern: the inputs overlap; copies of records left out: " + copies.count);
     }
+    if (lost[0] > 0) {
+      System.err.println("postern: the log is incomplete; records that the proxy lost: " + lost[0]);
+    }
+    return lost[0];
   }
 
   private static final class Copies {

@@ -1,6 +1,7 @@
 package dev.postern.review;
 
 import dev.postern.refusal.Misconfigured;
+import dev.postern.review.Completeness.Gap;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
@@ -54,6 +55,8 @@ final class ChainCheck {
   void check(boolean keyed) throws Misconfigured {
     if (first().seq() > 1) {
       result.gap(
+          Gap.HEAD,
+          first().seq() - 1,
           first()
               .finding(
                   "missing_head",
@@ -197,18 +200,21 @@ final class ChainCheck {
                 records
                     + " span over a minute with no good checkpoint; Postern signs within 10 seconds"));
       } else {
-        result.gap(
+        result.doubt(
             unsigned.finding(
                 "unsigned_tail",
                 records + " follow the last checkpoint, so anyone could have written them"));
       }
     }
     if (!closed()) {
+      boolean rotated = end.endCause.equals("rotation");
       result.gap(
+          rotated ? Gap.NEXT_FILE : Gap.OPEN_END,
+          1,
           last()
               .finding(
                   "open_end",
-                  end.endCause.equals("rotation")
+                  rotated
                       ? "the chain was rotated here, and its next file is not given"
                       : "no clean stop ends the chain: the proxy still runs, or crashed, or the end was cut off"));
     }

@@ -20,6 +20,10 @@ record Conclusion(
     if (result.broken()) {
       return "broken";
     }
+    return result.completeness.lacksRecords() ? "incomplete" : integrity();
+  }
+
+  private String integrity() {
     if (!result.keyed()) {
       return "consistent";
     }
@@ -40,16 +44,7 @@ record Conclusion(
       out.accept(Format.json(json()));
       return;
     }
-    out.accept(
-        switch (verdict()) {
-          case "broken" ->
-              "BROKEN: "
-                  + problemCount
-                  + (problemCount == 1 ? " problem" : " problems, the earliest first");
-          case "consistent" -> "Consistent: the hashes agree. Signatures were not checked.";
-          case "sound" -> "Sound: every record here is chained and signed.";
-          default -> "Partly signed: the hashes agree, but the newest records have no signature.";
-        });
+    out.accept(headline());
     list(problems.subList(0, Math.min(problems.size(), PROBLEMS_FOR_A_PERSON)), problemCount, out);
     out.accept("");
     for (ChainCheck chain : result.chains()) {
@@ -73,6 +68,27 @@ record Conclusion(
     list(notes, noteCount, out);
     out.accept("");
     out.accept(limits());
+  }
+
+  /** Many read only this line, so a part of a log is never called sound in it. */
+  private String headline() {
+    Completeness completeness = result.completeness;
+    if (result.broken()) {
+      return "BROKEN: "
+          + problemCount
+          + (problemCount == 1 ? " problem" : " problems, the earliest first")
+          + (completeness.isComplete() ? "" : ". " + completeness.sentence());
+    }
+    String integrity =
+        switch (integrity()) {
+          case "consistent" -> "Consistent: the hashes agree. Signatures were not checked.";
+          case "sound" ->
+              completeness.isComplete()
+                  ? "Sound: every record here is chained and signed."
+                  : "What is here is chained and signed.";
+          default -> "Partly signed: the hashes agree, but the newest records have no signature.";
+        };
+    return completeness.isComplete() ? integrity : completeness.sentence() + " " + integrity;
   }
 
   private static void list(List<Finding> findings, long count, Consumer<String> out) {
@@ -106,6 +122,7 @@ record Conclusion(
           .put("signed_through", result.keyed() ? chain.signedThrough() : 0)
           .put("closed", chain.closed());
     }
+    result.completeness.addTo(json);
     return json.put("limits", limits());
   }
 }

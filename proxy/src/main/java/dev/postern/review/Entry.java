@@ -11,6 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name the client's name, once it was identified
  * @param decision {@code allow}, {@code deny}, {@code would_deny} or {@code error}
+ * @param open whether the log has only its start, so that its status and bytes are not known
+ * @param interrupted whether the proxy died under it, and the next start wrote its record
  */
 public record Entry(
     Instant time,
@@ -40,11 +42,18 @@ public record Entry(
     long bytesDown,
     long durationMs,
     boolean complete,
-    boolean tunnel) {
+    boolean tunnel,
+    boolean open,
+    boolean interrupted) {
 
   /** The client's name, or else its address. */
   public String client() {
     return name != null ? name : address;
+  }
+
+  /** How far the request got: open, interrupted, complete or incomplete. */
+  public String state() {
+    return open ? "open" : interrupted ? "interrupted" : complete ? "complete" : "incomplete";
   }
 
   static Entry of(Logged record) {
@@ -78,7 +87,9 @@ public record Entry(
         json.path("bytes_down").asLong(),
         json.path("duration_ms").asLong(),
         json.path("complete").asBoolean(),
-        json.path("tunnel").asBoolean());
+        json.path("tunnel").asBoolean(),
+        record.event().equals("start"),
+        json.path("interrupted").asBoolean());
   }
 
   private static @Nullable String text(JsonNode json, String field) {

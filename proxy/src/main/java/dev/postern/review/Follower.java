@@ -3,12 +3,12 @@ package dev.postern.review;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.postern.refusal.Misconfigured;
+import java.io.BufferedInputStream;
 import java.io.ByteArrayInputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -26,14 +26,21 @@ import java.util.stream.Stream;
 
 /**
  * Reads what is new in growing files. A file is known by its first line, which lasts through a
- * rename or a copy; its name does not, and its inode may be used again.
+ * rename, a copy or gzip; its name does not, and its inode may be used again.
  */
 final class Follower {
   private static final int HEAD_BYTES = 512;
+  private static final int CHUNK_BYTES = 4 * Lines.MAX_LENGTH;
+
+  /** How far a file has been read, counted after decompression. */
+  private static final class Position {
+    final Unwrapper unwrapper = new Unwrapper();
+    long offset;
+  }
 
   private final AuditInput input;
   private final Consumer<Logged> action;
-  private final Map<String, Long> offsets = new HashMap<>();
+  private final Map<String, Position> positions = new HashMap<>();
   private final Map<Path, String> stamps = new HashMap<>();
   private final Set<Path> named = new LinkedHashSet<>();
   private boolean begun;
@@ -82,7 +89,9 @@ final class Follower {
     Set<String> names = named.stream().map(Path::toString).collect(Collectors.toSet());
     for (Path folder : named.stream().map(file -> file.resolveSibling("")).distinct().toList()) {
       try (Stream<Path> all = Files.list(folder)) {
-        all.filter(file -> names.contains(file.toString().replaceFirst("[.-][0-9][0-9-]*$", "")))
+        all.filter(
+                file ->
+                    names.contains(file.toString().replaceFirst("[.-][0-9][0-9-]*(\\.gz)?$", "")))
             .forEach(files::add);
       } catch (NoSuchFileException e) {
         // The folder of a Pod that has ended.
@@ -124,39 +133,60 @@ final class Follower {
   }
 
   private void read(Source source, boolean wanted) throws Misconfigured {
-    try (FileChannel file = FileChannel.open(source.path())) {
-      String head = text(file, 0, HEAD_BYTES);
-      // A compressed or re-saved file does not grow, and one that appears later is a copy.
+    try (InputStream file = Files.newInputStream(source.path());
+        BufferedInputStream in = Lines.decompressed(file)) {
+      in.mark(HEAD_BYTES);
+      String head = new String(in.readNBytes(HEAD_BYTES), ISO_8859_1);
+      in.reset();
+      // A re-saved file does not grow, and one that appears later is a copy.
       if (head.indexOf(0) >= 0 && !head.startsWith("{")) {
         if (!begun && wanted) {
-          parse(source, Channels.newInputStream(file));
+          parse(source, new Lines(in));
         }
         return;
       }
       String identity = head.substring(0, head.contains("\n") ? head.indexOf('\n') : head.length());
-      long size = file.size();
-      long offset = wanted ? offsets.getOrDefault(identity, 0L) : size;
-      while (offset < size) {
-        String chunk = text(file, offset, 4 * Lines.MAX_LENGTH);
-        int whole = chunk.lastIndexOf('\n') + 1;
-        if (whole == 0 && chunk.length() < 4 * Lines.MAX_LENGTH) {
-          break;
-        }
-        int length = whole == 0 ? chunk.length() : whole;
-        parse(source, new ByteArrayInputStream(chunk.getBytes(ISO_8859_1), 0, length));
-        offset += length;
+      Position position = positions.computeIfAbsent(identity, unused -> new Position());
+      if (!wanted) {
+        boolean compressed = source.path().toString().endsWith(".gz");
+        long size =
+            compressed ? in.transferTo(OutputStream.nullOutputStream()) : Files.size(source.path());
+        position.offset = Math.max(position.offset, size);
+        return;
       }
-      offsets.merge(identity, offset, Math::max);
+      in.skipNBytes(position.offset);
+      readWholeLines(source, in, position);
     } catch (NoSuchFileException e) {
       // Renamed just now: the next poll finds it under its new name.
       stamps.remove(source.path());
+    } catch (EOFException e) {
+      // A shorter copy, or one that is still being compressed and is read when it next changes.
+      if (!begun && wanted && source.path().toString().endsWith(".gz")) {
+        System.err.println("postern: " + source.name() + " ends early; waiting for the rest");
+      }
     } catch (IOException e) {
       throw source.unreadable(e);
     }
   }
 
-  private void parse(Source source, InputStream bytes) throws IOException {
-    try (Lines lines = new Lines(bytes)) {
+  private void readWholeLines(Source source, InputStream in, Position position) throws IOException {
+    while (true) {
+      in.mark(CHUNK_BYTES);
+      byte[] chunk = in.readNBytes(CHUNK_BYTES);
+      int whole = new String(chunk, ISO_8859_1).lastIndexOf('\n') + 1;
+      if (whole == 0 && chunk.length < CHUNK_BYTES) {
+        return;
+      }
+      int length = whole == 0 ? chunk.length : whole;
+      parse(source, new Lines(new ByteArrayInputStream(chunk, 0, length), position.unwrapper));
+      position.offset += length;
+      in.reset();
+      in.skipNBytes(length);
+    }
+  }
+
+  private void parse(Source source, Lines lines) throws IOException {
+    try (lines) {
       for (String text = lines.next(); text != null; text = lines.next()) {
         Logged record = Logged.parse(text);
         if (record != null) {
@@ -166,11 +196,5 @@ final class Follower {
         }
       }
     }
-  }
-
-  private static String text(FileChannel file, long offset, int length) throws IOException {
-    byte[] bytes = new byte[length];
-    int count = file.read(ByteBuffer.wrap(bytes), offset);
-    return new String(bytes, 0, Math.max(0, count), ISO_8859_1);
   }
 }

@@ -11,9 +11,9 @@ import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.Reader;
 import java.nio.charset.Charset;
+import java.util.ArrayDeque;
 import java.util.HexFormat;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import java.util.Queue;
 import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,35 +24,47 @@ final class Lines implements Closeable {
 
   static final String RECORD_START = "{\"v\":1,\"chain\":\"";
 
-  /**
-   * What kubectl, Compose and a container runtime put first. Any other text may be a diagnostic
-   * that quotes a sandbox, so a record is never looked for behind it.
-   */
-  private static final Pattern PREFIX =
-      Pattern.compile(
-          "(?:\\[[^\\]\\s]+/[^\\]\\s]+] |[\\w.-]++ ++\\| )?(?:\\d{4}-\\d\\d-\\d\\dT[\\d:.]+(?:Z|[+-][\\d:]+) (?:stdout F )?)?\\s*+(?=\\{)");
+  /** A line's text, and the line as it stands in the input. A joined one has its last number. */
+  record Line(long number, String text, String raw) {
+    Line with(String newText) {
+      return new Line(number, newText, raw);
+    }
+  }
 
   private final Reader in;
+  private final Unwrapper unwrapper;
+  private final boolean grows;
   private final char[] buffer = new char[16 << 10];
   private final StringBuilder line = new StringBuilder();
+  private final Queue<Line> ready = new ArrayDeque<>();
   private int position;
   private int limit;
-  private long number;
+  private long linesRead;
   private boolean afterCarriageReturn;
-  private String raw = "";
-  private @Nullable String glued;
+  private Line current = new Line(0, "", "");
 
   Lines(InputStream bytes) throws IOException {
+    this(bytes, null);
+  }
+
+  /** With {@code carried}, these bytes are one part of an input, and a split line may go on. */
+  Lines(InputStream bytes, @Nullable Unwrapper carried) throws IOException {
+    grows = carried != null;
+    unwrapper = carried != null ? carried : new Unwrapper();
     try {
-      BufferedInputStream plain = new BufferedInputStream(bytes);
-      if (head(plain, 2).equals("1f8b")) {
-        plain = new BufferedInputStream(new GZIPInputStream(plain, 16 << 10));
-      }
+      BufferedInputStream plain = decompressed(bytes);
       in = new InputStreamReader(plain, charset(head(plain, 4)));
     } catch (IOException e) {
       bytes.close();
       throw e;
     }
+  }
+
+  static BufferedInputStream decompressed(InputStream bytes) throws IOException {
+    BufferedInputStream in = new BufferedInputStream(bytes);
+    return head(in, 2).equals("1f8b")
+        ? new BufferedInputStream(new GZIPInputStream(in, 16 << 10))
+        : in;
   }
 
   private static String head(BufferedInputStream in, int length) throws IOException {
@@ -79,45 +91,50 @@ final class Lines implements Closeable {
 
   /** The number of the line last returned. */
   long number() {
-    return number;
+    return current.number;
   }
 
   /** That line with its prefix. */
   String raw() {
-    return raw;
+    return current.raw;
   }
 
   @Nullable String next() throws IOException {
-    String text = glued;
-    if (text != null) {
-      glued = null;
-      raw = text;
-      return text;
+    while (ready.isEmpty() && read()) {
+      String raw = line.toString();
+      if (raw.length() == MAX_LENGTH) {
+        offer(new Line(++linesRead, raw, raw));
+      } else {
+        unwrapper.add(++linesRead, raw, this::offer);
+      }
     }
-    if (!read()) {
+    if (ready.isEmpty() && !grows) {
+      unwrapper.finish(this::offer);
+    }
+    if (ready.isEmpty()) {
       return null;
     }
-    number++;
-    raw = line.toString();
-    text = raw.startsWith("\uFEFF") ? raw.substring(1) : raw;
-    if (raw.length() == MAX_LENGTH) {
+    current = ready.remove();
+    return current.text;
+  }
+
+  private void offer(Line whole) {
+    if (whole.text.length() >= MAX_LENGTH) {
       // Padding must not hide the dropped rest, which other tools would read as a record.
-      return text + "...";
+      ready.add(whole.with(whole.text + "..."));
+      return;
     }
-    text = text.stripTrailing();
-    if (!text.startsWith("{")) {
-      Matcher prefix = PREFIX.matcher(text);
-      text = prefix.lookingAt() ? text.substring(prefix.end()) : text;
-    }
+    String text = whole.text.strip();
     // A restarted proxy that appends to stdout's file begins on its predecessor's torn line.
     // Quotes in strings are escaped, so a sandbox cannot spell this.
     int second = text.indexOf(RECORD_START, 1);
     if (second > 0
         && text.startsWith(RECORD_START.substring(0, Math.min(second, RECORD_START.length())))) {
-      glued = text.substring(second);
-      return text.substring(0, second);
+      ready.add(whole.with(text.substring(0, second)));
+      ready.add(new Line(whole.number, text.substring(second), text.substring(second)));
+    } else {
+      ready.add(whole.with(text));
     }
-    return text;
   }
 
   private boolean read() throws IOException {

@@ -4,10 +4,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.refusal.Misconfigured;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -15,7 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Prints requests one a line, as they are read. */
 public final class Listing {
-  private static final int MAX_OPEN = 20_000;
   private static final String ROW = "%-24s  %-20s  %-10s  %-6s  %8s  %8s  %s";
   private static final String CSV_HEADER =
       "time,id,client,address,namespace,template,claim,sandbox,policy,decision,reason,rule,method,scheme,host,port,path,"
@@ -24,7 +21,6 @@ public final class Listing {
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'", Locale.ROOT)
           .withZone(ZoneOffset.UTC);
 
-  private final Map<String, String> open = new LinkedHashMap<>();
   private final AuditInput input;
   private final Format format;
   private final Consumer<String> out;
@@ -39,8 +35,7 @@ public final class Listing {
   /** Requests that began and have no end in the logs come last. */
   public void print() throws Misconfigured {
     // On a terminal the rows themselves are the progress.
-    input.forEachRecord(false, this::accept);
-    printOpen();
+    input.forEachRequest(false, this::print);
     if (shown == 0) {
       if (format == Format.CSV) {
         out.accept(CSV_HEADER);
@@ -51,9 +46,10 @@ public final class Listing {
 
   /** Goes on until interrupted, or to the end of a pipe. */
   public void follow(Runnable flush) throws Misconfigured, InterruptedException {
+    RequestRecords requests = new RequestRecords(input.filter(), this::print);
     Runnable caughtUp =
         () -> {
-          printOpen();
+          requests.flushOpen();
           flush.run();
         };
     List<Source> sources = input.sources();
@@ -61,12 +57,12 @@ public final class Listing {
       input.forEachRecord(
           false,
           record -> {
-            accept(record);
+            requests.accept(record);
             caughtUp.run();
           });
       return;
     }
-    Follower follower = new Follower(input, this::accept);
+    Follower follower = new Follower(input, requests);
     while (true) {
       follower.poll();
       caughtUp.run();
@@ -74,39 +70,15 @@ public final class Listing {
     }
   }
 
-  private void accept(Logged record) {
-    boolean start = record.event().equals("start");
-    if (!start && !record.event().equals("request")) {
-      return;
-    }
-    Entry entry = Entry.of(record);
-    String key = record.chain() + entry.id();
-    if (!start) {
-      open.remove(key);
-    }
-    if (!input.filter().test(entry)) {
-      return;
-    }
-    String row =
+  private void print(Entry entry, Logged record) {
+    show(
         switch (format) {
-          case TABLE -> row(entry, start);
-          case CSV -> csv(entry, start);
+          case TABLE -> row(entry);
+          case CSV -> csv(entry);
           case JSON ->
-              Format.json(start ? ((ObjectNode) record.json()).put("open", true) : record.json());
-        };
-    if (!start) {
-      show(row);
-      return;
-    }
-    open.put(key, row);
-    if (open.size() > MAX_OPEN) {
-      printOpen();
-    }
-  }
-
-  private void printOpen() {
-    open.values().forEach(this::show);
-    open.clear();
+              Format.json(
+                  entry.open() ? ((ObjectNode) record.json()).put("open", true) : record.json());
+        });
   }
 
   private void show(String row) {
@@ -128,7 +100,7 @@ public final class Listing {
     out.accept(row);
   }
 
-  private static String row(Entry entry, boolean start) {
+  private static String row(Entry entry) {
     StringBuilder request = new StringBuilder(Objects.toString(entry.method(), "-")).append(' ');
     if (entry.host() != null) {
       request
@@ -149,6 +121,7 @@ public final class Listing {
     note(request, "refs", String.join(",", entry.refs()));
     note(request, "foreign", String.join(",", entry.foreign()));
     note(request, "scrubbed", entry.scrubbed() == 0 ? null : String.valueOf(entry.scrubbed()));
+    note(request, "state", entry.interrupted() ? entry.state() : null);
     note(request, "id", entry.id());
     return Printable.of(
         String.format(
@@ -157,10 +130,15 @@ public final class Listing {
             TIME.format(entry.time()),
             entry.client(),
             entry.decision(),
-            start ? "open" : Objects.toString(entry.status(), "-"),
-            start ? "-" : Format.size(entry.bytesUp()),
-            start ? "-" : Format.size(entry.bytesDown()),
+            entry.open() ? "open" : Objects.toString(entry.status(), "-"),
+            isCounted(entry) ? Format.size(entry.bytesUp()) : "-",
+            isCounted(entry) ? Format.size(entry.bytesDown()) : "-",
             request));
+  }
+
+  /** Bytes are counted at a request's end, so a zero here would pass for "nothing was sent". */
+  private static boolean isCounted(Entry entry) {
+    return !entry.open() && !entry.interrupted();
   }
 
   private static void note(StringBuilder row, String name, @Nullable String value) {
@@ -169,7 +147,8 @@ public final class Listing {
     }
   }
 
-  private static String csv(Entry e, boolean start) {
+  private static String csv(Entry e) {
+    boolean counted = isCounted(e);
     return Format.csv(
         Stream.<@Nullable Object>of(
             TIME.format(e.time()),
@@ -194,10 +173,10 @@ public final class Listing {
             String.join(" ", e.refs()),
             String.join(" ", e.foreign()),
             e.foreignAction(),
-            start ? null : e.scrubbed(),
-            start ? null : e.bytesUp(),
-            start ? null : e.bytesDown(),
-            start ? null : e.durationMs(),
-            start ? "open" : e.complete() ? "complete" : "incomplete"));
+            counted ? e.scrubbed() : null,
+            counted ? e.bytesUp() : null,
+            counted ? e.bytesDown() : null,
+            counted ? e.durationMs() : null,
+            e.state()));
   }
 }

@@ -19,18 +19,24 @@ record Logged(String text, JsonNode json, Instant time) {
 
   /** Null for a line that is something else. */
   static @Nullable Logged parse(String text) {
-    if (!text.startsWith("{")) {
+    JsonNode json = tree(text);
+    if (json == null || json.path("v").asInt() != 1 || !json.path("event").isTextual()) {
       return null;
     }
     try {
-      JsonNode json = JSON.readTree(text);
-      if (json.path("v").asInt() != 1 || !json.path("event").isTextual()) {
-        return null;
-      }
       Instant time = time(json.path("time").asText());
       int year = time.atOffset(ZoneOffset.UTC).getYear();
       return year < 0 || year > 9999 ? null : new Logged(text, json, time);
-    } catch (JsonProcessingException | DateTimeException e) {
+    } catch (DateTimeException e) {
+      return null;
+    }
+  }
+
+  /** Null unless the text is one JSON object. */
+  static @Nullable JsonNode tree(String text) {
+    try {
+      return text.startsWith("{") ? JSON.readTree(text) : null;
+    } catch (JsonProcessingException e) {
       return null;
     }
   }
@@ -53,6 +59,11 @@ record Logged(String text, JsonNode json, Instant time) {
 
   String chain() {
     return json.path("chain").asText();
+  }
+
+  /** How many records the proxy says here that it could not write. */
+  long lostRecords() {
+    return event().equals("recovered") ? Math.max(0, json.path("lost_records").asLong()) : 0;
   }
 
   long seq() {

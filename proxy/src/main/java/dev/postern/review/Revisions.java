@@ -10,15 +10,8 @@ public final class Revisions {
   /** As {@link AuditInput#forEachRequest}, with the record's {@code policy_hash} or "". */
   public static void forEachRequest(AuditInput input, BiConsumer<Entry, String> action)
       throws Misconfigured {
-    input.forEachRecord(
+    input.forEachRequest(
         true,
-        record -> {
-          if (record.event().equals("request")) {
-            Entry entry = Entry.of(record);
-            if (input.filter().test(entry)) {
-              action.accept(entry, record.json().path("policy_hash").asText(""));
-            }
-          }
-        });
+        (entry, record) -> action.accept(entry, record.json().path("policy_hash").asText("")));
   }
 }

@@ -39,6 +39,10 @@ final class Run {
             : Link.sha256(text.replace(first.prev(), before.hash()).getBytes(UTF_8));
   }
 
+  boolean covers(long seq) {
+    return first.seq() <= seq && seq <= last.seq();
+  }
+
   void add(Link link) {
     last = link;
     endCause = "";

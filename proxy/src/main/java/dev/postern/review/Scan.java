@@ -4,17 +4,25 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.refusal.Misconfigured;
+import dev.postern.review.Completeness.Gap;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads one input into runs, checks its signatures, and accounts for each line that is no record.
  */
 final class Scan {
+  /** Cheaper than parsing every request. Quotes in strings are escaped, so none can hold these. */
+  private static final Pattern ID = Pattern.compile(",\"id\":\"([^\"]{0,64})\"");
+
+  private static final Pattern DURATION = Pattern.compile(",\"duration_ms\":(\\d{1,18})");
+
   private record Cut(Finding where, boolean couldBeTorn) {}
 
   private final Map<String, Run> current = new HashMap<>();
@@ -76,6 +84,7 @@ final class Scan {
     if (logged != null && link.event().equals("recovered")) {
       recovered(link, logged.json(), run != null);
     }
+    account(link, text, logged);
     Cut cut = cuts.remove(link.chain());
     if (cut != null) {
       damaged(cut);
@@ -99,6 +108,38 @@ final class Scan {
     } else {
       run.add(link);
     }
+  }
+
+  /** Notes what this record says of other records: that one must follow, or that some are lost. */
+  private void account(Link link, String text, @Nullable Logged logged) {
+    if (logged != null && logged.lostRecords() > 0 && !isCopy(link)) {
+      result.gap(
+          Gap.LOST,
+          logged.lostRecords(),
+          link.finding(
+              "lost_records",
+              "before this start, the proxy could not write "
+                  + logged.lostRecords()
+                  + " of its records"));
+    }
+    boolean start = link.event().equals("start");
+    Matcher id = ID.matcher(text);
+    if (!(start || link.event().equals("request")) || !id.find()) {
+      return;
+    }
+    if (!start) {
+      Matcher duration = DURATION.matcher(text);
+      result.requests.ended(
+          id.group(1),
+          duration.find() ? Long.parseLong(duration.group(1)) : 0,
+          text.contains(",\"interrupted\":true"));
+    } else if (!isCopy(link)) {
+      result.requests.started(id.group(1), link);
+    }
+  }
+
+  private boolean isCopy(Link link) {
+    return result.runsOf(link.chain()).stream().anyMatch(run -> run.covers(link.seq()));
   }
 
   private void recovered(Link link, JsonNode json, boolean midFile) {

@@ -94,7 +94,7 @@ public final class Summary {
             .mapToInt(row -> Printable.of(row.name).length())
             .filter(length -> length <= 60)
             .reduce(28, Math::max);
-    String layout = "%-" + width + "s %8s %8s %8s %10s %6s %9s %10s %8s %7s";
+    String layout = "%-" + width + "s %8s %8s %8s %10s %6s %9s %10s %8s %7s %5s %11s";
     out.accept("");
     out.accept(
         String.format(

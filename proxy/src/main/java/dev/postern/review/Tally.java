@@ -25,7 +25,9 @@ final class Tally {
             "bytes_up",
             "bytes_down",
             "scrubbed",
-            "foreign");
+            "foreign",
+            "open",
+            "interrupted");
 
     final String name;
     final long[] values = new long[COLUMNS.size()];
@@ -44,6 +46,8 @@ final class Tally {
       values[6] += entry.bytesDown();
       values[7] += entry.scrubbed();
       values[8] += entry.foreign().isEmpty() ? 0 : 1;
+      values[9] += entry.open() ? 1 : 0;
+      values[10] += entry.interrupted() ? 1 : 0;
     }
 
     long requests() {

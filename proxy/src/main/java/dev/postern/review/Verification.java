@@ -3,12 +3,15 @@ package dev.postern.review;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.postern.refusal.Misconfigured;
+import dev.postern.review.Completeness.Gap;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /** Checks the chains in a set of logs. Memory grows with files and faults, not with records. */
@@ -19,6 +22,8 @@ public final class Verification {
   private record Lost(Link at, String chain, long seq) {}
 
   final Skipped skipped = new Skipped();
+  final Completeness completeness = new Completeness();
+  final OpenRequests<Link> requests = new OpenRequests<>(this::unfinished);
   private final Map<String, List<Run>> runs = new HashMap<>();
   private final Map<Source, String> firstTimes = new HashMap<>();
   private final Map<String, ChainCheck> chains = new HashMap<>();
@@ -41,7 +46,7 @@ public final class Verification {
     this.strict = strict;
   }
 
-  /** With {@code strict}, a missing head, an unsigned tail or an open end is a problem. */
+  /** With {@code strict}, whatever is missing or unsigned is a problem. */
   public static Verification of(AuditInput input, PublicKeys keys, boolean strict)
       throws Misconfigured {
     Verification result = new Verification(!keys.isEmpty(), strict);
@@ -77,13 +82,17 @@ public final class Verification {
                             "chain "
                                 + chain.first().chain()
                                 + " begins: another proxy, or one that lost its place")));
+    requests.flush();
+    Set<String> absent = new HashSet<>();
     for (Lost lost : losses) {
       ChainCheck chain = chains.get(lost.chain);
-      if (chain == null) {
+      if (chain == null && absent.add(lost.chain)) {
         gap(
+            Gap.CHAIN,
+            Math.max(1, lost.seq),
             lost.at.finding(
                 "missing_chain", "chain " + lost.chain + " came before this one, and is not here"));
-      } else if (chain.last().seq() < lost.seq) {
+      } else if (chain != null && chain.last().seq() < lost.seq) {
         Link last = chain.last();
         problem(
             new Finding(
@@ -100,6 +109,19 @@ public final class Verification {
     }
     trim(problems);
     trim(notes);
+  }
+
+  private void unfinished(Link start) {
+    ChainCheck chain = chains.get(start.chain());
+    gap(
+        chain != null && chain.closed() ? Gap.UNFINISHED : Gap.OPEN_REQUEST,
+        1,
+        start.finding("unfinished", "this request started, and no record here ends it"));
+  }
+
+  /** The chain's runs so far, which an overlapping input repeats. */
+  List<Run> runsOf(String chain) {
+    return runs.getOrDefault(chain, List.of());
   }
 
   void add(Run run) throws Misconfigured {
@@ -134,8 +156,13 @@ public final class Verification {
     }
   }
 
+  void gap(Gap gap, long count, Finding finding) {
+    completeness.add(gap, count);
+    doubt(finding);
+  }
+
   /** Something that ordinary running leaves, and that tampering could hide behind. */
-  void gap(Finding finding) {
+  void doubt(Finding finding) {
     if (strict) {
       problem(finding);
     } else {

@@ -29,6 +29,10 @@ function bytes(n) {
   return `${unit ? n.toFixed(1) : n} ${units[unit]}`;
 }
 
+/** Such as "2 open", for the requests whose outcome and bytes the log does not hold. */
+const unended = (totals) => ["open", "interrupted"].filter((state) => totals[state])
+  .map((state) => `${count(totals[state])} ${state}`);
+
 // Headline figures
 
 function drawFigures() {
@@ -45,7 +49,7 @@ function drawFigures() {
   byId("scope").hidden = !report.notes.length;
   byId("figures").append(
     figure("traffic", "Requests", totals.requests,
-      `${count(decided("error"))} ended in an error`),
+      [`${count(decided("error"))} ended in an error`, ...unended(totals)].join(", ")),
     figure("denials", "Denied", decided("deny"), "refused by Postern", "deny"),
     figure("denials", "Would deny", decided("would_deny"), "passed in audit mode", "would_deny"),
     figure("credentials", "With a credential", tables.credentials.requests, "requests"),
@@ -144,7 +148,8 @@ const column = (title, value, cell, kind = "") => ({ title, value, cell, kind })
 const named = (title, key) => column(title, (row) => row.key[key], (row) => [pick(row.key[key])]);
 const number = (title, key, format = count) => column(title, (row) => row[key], (row) => [format(row[key])], "number");
 const time = (title, key) => column(title, (row) => row[key], (row) => [row[key]], "time");
-const requests = number("Requests", "requests");
+const requests = column("Requests", (row) => row.requests,
+  (row) => [count(row.requests), ...unended(row).map((text) => line("quiet", text))], "number");
 const sent = number("Sent", "up", bytes);
 const last = time("Last", "last");
 const client = named("Client", "client");
@@ -182,7 +187,7 @@ function textOf(value) {
 class Table {
   constructor(id, columns) {
     Object.assign(this, { columns, data: report.tables[id], expanded: false });
-    this.rows = this.data.rows.map((row) => ({ row, text: textOf(row) }));
+    this.rows = this.data.rows.map((row) => ({ row, text: textOf([row, unended(row)]) }));
     this.body = make("tbody");
     this.head = make("tr", "", ...columns.map((each) => this.header(each)));
     this.grid = make("div", "scroll", make("table", "", make("thead", "", this.head), this.body));

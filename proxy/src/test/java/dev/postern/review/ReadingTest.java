@@ -140,6 +140,36 @@ class ReadingTest {
   }
 
   @Test
+  void followGoesOnInAFileThatWasCompressedAndInASplitRecord() throws Exception {
+    String split = record("request", 2, "");
+    String prefix = "2026-01-01T00:00:00.1Z stdout ";
+    Path log =
+        file(
+            "0.log",
+            prefix
+                + "F "
+                + record("request", 1, "")
+                + prefix
+                + "P "
+                + split.substring(0, 20)
+                + "\n");
+    List<String> seen = new ArrayList<>();
+    Follower follower =
+        new Follower(
+            AuditInput.of(List.of(log)),
+            record -> seen.addAll(record.json().findValuesAsText("id")));
+    follower.poll();
+    try (OutputStream out =
+        new GZIPOutputStream(Files.newOutputStream(home.resolve("0.log.1.gz")))) {
+      out.write((Files.readString(log) + prefix + "F " + split.substring(20)).getBytes(UTF_8));
+    }
+    Files.writeString(log, record("request", 3, ""));
+    follower.poll();
+
+    assertThat(seen).containsExactly("r1", "r2", "r3");
+  }
+
+  @Test
   void hostileTextStaysText() throws Exception {
     Path log =
         file(

@@ -142,9 +142,17 @@ class VerificationTest {
   void missingHeadAndUnsignedTailAreNotesUnlessStrict() throws Exception {
     Files.write(log, lines.subList(3, 15));
 
-    assertThat(outcome(home, log)).isEqualTo("partly_signed");
+    assertThat(outcome(home, log)).isEqualTo("incomplete");
     assertThat(verify(key(home), true, log).path("problems").findValuesAsText("kind"))
         .containsExactly("missing_head", "unsigned_tail", "open_end");
+  }
+
+  @Test
+  void runningProxysLogKeepsItsVerdictButIsNotCalledComplete() throws Exception {
+    JsonNode result = verify(key(home), false, Files.write(log, lines.subList(0, 15)));
+
+    assertThat(result.path("verdict").asText()).isEqualTo("partly_signed");
+    assertThat(result.path("complete").asBoolean(true)).isFalse();
   }
 
   @Test

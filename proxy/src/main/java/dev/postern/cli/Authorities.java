@@ -44,7 +44,7 @@ final class Authorities {
           .chain();
     }
     // Asking as the proxy will also proves the login and the policy.
-    try (Secrets vault = new Secrets(config.vault(), System.getenv())) {
+    try (Secrets vault = new Secrets(config.vault(), System.getenv(), config.stateDir())) {
       VaultCa.open(pki, vault, trustFiles(config)).close();
     }
     return new TrustFiles(config.stateDir()).read();

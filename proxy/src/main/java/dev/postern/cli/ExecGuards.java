@@ -68,7 +68,7 @@ final class ExecGuards {
     }
   }
 
-  private void vault(@Nullable VaultSettings vault) {
+  private void vault(@Nullable VaultSettings vault) throws IOException {
     add(secrets, Path.of(System.getenv().getOrDefault("HOME", "/"), ".vault-token"));
     add(secrets, Path.of(System.getProperty("user.home"), ".vault-token"));
     String clientKey = System.getenv().getOrDefault("VAULT_CLIENT_KEY", "");
@@ -77,6 +77,12 @@ final class ExecGuards {
       return;
     }
     add(fixed, vault.caFile());
+    fixWithin(vault.caFile(), Files::isSymbolicLink);
+    VaultSettings.ClientCertificate client = vault.clientCertificate();
+    if (client != null) {
+      add(secrets, client.key());
+      add(fixed, client.cert().equals(client.key()) ? null : client.cert());
+    }
     if (vault.auth() instanceof VaultAuth.TokenFile token) {
       add(secrets, token.path());
     } else if (vault.auth() instanceof VaultAuth.AppRole role) {

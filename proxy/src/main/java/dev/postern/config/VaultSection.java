@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.postern.refusal.Misconfigured;
 import dev.postern.secret.VaultAuth;
 import dev.postern.secret.VaultSettings;
+import dev.postern.secret.VaultSettings.ClientCertificate;
 import dev.postern.yaml.YamlMap;
 import dev.postern.yaml.YamlValue;
 import java.net.URI;
@@ -26,10 +27,20 @@ final class VaultSection {
     if (!section.isPresent()) {
       return VaultSettings.fromEnvironment(environment);
     }
-    YamlMap vault = section.map("address", "caFile", "namespace", "grace", "leaseIdle", "auth");
+    YamlMap vault =
+        section.map(
+            "address",
+            "caFile",
+            "clientCert",
+            "clientKey",
+            "namespace",
+            "grace",
+            "leaseIdle",
+            "auth");
     URI address = address(vault, environment);
     Path caFile =
         vault.has("caFile") ? vault.get("caFile").path() : VaultSettings.caFileFrom(environment);
+    ClientCertificate client = clientCertificate(vault, environment);
     String namespace =
         vault.has("namespace")
             ? parse(vault, "namespace", VaultSettings::parseNamespace)
@@ -40,7 +51,17 @@ final class VaultSection {
         requireNonNullElse(vault.get("leaseIdle").duration(), VaultSettings.DEFAULT_LEASE_IDLE);
     return address == null || auth == null
         ? null
-        : new VaultSettings(address, caFile, namespace, auth, grace, leaseIdle);
+        : new VaultSettings(address, caFile, client, namespace, auth, grace, leaseIdle);
+  }
+
+  private static @Nullable ClientCertificate clientCertificate(
+      YamlMap vault, Map<String, String> environment) throws Misconfigured {
+    if (!vault.has("clientCert") && !vault.has("clientKey")) {
+      return VaultSettings.clientCertificateFrom(environment);
+    }
+    Path cert = vault.require("clientCert").path();
+    Path key = vault.require("clientKey").path();
+    return cert == null || key == null ? null : new ClientCertificate(cert, key);
   }
 
   /** The one duration that may be zero. */

@@ -219,13 +219,16 @@ final class CacheEntry {
     last = value;
     backoff.succeeded();
     long now = time.now();
+    long life = Math.min(ttl, fetched.endsAt() - now);
+    // Reading ahead of an end this near would only bring the same value, again and again.
+    boolean ending = life < Math.min(ttl, 2 * Timeline.SECOND);
     held =
         new Held(
-            new Fetched(value, fetched.lease()),
+            new Fetched(value, fetched.lease(), fetched.endsAt()),
             CompletableFuture.completedFuture(value),
-            now + Timeline.renewalDelay(ttl),
-            now + ttl,
-            now + ttl + source.grace());
+            ending ? Timeline.NEVER : now + Timeline.renewalDelay(life),
+            now + life,
+            Math.min(now + ttl + source.grace(), fetched.endsAt()));
     Lease replaced = old == null ? null : old.fetched().lease();
     if (replaced != null && !replaced.equals(fetched.lease())) {
       if (checkingRejection) {

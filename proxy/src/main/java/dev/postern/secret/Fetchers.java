@@ -9,9 +9,13 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
-/** A few threads for blocking reads. Each read has a deadline, which counts its wait for one. */
+/**
+ * Threads for blocking reads. A read has a deadline from when it gets a thread. It waits for one
+ * for as long as reads ahead of it succeed, so a burst is served and an outage is not waited out.
+ */
 final class Fetchers implements AutoCloseable {
   interface Read<T> {
     T run() throws Unavailable;
@@ -19,6 +23,7 @@ final class Fetchers implements AutoCloseable {
 
   private final ThreadPoolExecutor pool;
   private final Duration deadline;
+  private final AtomicLong successes = new AtomicLong();
 
   Fetchers(String name, int threads, Duration deadline) {
     this.deadline = deadline;
@@ -44,25 +49,54 @@ final class Fetchers implements AutoCloseable {
   <T> CompletableFuture<T> start(Read<T> read, Consumer<T> tooLate) {
     CompletableFuture<T> result = new CompletableFuture<>();
     try {
-      Future<?> task = pool.submit(() -> run(read, result, tooLate));
-      // The driver's own timeout ends at the headers; only an interrupt frees a stalled body.
-      result
-          .orTimeout(deadline.toMillis(), TimeUnit.MILLISECONDS)
-          .whenComplete(
-              (secret, failure) -> {
-                if (failure instanceof TimeoutException) {
-                  task.cancel(true);
+      CompletableFuture<Void> started = new CompletableFuture<>();
+      Future<?> task =
+          pool.submit(
+              () -> {
+                if (started.complete(null)) {
+                  run(read, result, tooLate);
                 }
               });
+      failIfQueueStalls(started, result);
+      // The HTTP client's timeout ends at the headers; only an interrupt frees a stalled body.
+      var unused =
+          started
+              .thenCompose(running -> result.orTimeout(deadline.toMillis(), TimeUnit.MILLISECONDS))
+              .whenComplete(
+                  (value, failure) -> {
+                    if (failure != null && failure.getCause() instanceof TimeoutException) {
+                      task.cancel(true);
+                    }
+                  });
     } catch (RejectedExecutionException e) {
       result.completeExceptionally(new Unavailable("Postern is stopping"));
     }
     return result;
   }
 
-  private static <T> void run(Read<T> read, CompletableFuture<T> result, Consumer<T> tooLate) {
+  private void failIfQueueStalls(CompletableFuture<Void> started, CompletableFuture<?> result) {
+    long before = successes.get();
+    var unused =
+        started
+            .copy()
+            .orTimeout(deadline.toMillis(), TimeUnit.MILLISECONDS)
+            .whenComplete(
+                (running, stillQueued) -> {
+                  if (stillQueued == null) {
+                    return;
+                  }
+                  if (successes.get() != before) {
+                    failIfQueueStalls(started, result);
+                  } else if (started.cancel(false)) {
+                    result.completeExceptionally(new TimeoutException());
+                  }
+                });
+  }
+
+  private <T> void run(Read<T> read, CompletableFuture<T> result, Consumer<T> tooLate) {
     try {
       T value = read.run();
+      successes.incrementAndGet();
       if (!result.complete(value)) {
         tooLate.accept(value);
       }

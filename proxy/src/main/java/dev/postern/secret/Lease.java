@@ -38,11 +38,11 @@ final class Lease {
   }
 
   boolean isDue(long now) {
-    return now >= term.dueAt() || now >= endsAt() || token.isSuperseded();
+    return now >= term.dueAt() || now >= endsAt() || token.isSuperseded(now);
   }
 
   boolean isWorthRenewing(long now) {
-    return term.renewable() && now < endsAt() && !token.isSuperseded();
+    return term.renewable() && now < endsAt() && !token.isSuperseded(now);
   }
 
   /** Returns whether it got its usual time again; if not, it is time for another lease. */

@@ -25,7 +25,7 @@ final class Leases implements AutoCloseable {
     this.login = login;
     this.time = time;
     this.log = log;
-    this.threads = new Fetchers("postern-lease", 8, deadline);
+    this.threads = new Fetchers("postern-lease", VaultApi.CONCURRENT_CALLS, deadline);
   }
 
   void add(Lease lease, @Nullable String owner) {

@@ -1,18 +1,21 @@
 package dev.postern.secret;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.google.common.base.CharMatcher;
+import com.google.common.io.CharStreams;
 import java.io.IOException;
-import java.io.InputStream;
+import java.io.Reader;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.attribute.BasicFileAttributes;
-import java.util.Arrays;
 import java.util.Map;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** Reads secrets from Postern's own files and environment. */
 final class LocalSource {
+  private static final CharMatcher LINE_BREAK = CharMatcher.anyOf("\r\n");
+
   private final Map<String, String> environment;
 
   LocalSource(Map<String, String> environment) {
@@ -24,20 +27,25 @@ final class LocalSource {
     if (value == null) {
       throw new Unavailable("it is not set");
     }
-    return SecretValue.check(value.getBytes(UTF_8));
+    return SecretValue.check(value);
   }
 
   static Secret read(SecretRef.File ref) throws Unavailable {
     try {
       // Opening a pipe would hold this thread until something wrote to it.
-      if (!Files.readAttributes(ref.path(), BasicFileAttributes.class).isRegularFile()) {
+      BasicFileAttributes attributes = Files.readAttributes(ref.path(), BasicFileAttributes.class);
+      if (!attributes.isRegularFile()) {
         throw new Unavailable("it is not a regular file");
       }
-      try (InputStream file = Files.newInputStream(ref.path())) {
-        byte[] content = file.readNBytes(SecretValue.MAX_BYTES + 1);
-        boolean whole = content.length <= SecretValue.MAX_BYTES;
-        return SecretValue.check(whole ? withoutFinalLineBreaks(content) : content);
+      if (attributes.size() > 4L * SecretValue.MAX_BYTES) {
+        throw new Unavailable("it is longer than 64 KiB");
       }
+      // The reader goes by a byte order mark, which it drops, and takes UTF-8 without one.
+      try (Reader file = new UnicodeReader(Files.newInputStream(ref.path()))) {
+        return SecretValue.check(LINE_BREAK.trimTrailingFrom(CharStreams.toString(file)));
+      }
+    } catch (CharacterCodingException e) {
+      throw new Unavailable("it is not UTF-8 text; save it as UTF-8");
     } catch (NoSuchFileException e) {
       throw new Unavailable("there is no such file");
     } catch (AccessDeniedException e) {
@@ -45,13 +53,5 @@ final class LocalSource {
     } catch (IOException e) {
       throw new Unavailable("it cannot be read: " + e.getMessage());
     }
-  }
-
-  private static byte[] withoutFinalLineBreaks(byte[] content) {
-    int end = content.length;
-    while (end > 0 && (content[end - 1] == '\n' || content[end - 1] == '\r')) {
-      end--;
-    }
-    return Arrays.copyOf(content, end);
   }
 }

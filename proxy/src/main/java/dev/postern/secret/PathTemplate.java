@@ -68,7 +68,7 @@ final class PathTemplate {
     };
   }
 
-  /** Escaping would not do: the driver and Vault both decode {@code %2f} to a slash. */
+  /** Escaping would not do: Vault decodes {@code %2f} to a slash. */
   private static boolean isPlainName(String value) {
     for (int i = 0; i < value.length(); i++) {
       char c = value.charAt(i);

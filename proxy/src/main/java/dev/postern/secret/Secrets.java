@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.github.benmanes.caffeine.cache.Ticker;
 import dev.postern.identity.Client;
 import dev.postern.refusal.Misconfigured;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -14,7 +15,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Gives a request its secret. Nothing is fetched until one asks, so Vault may be down at start. */
+/** Gives a request its secret. None is fetched until one asks, so Vault may be down at start. */
 public final class Secrets implements AutoCloseable {
   private static final Duration DEADLINE = Duration.ofSeconds(10);
   private static final long SWEEP_MILLIS = 200;
@@ -30,9 +31,17 @@ public final class Secrets implements AutoCloseable {
 
   public Secrets(@Nullable VaultSettings vault, Map<String, String> environment)
       throws Misconfigured {
+    this(vault, environment, null);
+  }
+
+  /** The state folder remembers refused AppRole logins across restarts. */
+  public Secrets(
+      @Nullable VaultSettings vault, Map<String, String> environment, @Nullable Path stateDir)
+      throws Misconfigured {
     this(
         vault,
         environment,
+        stateDir,
         Ticker.systemTicker(),
         DEADLINE,
         LoggerFactory.getLogger(Secrets.class)::warn);
@@ -41,6 +50,7 @@ public final class Secrets implements AutoCloseable {
   Secrets(
       @Nullable VaultSettings vault,
       Map<String, String> environment,
+      @Nullable Path stateDir,
       Ticker ticker,
       Duration deadline,
       Consumer<String> log)
@@ -48,9 +58,12 @@ public final class Secrets implements AutoCloseable {
     // Paths hold names that others choose.
     this.log = line -> log.accept(line.replaceAll("\\p{Cntrl}", "?"));
     this.time = new Timeline(ticker);
-    this.vault = vault == null ? null : new Vault(vault, time, deadline, this.log);
+    this.vault = vault == null ? null : new Vault(vault, stateDir, time, deadline, this.log);
     if (vault != null && vault.auth() instanceof VaultAuth.None) {
-      log.accept("VAULT_TOKEN is not set, so no credential can be read from " + vault.address());
+      log.accept(
+          "VAULT_TOKEN is not set, so no credential can be read from "
+              + vault.address()
+              + " unless it is a Vault Proxy with auto-auth");
     }
     this.local = new LocalSource(environment);
     this.localThreads = new Fetchers("postern-secret", 2, deadline);
@@ -106,10 +119,10 @@ public final class Secrets implements AutoCloseable {
 
   private Source source(SecretCache.Key key) {
     if (key.ref() instanceof SecretRef.File file) {
-      return held -> localThreads.start(() -> new Fetched(LocalSource.read(file), null));
+      return held -> localThreads.start(() -> new Fetched(LocalSource.read(file)));
     }
     if (key.ref() instanceof SecretRef.Env variable) {
-      return held -> localThreads.start(() -> new Fetched(local.read(variable), null));
+      return held -> localThreads.start(() -> new Fetched(local.read(variable)));
     }
     return vault == null
         ? held -> CompletableFuture.failedFuture(noVault())

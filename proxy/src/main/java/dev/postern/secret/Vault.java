@@ -2,7 +2,9 @@ package dev.postern.secret;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.refusal.Misconfigured;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.time.InstantSource;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -23,15 +25,21 @@ final class Vault implements AutoCloseable {
   private final Fetchers loginThread;
   private CompletableFuture<?> upkeep = CompletableFuture.completedFuture(true);
 
-  Vault(VaultSettings settings, Timeline time, Duration deadline, Consumer<String> log)
+  Vault(
+      VaultSettings settings,
+      @Nullable Path stateDir,
+      Timeline time,
+      Duration deadline,
+      Consumer<String> log)
       throws Misconfigured {
     this.settings = settings;
     this.log = log;
     VaultApi api = new VaultApi(settings);
-    this.login = new VaultLogin(new VaultTokens(api, settings.auth(), time), time, log);
+    RefusedLogins refused = new RefusedLogins(settings, stateDir, InstantSource.system());
+    this.login = new VaultLogin(new VaultTokens(api, settings.auth(), refused, time), time, log);
     this.leases = new Leases(api, login, time, deadline, log);
     this.reader = new VaultSource(api, login, leases, time);
-    this.readThreads = new Fetchers("postern-vault", 16, deadline);
+    this.readThreads = new Fetchers("postern-vault", VaultApi.CONCURRENT_CALLS, deadline);
     this.loginThread = new Fetchers("postern-login", 2, deadline);
   }
 

@@ -21,7 +21,7 @@ public sealed interface VaultAuth {
   /** A login at {@code auth/<mount>} with a service account's token. */
   record Kubernetes(String mount, String role, Path tokenFile) implements VaultAuth {}
 
-  /** Vault's address is known but no token is, so every read fails and says so. */
+  /** Calls carry no token, which works only through a Vault Proxy that adds its own. */
   record None() implements VaultAuth {}
 
   /** The token in {@code VAULT_TOKEN}, or {@link None}. */

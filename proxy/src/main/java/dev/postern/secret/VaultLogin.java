@@ -7,12 +7,15 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The one login that every call shares: made at first use, then kept alive. Its methods block. */
+/**
+ * The one login that every call shares. Postern's own is made at first use; a token that it was
+ * given is kept alive from the start. Its methods block.
+ */
 final class VaultLogin {
   private static final long TRIAL_INTERVAL = Timeline.MINUTE;
 
   interface Call {
-    Answer with(Secret token) throws Unavailable;
+    Answer with(@Nullable Secret token) throws Unavailable;
   }
 
   record Reply(Answer answer, VaultToken token) {}
@@ -27,6 +30,8 @@ final class VaultLogin {
   // Guards what follows, and every change of token. A call with a live token does not take it.
   private final ReentrantLock lock = new ReentrantLock();
   private final Backoff backoff = new Backoff();
+  // Apart, so that a Vault that was down at the start does not hold back the first request.
+  private final Backoff firstLookup = new Backoff();
   private Unavailable.Kind lastFailure = Unavailable.Kind.OUTAGE;
   private long nextTrial;
   private @Nullable VaultToken warnedOf;
@@ -68,6 +73,8 @@ final class VaultLogin {
       VaultToken held = token;
       if (held != null && backoff.allows(time.now())) {
         keepAlive(held);
+      } else if (held == null && tokens.isGiven() && firstLookup.allows(time.now())) {
+        lookUpGivenToken();
       }
     } finally {
       lock.unlock();
@@ -94,9 +101,23 @@ final class VaultLogin {
     }
   }
 
+  private void lookUpGivenToken() {
+    try {
+      adopt(obtain());
+    } catch (Unavailable e) {
+      if (!firstLookup.isFailing()) {
+        log.accept("The Vault token cannot be renewed yet: " + e.why());
+      }
+      firstLookup.failed(time.now(), e.why());
+    }
+  }
+
   private void warnIfLast(VaultToken held) {
     long endsAt = held.life().endsAt();
-    if (held.equals(token) && !held.equals(warnedOf) && endsAt != Timeline.NEVER) {
+    if (held.equals(token)
+        && !held.isAutoAuth()
+        && !held.equals(warnedOf)
+        && endsAt != Timeline.NEVER) {
       warnedOf = held;
       log.accept(
           "The Vault token ends in %d s and cannot be renewed further; Postern needs another by then"
@@ -114,15 +135,23 @@ final class VaultLogin {
     }
   }
 
+  /** The token for one call, which is counted against its uses. */
   private VaultToken current() throws Unavailable {
     VaultToken held = token;
-    if (held != null && isLive(held)) {
+    if (held != null && isLive(held) && held.takeUse()) {
       return held;
     }
     acquire();
     try {
       held = token;
-      return held != null && isLive(held) ? held : replace();
+      if (held != null && isLive(held) && held.takeUse()) {
+        return held;
+      }
+      VaultToken fresh = replace();
+      if (!fresh.takeUse()) {
+        throw usedUp();
+      }
+      return fresh;
     } finally {
       lock.unlock();
     }
@@ -146,6 +175,11 @@ final class VaultLogin {
         return refused;
       }
       throw e;
+    }
+    // A cache in front of Vault can answer a login with the token in use, which must not be
+    // revoked.
+    if (fresh.isSameAs(refused.token()) || !fresh.takeUse()) {
+      return refused;
     }
     try {
       Reply reply = attempt(call, fresh);
@@ -179,6 +213,11 @@ final class VaultLogin {
   }
 
   private VaultToken obtain() throws Unavailable {
+    VaultToken held = token;
+    // A given token is looked up again, which is one more use of it.
+    if (held != null && !tokens.logsIn() && !tokens.isOutdated(held) && !held.takeUse()) {
+      throw usedUp();
+    }
     VaultToken fresh = tokens.obtain();
     if (tokens.logsIn()) {
       obtained.removeIf(own -> !isLive(own));
@@ -189,7 +228,7 @@ final class VaultLogin {
 
   private VaultToken adopt(VaultToken fresh) {
     VaultToken old = token;
-    if (old != null && old.value().equals(fresh.value())) {
+    if (old != null && old.isSameAs(fresh)) {
       if (old.isInspectable() == fresh.isInspectable()) {
         old.live(fresh.life());
         return old;
@@ -204,6 +243,10 @@ final class VaultLogin {
       old.supersede();
     }
     return fresh;
+  }
+
+  private static Unavailable usedUp() {
+    return new Unavailable("the Vault token has used up its num_uses; Postern needs another");
   }
 
   private boolean isLive(VaultToken held) {

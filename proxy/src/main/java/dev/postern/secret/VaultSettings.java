@@ -11,19 +11,23 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which Vault to ask, and how.
  *
- * @param caFile the only roots trusted for Vault; null for the JDK's
+ * @param caFile the only roots trusted for Vault, in a file or a folder; null for the JDK's
  * @param grace how long past its ttl a cached secret serves in an outage
  * @param leaseIdle how long a client's lease may go unused before it is revoked
  */
 public record VaultSettings(
     URI address,
     @Nullable Path caFile,
+    @Nullable ClientCertificate clientCertificate,
     @Nullable String namespace,
     VaultAuth auth,
     Duration grace,
     Duration leaseIdle) {
   public static final Duration DEFAULT_GRACE = Duration.ofMinutes(5);
   public static final Duration DEFAULT_LEASE_IDLE = Duration.ofMinutes(10);
+
+  /** PEM files, for a Vault whose listener asks who is calling. */
+  public record ClientCertificate(Path cert, Path key) {}
 
   /** What the {@code VAULT_*} variables say; null when {@code VAULT_ADDR} is not set. */
   public static @Nullable VaultSettings fromEnvironment(Map<String, String> environment)
@@ -35,6 +39,7 @@ public record VaultSettings(
     return new VaultSettings(
         address,
         caFileFrom(environment),
+        clientCertificateFrom(environment),
         namespaceFrom(environment),
         VaultAuth.fromEnvironment(environment),
         DEFAULT_GRACE,
@@ -47,7 +52,22 @@ public record VaultSettings(
   }
 
   public static @Nullable Path caFileFrom(Map<String, String> environment) {
-    String text = environment.getOrDefault("VAULT_CACERT", "");
+    Path file = path(environment, "VAULT_CACERT");
+    return file != null ? file : path(environment, "VAULT_CAPATH");
+  }
+
+  public static @Nullable ClientCertificate clientCertificateFrom(Map<String, String> environment)
+      throws Misconfigured {
+    Path cert = path(environment, "VAULT_CLIENT_CERT");
+    Path key = path(environment, "VAULT_CLIENT_KEY");
+    if ((cert == null) != (key == null)) {
+      throw new Misconfigured("set both VAULT_CLIENT_CERT and VAULT_CLIENT_KEY, or neither");
+    }
+    return cert == null || key == null ? null : new ClientCertificate(cert, key);
+  }
+
+  private static @Nullable Path path(Map<String, String> environment, String variable) {
+    String text = environment.getOrDefault(variable, "");
     return text.isEmpty() ? null : Path.of(text);
   }
 

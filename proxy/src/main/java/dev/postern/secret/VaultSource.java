@@ -1,10 +1,11 @@
 package dev.postern.secret;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Instant;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,14 +59,14 @@ final class VaultSource {
     Lease lease = lease(reply, path, asked);
     JsonNode fields = location.versioned() ? answer.data().path("data") : answer.data();
     if (lease == null) {
-      return new Fetched(usable(fields.path(ref.field())), null);
+      return new Fetched(usable(fields.path(ref.field())), null, endOf(answer, location, asked));
     }
     leases.add(lease, owner);
     try {
       if (owner == null) {
         throw notShared();
       }
-      return new Fetched(usable(fields.path(ref.field())), lease);
+      return new Fetched(usable(fields.path(ref.field())), lease, Timeline.NEVER);
     } catch (Unavailable e) {
       leases.revokeAfter(0, lease);
       throw e.kind() == Unavailable.Kind.WITHDRAWN
@@ -91,6 +92,33 @@ final class VaultSource {
     }
     long life = Timeline.seconds(Math.max(1, body.path("lease_duration").asLong()));
     return new Lease(id, path, reply.token(), asked, life, body.path("renewable").asBoolean());
+  }
+
+  /**
+   * The end that a value with no lease states for itself, such as a static role's next rotation.
+   */
+  private static long endOf(VaultApi.Answer answer, Location location, long asked) {
+    JsonNode data = answer.data();
+    LongStream.Builder lives = LongStream.builder();
+    long duration = answer.body().path("lease_duration").asLong();
+    // KV version 1 gives its mount's default here, unless the secret has a ttl key.
+    if (duration > 0 && (location.dynamic() || data.has("ttl"))) {
+      lives.add(duration);
+    }
+    if (location.dynamic()) {
+      Stream.of(data.path("ttl"), data.path("token_ttl"))
+          .filter(JsonNode::isNumber)
+          .forEach(ttl -> lives.add(ttl.asLong()));
+      if (data.path("expiration").asLong() > 0) {
+        lives.add(data.path("expiration").asLong() - Instant.now().getEpochSecond());
+      }
+    }
+    // A second early, since Vault rounds, and the request has yet to reach its origin.
+    return lives
+        .build()
+        .map(life -> asked + Timeline.seconds(life - 1))
+        .min()
+        .orElse(Timeline.NEVER);
   }
 
   private static Unavailable notShared() {
@@ -132,7 +160,9 @@ final class VaultSource {
     if (engine.isEmpty()) {
       throw new Unavailable("Vault did not say which engine is mounted there");
     }
-    if (mount.data().path("path").asText().startsWith("auth/") || OWN_ENGINES.contains(engine)) {
+    if (mount.data().path("path").asText().startsWith("auth/")
+        || mount.data().path("accessor").asText().startsWith("auth_")
+        || OWN_ENGINES.contains(engine)) {
       // The same, behind a namespace's prefix.
       throw Unavailable.withdrawn("the path is not in a secrets engine");
     }
@@ -143,7 +173,11 @@ final class VaultSource {
       return new Location(path, false, false);
     }
     String prefix = mount.data().path("path").asText();
-    if (!prefix.endsWith("/") || !path.startsWith(prefix)) {
+    // A child namespace's mount is given from the root, but the path starts in Postern's namespace.
+    while (!path.startsWith(prefix) && prefix.contains("/")) {
+      prefix = prefix.substring(prefix.indexOf('/') + 1);
+    }
+    if (!prefix.endsWith("/")) {
       throw Unavailable.withdrawn("the path names no secret inside its mount");
     }
     return new Location(prefix + "data/" + path.substring(prefix.length()), true, false);
@@ -165,9 +199,6 @@ final class VaultSource {
     if (!field.isTextual() && !field.isIntegralNumber()) {
       throw new Unavailable("the field is not a string");
     }
-    if (VaultApi.mayBeGarbled(field.asText())) {
-      throw new Unavailable("the value cannot be read exactly; give Java -Dfile.encoding=UTF-8");
-    }
-    return SecretValue.check(field.asText().getBytes(UTF_8));
+    return SecretValue.check(field.asText());
   }
 }

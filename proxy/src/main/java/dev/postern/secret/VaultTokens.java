@@ -3,10 +3,13 @@ package dev.postern.secret;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.base.CharMatcher;
 import dev.postern.secret.VaultApi.Answer;
 import dev.postern.secret.VaultToken.Life;
+import dev.postern.secret.VaultToken.Lookup;
 import java.nio.file.Path;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** The blocking calls that get, renew and revoke a token. {@link VaultLogin} decides when. */
 final class VaultTokens {
@@ -14,11 +17,14 @@ final class VaultTokens {
 
   private final VaultApi api;
   private final VaultAuth auth;
+  private final RefusedLogins refused;
   private final Timeline time;
+  private volatile @Nullable Unavailable loginIsFutile;
 
-  VaultTokens(VaultApi api, VaultAuth auth, Timeline time) {
+  VaultTokens(VaultApi api, VaultAuth auth, RefusedLogins refused, Timeline time) {
     this.api = api;
     this.auth = auth;
+    this.refused = refused;
     this.time = time;
   }
 
@@ -27,23 +33,42 @@ final class VaultTokens {
     return auth instanceof VaultAuth.AppRole || auth instanceof VaultAuth.Kubernetes;
   }
 
+  /** Whether Postern was handed a token, whose time runs whether it is used or not. */
+  boolean isGiven() {
+    return auth instanceof VaultAuth.Token || auth instanceof VaultAuth.TokenFile;
+  }
+
   /** Files are read each time, since Vault Agent and the kubelet rewrite them. */
   VaultToken obtain() throws Unavailable {
     if (auth instanceof VaultAuth.Token token) {
       return inspect(token.value());
     }
     if (auth instanceof VaultAuth.TokenFile file) {
-      return inspect(read(file.path()));
+      return inspect(readToken(file.path()));
     }
+    Unavailable futile = loginIsFutile;
+    if (futile != null) {
+      throw futile;
+    }
+    long asked = time.now();
     if (auth instanceof VaultAuth.AppRole role) {
-      return logIn(
-          role.mount(),
-          Map.of("role_id", text(role.roleIdFile()), "secret_id", text(role.secretIdFile())));
+      String path = "auth/" + role.mount() + "/login";
+      String roleId = text(role.roleIdFile());
+      String secretId = text(role.secretIdFile());
+      Map<String, Object> proof = Map.of("role_id", roleId, "secret_id", secretId);
+      Answer answer = refused.attempt(path, roleId, secretId, () -> api.write(path, proof, null));
+      return granted(answer, path, asked);
     }
     if (auth instanceof VaultAuth.Kubernetes pod) {
-      return logIn(pod.mount(), Map.of("role", pod.role(), "jwt", text(pod.tokenFile())));
+      String path = "auth/" + pod.mount() + "/login";
+      Map<String, Object> proof = Map.of("role", pod.role(), "jwt", text(pod.tokenFile()));
+      return granted(api.write(path, proof, null), path, asked);
     }
-    throw new Unavailable("VAULT_TOKEN is not set");
+    VaultToken added = inspect(null);
+    if (!added.isInspectable()) {
+      throw Unavailable.withdrawn("the address adds no token, and VAULT_TOKEN is not set");
+    }
+    return added;
   }
 
   /** Whether the token file now holds another token. */
@@ -56,11 +81,14 @@ final class VaultTokens {
   }
 
   boolean isRevoked(VaultToken token) throws Unavailable {
-    return token.isInspectable() && lookUp(token.value()).status() == 403;
+    return token.isInspectable() && token.takeUse() && lookUp(token.value()).status() == 403;
   }
 
   /** Returns whether it got its usual time again; if not, it is time for another token. */
   boolean renew(VaultToken token) throws Unavailable {
+    if (!token.takeUse()) {
+      return false;
+    }
     long asked = time.now();
     Answer answer = api.write("auth/token/renew-self", Map.of(), token.value());
     if (answer.isOutage()) {
@@ -85,10 +113,7 @@ final class VaultTokens {
     api.write("auth/token/revoke-self", Map.of(), token.value());
   }
 
-  private VaultToken logIn(String mount, Map<String, Object> proof) throws Unavailable {
-    String path = "auth/" + mount + "/login";
-    long asked = time.now();
-    Answer answer = api.write(path, proof, null);
+  private VaultToken granted(Answer answer, String path, long asked) throws Unavailable {
     if (answer.isOutage()) {
       throw answer.refusal(path);
     }
@@ -105,27 +130,67 @@ final class VaultTokens {
         ttl == 0
             ? Life.endless(Timeline.NEVER)
             : Life.of(asked, ttl, ttl, granted.path("renewable").asBoolean());
-    return new VaultToken(secret, lookUp(secret).status() == 200, life);
+    long uses = usesLeft(granted);
+    if (uses == 1) {
+      throw Unavailable.withdrawn("the role's tokens end at their first use; raise token_num_uses");
+    }
+    if (uses == 2) {
+      // A lookup would take the one use that Postern may spend.
+      return new VaultToken(secret, null, uses, life);
+    }
+    VaultToken token = new VaultToken(secret, firstLookup(secret), uses - 1, life);
+    if (token.isAutoAuth()) {
+      // A revoke-self would revoke the proxy's token, so each further login would be left behind.
+      Unavailable forced =
+          Unavailable.withdrawn(
+              "the address is a Vault Proxy that forces its own token on calls; remove vault.auth and restart");
+      loginIsFutile = forced;
+      throw forced;
+    }
+    return token;
   }
 
-  private VaultToken inspect(Secret value) throws Unavailable {
+  /** A lookup that fails does not cost the token, which nobody would then revoke. */
+  private @Nullable Lookup firstLookup(Secret token) {
+    try {
+      Answer answer = lookUp(token);
+      return answer.status() == 200 ? lookup(answer.data()) : null;
+    } catch (Unavailable outage) {
+      return null;
+    }
+  }
+
+  /** Vault Proxy takes the id out of a lookup of its own token. */
+  private static Lookup lookup(JsonNode data) {
+    return new Lookup(data.path("issue_time").asText(), data.has("issue_time") && !data.has("id"));
+  }
+
+  /** Vault writes no limit as 0, and none left as -1. */
+  private static long usesLeft(JsonNode token) {
+    long uses = token.path("num_uses").asLong();
+    return uses == 0 ? VaultToken.UNLIMITED_USES : uses;
+  }
+
+  private VaultToken inspect(@Nullable Secret value) throws Unavailable {
     long asked = time.now();
     Answer answer = lookUp(value);
     if (answer.status() != 200) {
       // It may be good for secrets all the same.
-      return new VaultToken(value, false, Life.endless(asked + Timeline.MINUTE));
+      return new VaultToken(
+          value, null, VaultToken.UNLIMITED_USES, Life.endless(asked + Timeline.MINUTE));
     }
     JsonNode data = answer.data();
+    Lookup lookup = lookup(data);
     long left = Timeline.seconds(data.path("ttl").asLong());
     if (left == 0 && !data.hasNonNull("expire_time")) {
-      return new VaultToken(value, true, Life.endless(Timeline.NEVER));
+      return new VaultToken(value, lookup, usesLeft(data), Life.endless(Timeline.NEVER));
     }
     long usual = Timeline.seconds(data.path("creation_ttl").asLong());
-    return new VaultToken(
-        value, true, Life.of(asked, left, usual, data.path("renewable").asBoolean()));
+    boolean renewable = data.path("renewable").asBoolean() && !lookup.autoAuth();
+    return new VaultToken(value, lookup, usesLeft(data), Life.of(asked, left, usual, renewable));
   }
 
-  private Answer lookUp(Secret token) throws Unavailable {
+  private Answer lookUp(@Nullable Secret token) throws Unavailable {
     Answer answer = api.read(LOOKUP, token);
     if (answer.isOutage()) {
       throw answer.refusal(LOOKUP);
@@ -135,6 +200,15 @@ final class VaultTokens {
 
   private static String text(Path file) throws Unavailable {
     return new String(read(file).reveal(), UTF_8);
+  }
+
+  private static Secret readToken(Path file) throws Unavailable {
+    Secret token = read(file);
+    if (!CharMatcher.inRange('!', '~').matchesAllOf(new String(token.reveal(), UTF_8))) {
+      throw new Unavailable(
+          "cannot log in to Vault with " + file + ": it holds a space or a non-ASCII character");
+    }
+    return token;
   }
 
   private static Secret read(Path file) throws Unavailable {

@@ -29,7 +29,7 @@ final class SecretsRig implements AutoCloseable {
 
   SecretsRig(VaultSettings vault, Map<String, String> environment, Duration deadline)
       throws Misconfigured {
-    secrets = new Secrets(vault, environment, now::get, deadline, log::add);
+    secrets = new Secrets(vault, environment, null, now::get, deadline, log::add);
   }
 
   /** With the Vault, if any, that these variables name. */

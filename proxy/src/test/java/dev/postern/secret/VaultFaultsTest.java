@@ -15,6 +15,7 @@ import static com.github.tomakehurst.wiremock.core.WireMockConfiguration.options
 import static dev.postern.secret.SecretsRig.VALUE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import com.github.tomakehurst.wiremock.WireMockServer;
 import com.github.tomakehurst.wiremock.client.ResponseDefinitionBuilder;
@@ -32,6 +33,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** What a real Vault will not do on demand. */
 class VaultFaultsTest {
@@ -97,6 +100,7 @@ class VaultFaultsTest {
         new VaultSettings(
             URI.create("http://127.0.0.1:" + vault.port()),
             null,
+            null,
             "eng",
             new VaultAuth.Kubernetes("clusters/east", "postern", jwt),
             Duration.ZERO,
@@ -138,11 +142,45 @@ class VaultFaultsTest {
   }
 
   @Test
-  void tokenDoesNotFollowARedirect() throws Exception {
-    vault.stubFor(get("/elsewhere").willReturn(okJson(GOOD)));
+  void redirectsInACircleAreGivenUp() throws Exception {
+    assertThat(refusalOf(temporaryRedirect("/v1/kv/app").withStatus(307))).contains("one redirect");
+    vault.verify(2, getRequestedFor(urlEqualTo("/v1/kv/app")));
+  }
 
-    assertThat(refusalOf(temporaryRedirect("/elsewhere").withStatus(307))).contains("307");
-    vault.verify(0, getRequestedFor(urlEqualTo("/elsewhere")));
+  @ParameterizedTest
+  @CsvSource({
+    "https://a.test, https://b.test/v1/x, true",
+    "https://a.test, /v1/x, true",
+    "http://a.test, http://b.test/v1/x, true",
+    "http://localhost, http://[::1]:8200/v1/x, true",
+    "http://127.0.0.1, https://b.test/v1/x, true",
+    "https://a.test, http://a.test/v1/x, false",
+    "https://127.0.0.1, http://127.0.0.1/v1/x, false",
+    "http://127.0.0.1, http://b.test/v1/x, false",
+    "http://a.test, file:///v1/x, false",
+    "https://a.test, https://a b/, false"
+  })
+  void redirectNeverExposesAToken(URI from, String location, boolean followed) {
+    assertThat(
+            catchThrowableOfType(Unavailable.class, () -> VaultApi.redirectTarget(from, location))
+                == null)
+        .isEqualTo(followed);
+  }
+
+  @Test
+  void valueWithATtlOfItsOwnGetsNoGrace() {
+    vault.stubFor(
+        get(urlMatching("/v1/sys/internal/ui/mounts/.*"))
+            .willReturn(okJson("{\"data\":{\"type\":\"database\",\"path\":\"kv/\"}}")));
+    vault.stubFor(
+        get("/v1/kv/app").willReturn(okJson("{\"data\":{\"token\":\"static\",\"ttl\":60}}")));
+    rig.read(REF);
+    vault.stubFor(get("/v1/kv/app").willReturn(aResponse().withStatus(503)));
+
+    rig.pass(Duration.ofSeconds(58));
+    assertThat(rig.read(REF)).isEqualTo("static");
+    rig.pass(Duration.ofSeconds(2));
+    assertThat(rig.refusal(REF)).contains("sealed");
   }
 
   @Test
@@ -172,6 +210,8 @@ class VaultFaultsTest {
     for (Map<String, String> environment :
         Stream.of(
                 Map.of("VAULT_ADDR", "127.0.0.1:8200"),
+                Map.of("VAULT_ADDR", address, "VAULT_CAPATH", folder.toString()),
+                Map.of("VAULT_ADDR", address, "VAULT_CLIENT_CERT", notPem.toString()),
                 Map.of("VAULT_ADDR", "https://me:" + VALUE + "@127.0.0.1"),
                 Map.of("VAULT_ADDR", address, "VAULT_TOKEN", VALUE + "\nx"),
                 Map.of("VAULT_ADDR", address, "VAULT_CACERT", notPem.toString()),

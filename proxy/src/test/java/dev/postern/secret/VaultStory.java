@@ -67,7 +67,7 @@ abstract class VaultStory {
   void open(VaultAuth auth) throws Exception {
     rig =
         new SecretsRig(
-            new VaultSettings(vault.address, null, null, auth, GRACE, IDLE),
+            new VaultSettings(vault.address, null, null, null, auth, GRACE, IDLE),
             Map.of(),
             Duration.ofSeconds(30));
   }

@@ -29,24 +29,33 @@ public final class Vault implements AutoCloseable {
   private Path auditFile;
 
   Vault(Lab lab) {
+    this(lab, "");
+  }
+
+  /** With more server configuration, such as a second listener. Have the lab own it. */
+  public Vault(Lab lab, String hcl) {
     this.lab = lab;
-    port =
-        unchecked(
-            () -> {
-              try (ServerSocket free = new ServerSocket(0, 1, Loopback.port(0).getAddress())) {
-                return free.getLocalPort();
-              }
-            });
+    port = freePort();
     server =
         lab.command(
                 "vault",
                 "server",
                 "-dev",
                 "-dev-no-store-token",
+                "-config=" + lab.file("server.hcl", hcl),
                 "-dev-root-token-id=" + token,
                 "-dev-listen-address=127.0.0.1:" + port)
             .start();
     server.awaitOutput("Root Token: ");
+  }
+
+  public static int freePort() {
+    return unchecked(
+        () -> {
+          try (ServerSocket free = new ServerSocket(0, 1, Loopback.port(0).getAddress())) {
+            return free.getLocalPort();
+          }
+        });
   }
 
   public int port() {
@@ -90,6 +99,12 @@ public final class Vault implements AutoCloseable {
     return call("POST", "auth/kubernetes/login", login).statusCode() == 200;
   }
 
+  /** Whether the AppRole at this mount accepts the pair. */
+  public boolean admits(String mount, String roleId, String secretId) {
+    String login = "{\"role_id\":" + quoted(roleId) + ",\"secret_id\":" + quoted(secretId) + "}";
+    return call("POST", "auth/" + mount + "/login", login).statusCode() == 200;
+  }
+
   public void delete(String path) {
     succeeded(call("DELETE", path, ""));
   }
@@ -114,8 +129,25 @@ public final class Vault implements AutoCloseable {
         .asText();
   }
 
+  /** An AppRole mount with one role, and the files that log in to it. */
+  public record AppRole(String mount, Path roleIdFile, Path secretIdFile) {
+    /** The value of {@code vault.auth}. */
+    public String auth() {
+      return "{method: approle, mount: %s, roleIdFile: '%s', secretIdFile: '%s'}"
+          .formatted(mount, roleIdFile, secretIdFile);
+    }
+
+    public String path() {
+      return "auth/" + mount + "/role/postern";
+    }
+  }
+
   /** Mounts AppRole with one role, and gives the {@code auth} value that logs in to it. */
   public String appRole(String mount, String policies, String ttl, String maxTtl) {
+    return mountAppRole(mount, policies, ttl, maxTtl).auth();
+  }
+
+  public AppRole mountAppRole(String mount, String policies, String ttl, String maxTtl) {
     String role = "auth/" + mount + "/role/postern";
     write("sys/auth/" + mount, "{'type': 'approle'}");
     write(
@@ -124,9 +156,51 @@ public final class Vault implements AutoCloseable {
             .formatted(policies, ttl, maxTtl));
     String roleId = succeeded(call("GET", role + "/role-id", "")).at("/data/role_id").asText();
     String secretId = write(role + "/secret-id", "{}").at("/data/secret_id").asText();
-    return "{method: approle, mount: %s, roleIdFile: '%s', secretIdFile: '%s'}"
-        .formatted(
-            mount, lab.file("role-id", roleId + "\n"), lab.file("secret-id", secretId + "\n"));
+    return new AppRole(
+        mount, lab.file("role-id", roleId + "\n"), lab.file("secret-id", secretId + "\n"));
+  }
+
+  /**
+   * Starts a real Vault Proxy with its cache on, which logs in to the role, and gives its address.
+   *
+   * @param useAutoAuthToken {@code true}, {@code false} or {@code force}
+   */
+  public String proxy(AppRole role, String useAutoAuthToken) {
+    int listen = freePort();
+    String hcl =
+        """
+        vault { address = "%s" }
+        cache {}
+        api_proxy { use_auto_auth_token = "%s" }
+        listener "tcp" {
+          address = "127.0.0.1:%d"
+          tls_disable = true
+          require_request_header = true
+        }
+        auto_auth {
+          method "approle" {
+            mount_path = "auth/%s"
+            config = {
+              role_id_file_path = "%s"
+              secret_id_file_path = "%s"
+              remove_secret_id_file_after_reading = false
+            }
+          }
+          sink "file" { config = { path = "%s" } }
+        }
+        """
+            .formatted(
+                address(),
+                useAutoAuthToken,
+                listen,
+                role.mount(),
+                role.roleIdFile(),
+                role.secretIdFile(),
+                lab.folder().resolve("sink"));
+    lab.command("vault", "proxy", "-config=" + lab.file("proxy.hcl", hcl))
+        .start()
+        .awaitOutput("token written");
+    return "http://127.0.0.1:" + listen;
   }
 
   /** The live leases of a secret's path, or the live tokens of a login path. */

@@ -13,6 +13,7 @@ import java.io.Reader;
 import java.nio.charset.Charset;
 import java.util.ArrayDeque;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Queue;
 import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +35,7 @@ final class Lines implements Closeable {
   private final Reader in;
   private final Unwrapper unwrapper;
   private final boolean grows;
+  private final List<Source> inputs;
   private final char[] buffer = new char[16 << 10];
   private final StringBuilder line = new StringBuilder();
   private final Queue<Line> ready = new ArrayDeque<>();
@@ -44,11 +46,22 @@ final class Lines implements Closeable {
   private Line current = new Line(0, "", "");
 
   Lines(InputStream bytes) throws IOException {
-    this(bytes, null);
+    this(bytes, null, List.of());
+  }
+
+  /** One of several inputs, in any of which its last line may go on. */
+  Lines(Source source, List<Source> inputs) throws IOException {
+    this(source.open(), null, inputs);
   }
 
   /** With {@code carried}, these bytes are one part of an input, and a split line may go on. */
-  Lines(InputStream bytes, @Nullable Unwrapper carried) throws IOException {
+  Lines(InputStream bytes, Unwrapper carried) throws IOException {
+    this(bytes, carried, List.of());
+  }
+
+  private Lines(InputStream bytes, @Nullable Unwrapper carried, List<Source> inputs)
+      throws IOException {
+    this.inputs = inputs;
     grows = carried != null;
     unwrapper = carried != null ? carried : new Unwrapper();
     try {
@@ -109,7 +122,7 @@ final class Lines implements Closeable {
       }
     }
     if (ready.isEmpty() && !grows) {
-      unwrapper.finish(this::offer);
+      unwrapper.finish(cut -> offer(cut.with(RotatedRest.complete(cut.text, inputs))));
     }
     if (ready.isEmpty()) {
       return null;

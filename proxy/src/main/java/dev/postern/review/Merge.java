@@ -27,7 +27,7 @@ final class Merge implements AutoCloseable {
 
   void read(List<Source> sources, BiConsumer<Source, Logged> action) throws Misconfigured {
     for (Source source : sources) {
-      Cursor cursor = new Cursor(source);
+      Cursor cursor = new Cursor(source, sources);
       cursors.add(cursor);
       if (cursor.advance()) {
         queue.add(cursor);
@@ -55,20 +55,22 @@ final class Merge implements AutoCloseable {
 
   private final class Cursor {
     final Source source;
+    final List<Source> inputs;
     @Nullable Lines lines;
     @Nullable Logged record;
     Instant time = Instant.MIN;
     long seq;
     long counted;
 
-    Cursor(Source source) {
+    Cursor(Source source, List<Source> inputs) {
+      this.inputs = inputs;
       this.source = source;
     }
 
     boolean advance() throws Misconfigured {
       try {
         if (lines == null) {
-          lines = new Lines(source.open());
+          lines = new Lines(source, inputs);
         }
         for (String text = lines.next(); text != null; text = lines.next()) {
           progress.line(source);

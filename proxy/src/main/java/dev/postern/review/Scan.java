@@ -44,7 +44,7 @@ final class Scan {
   }
 
   void read(Progress progress) throws Misconfigured {
-    try (Lines lines = new Lines(source.open())) {
+    try (Lines lines = new Lines(source, result.sources)) {
       String last = "";
       for (String text = lines.next(); text != null; text = lines.next()) {
         progress.line(source);

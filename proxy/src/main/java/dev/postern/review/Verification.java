@@ -21,6 +21,7 @@ public final class Verification {
 
   private record Lost(Link at, String chain, long seq) {}
 
+  final List<Source> sources;
   final Skipped skipped = new Skipped();
   final Completeness completeness = new Completeness();
   final OpenRequests<Link> requests = new OpenRequests<>(this::unfinished);
@@ -41,7 +42,8 @@ public final class Verification {
   private long noteCount;
   private int runCount;
 
-  private Verification(boolean keyed, boolean strict) {
+  private Verification(List<Source> sources, boolean keyed, boolean strict) {
+    this.sources = sources;
     this.keyed = keyed;
     this.strict = strict;
   }
@@ -49,8 +51,8 @@ public final class Verification {
   /** With {@code strict}, whatever is missing or unsigned is a problem. */
   public static Verification of(AuditInput input, PublicKeys keys, boolean strict)
       throws Misconfigured {
-    Verification result = new Verification(!keys.isEmpty(), strict);
     List<Source> sources = input.sources();
+    Verification result = new Verification(sources, !keys.isEmpty(), strict);
     try (Progress progress = new Progress(true)) {
       for (Source source : sources) {
         new Scan(source, keys, result).read(progress);
@@ -188,7 +190,7 @@ public final class Verification {
               + wanted.source().name()
               + "; save it to a file, so that the two can be compared");
     }
-    try (Lines lines = new Lines(source.open())) {
+    try (Lines lines = new Lines(source, sources)) {
       for (String text = lines.next();
           text != null && lines.number() <= run.last.line();
           text = lines.next()) {

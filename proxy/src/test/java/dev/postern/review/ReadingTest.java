@@ -96,6 +96,32 @@ class ReadingTest {
   }
 
   @Test
+  void recordWhosePiecesARotationPartedIsReadAndVerifies() throws Exception {
+    String stdout = "2026-01-01T00:00:00.1Z stdout ";
+    List<String> lines = Files.readAllLines(Samples.write(home, 0, 1, 3));
+    Path older =
+        file(
+            "0.log.1",
+            stdout
+                + "F "
+                + lines.get(0)
+                + "\n"
+                + stdout
+                + "P "
+                + lines.get(1).substring(0, 99)
+                + "\n");
+    Path newer =
+        Files.write(
+            home.resolve("0.log"),
+            Stream.concat(Stream.of(lines.get(1).substring(99)), lines.stream().skip(2))
+                .map(line -> stdout + "F " + line)
+                .toList());
+
+    assertThat(ids(Filter.ALL, newer, older)).containsExactly("r1", "r2", "r3");
+    assertThat(VerificationTest.outcome(home, newer, older)).isEqualTo("sound");
+  }
+
+  @Test
   void filtersNarrowEachOther() throws Exception {
     Path log =
         file(

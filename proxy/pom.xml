@@ -188,6 +188,13 @@
       <version>2.0.8</version>
       <scope>test</scope>
     </dependency>
+    <!-- The UTS 46 that international names are checked against. -->
+    <dependency>
+      <groupId>com.ibm.icu</groupId>
+      <artifactId>icu4j</artifactId>
+      <version>79.1</version>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>org.wiremock</groupId>
       <artifactId>wiremock-standalone</artifactId>

@@ -1,5 +1,7 @@
 package dev.postern.cli;
 
+import dev.postern.net.InternationalName;
+import dev.postern.refusal.Refused;
 import dev.postern.review.Filter;
 import dev.postern.review.Moment;
 import java.time.Instant;
@@ -112,7 +114,11 @@ final class AuditFilters {
         throw new TypeConversionException(
             "'" + text + "' is not a host; leave out the scheme and the path");
       }
-      return text;
+      try {
+        return InternationalName.toAscii(text);
+      } catch (Refused unclear) {
+        throw new TypeConversionException(unclear.detail());
+      }
     }
   }
 

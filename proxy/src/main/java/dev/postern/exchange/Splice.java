@@ -84,7 +84,7 @@ final class Splice {
         throw new Refused(Reason.BAD_REQUEST, "The TLS hello was cut short.");
       }
       String name = hello == null ? null : hello.serverName();
-      if (name != null && !Host.parse(name).equals(host)) {
+      if (name != null && !Host.parse(Host.requireAscii(name)).equals(host)) {
         throw new Refused(Reason.AUTHORITY_MISMATCH, "The TLS server name must be " + host + ".");
       }
       greeted = true;

@@ -57,7 +57,8 @@ public final class Http2Translation {
       throw malformed("The :path must start with a slash.");
     }
     return new RequestHead(
-        method.toString(), path.toString(), scheme.toString(), headers, length, ended, false);
+            method.toString(), path.toString(), scheme.toString(), headers, length, ended, false)
+        .requireAsciiHost();
   }
 
   public static ResponseHead response(Http2Headers block, boolean ended, boolean toHead)

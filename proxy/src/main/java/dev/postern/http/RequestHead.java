@@ -1,6 +1,11 @@
 package dev.postern.http;
 
+import dev.postern.net.Host;
+import dev.postern.refusal.Refused;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,9 +26,22 @@ public record RequestHead(
     long length,
     boolean bodyless,
     boolean websocket) {
+  private static final Pattern UP_TO_PATH = Pattern.compile("\\w++://[^/?#]*+");
 
   public RequestHead withTarget(String newTarget) {
     return new RequestHead(method, newTarget, scheme, headers, length, bodyless, websocket);
+  }
+
+  /** Refuses a host that is not ASCII, in {@code Host}, a CONNECT's target or a full URL. */
+  public RequestHead requireAsciiHost() throws Refused {
+    for (String host : headers.getAll(HttpHeaderNames.HOST)) {
+      Host.requireAscii(host);
+    }
+    if (!target.startsWith("/")) {
+      Matcher origin = UP_TO_PATH.matcher(target);
+      Host.requireAscii(origin.lookingAt() ? origin.group() : target);
+    }
+    return this;
   }
 
   public boolean isHead() {

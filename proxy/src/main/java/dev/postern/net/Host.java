@@ -2,7 +2,6 @@ package dev.postern.net;
 
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
-import java.net.IDN;
 import java.net.InetAddress;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
@@ -30,7 +29,7 @@ public final class Host {
       return literal(
           bracketed ? text.substring(1, text.length() - 1) : text, "is not a valid IPv6 address");
     }
-    String name = ascii(text).toLowerCase(Locale.ROOT);
+    String name = InternationalName.toAscii(text).toLowerCase(Locale.ROOT);
     if (name.endsWith(".")) {
       name = name.substring(0, name.length() - 1);
     }
@@ -39,6 +38,26 @@ public final class Host {
       return literal(text, "looks like an IPv4 address, but is not four plain decimal numbers");
     }
     return new Host(name, null);
+  }
+
+  /**
+   * For a name from the wire. No protocol gives a charset for one, so the origin could read other
+   * bytes as another host than the one that was judged.
+   */
+  public static String requireAscii(String sent) throws Refused {
+    if (!isAscii(sent)) {
+      throw InternationalName.malformed("must be ASCII");
+    }
+    return sent;
+  }
+
+  static boolean isAscii(String text) {
+    for (int i = 0; i < text.length(); i++) {
+      if (text.charAt(i) >= 0x80) {
+        return false;
+      }
+    }
+    return true;
   }
 
   /** Non-null for an IP literal. */
@@ -57,29 +76,6 @@ public final class Host {
       throw malformed(otherwise);
     }
     return new Host(IpLiteral.format(address), address);
-  }
-
-  private static String ascii(String text) throws Refused {
-    for (int i = 0; i < text.length(); i++) {
-      if (text.charAt(i) >= 0x80) {
-        return punycode(text);
-      }
-    }
-    return text;
-  }
-
-  private static String punycode(String text) throws Refused {
-    // IDNA 2003 and 2008 turn these into different names, which can have different owners.
-    for (char disputed : new char[] {0xdf, 0x1e9e, 0x3c2, 0x200c, 0x200d}) {
-      if (text.indexOf(disputed) >= 0) {
-        throw malformed("has more than one ASCII form; write it in its xn-- form");
-      }
-    }
-    try {
-      return IDN.toASCII(text);
-    } catch (IllegalArgumentException e) {
-      throw malformed("is not a valid international name");
-    }
   }
 
   private static void checkLabels(String name) throws Refused {

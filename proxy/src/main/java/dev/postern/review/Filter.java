@@ -1,6 +1,7 @@
 package dev.postern.review;
 
-import java.net.IDN;
+import dev.postern.net.InternationalName;
+import dev.postern.refusal.Refused;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
@@ -80,8 +81,8 @@ public final class Filter implements Predicate<Entry> {
 
   private static String asLogged(String host) {
     try {
-      return IDN.toASCII(host.replaceFirst("\\.$", ""));
-    } catch (IllegalArgumentException e) {
+      return InternationalName.toAscii(host.replaceFirst("\\.$", ""));
+    } catch (Refused noSuchHost) {
       return host;
     }
   }

@@ -53,7 +53,8 @@ final class Http1Heads {
             && headers.containsValue(HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE, true);
     HopByHop.strip(headers);
     return new RequestHead(
-        request.method().name(), request.uri(), null, headers, length, bodyless, websocket);
+            request.method().name(), request.uri(), null, headers, length, bodyless, websocket)
+        .requireAsciiHost();
   }
 
   /** The password of Basic proxy authentication. The user name means nothing. */

@@ -63,7 +63,9 @@ final class SniDoor extends Door {
         if (hello.serverName() == null) {
           throw new Refused(Reason.BAD_REQUEST, "This port takes only TLS with a server name.");
         }
-        ask(new Authority(Host.parse(hello.serverName()), Scheme.HTTPS.defaultPort()));
+        ask(
+            new Authority(
+                Host.parse(Host.requireAscii(hello.serverName())), Scheme.HTTPS.defaultPort()));
       } catch (Refused why) {
         refuse(why);
         connection.drop();

@@ -4,8 +4,10 @@ import dev.postern.exchange.Connect;
 import dev.postern.exchange.Entrance;
 import dev.postern.exchange.Malformed;
 import dev.postern.net.Authority;
+import dev.postern.net.Host;
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
+import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
@@ -13,6 +15,7 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelPipeline;
 import io.netty.handler.codec.socksx.v5.DefaultSocks5InitialResponse;
 import io.netty.handler.codec.socksx.v5.DefaultSocks5PasswordAuthResponse;
+import io.netty.handler.codec.socksx.v5.Socks5AddressDecoder;
 import io.netty.handler.codec.socksx.v5.Socks5AddressType;
 import io.netty.handler.codec.socksx.v5.Socks5AuthMethod;
 import io.netty.handler.codec.socksx.v5.Socks5CommandRequest;
@@ -37,6 +40,7 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
   private final ChannelPipeline pipeline;
   private Entrance entrance;
   private ChannelHandler decoder = new Socks5InitialRequestDecoder();
+  private String address = "";
   private boolean over;
 
   private SocksHandshake(Connection connection, Entrance entrance) {
@@ -63,7 +67,7 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
       // Judged with the request, so that a refusal's record has the host.
       entrance = new Entrance(entrance.source(), login.password(), null);
       ctx.writeAndFlush(new DefaultSocks5PasswordAuthResponse(Socks5PasswordAuthStatus.SUCCESS));
-      decodeWith(new Socks5CommandRequestDecoder());
+      decodeWith(new Socks5CommandRequestDecoder(this::keepAddress));
     } else {
       ask((Socks5CommandRequest) message);
     }
@@ -85,12 +89,18 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
       decodeWith(new Socks5PasswordAuthRequestDecoder());
     } else if (offered.contains(Socks5AuthMethod.NO_AUTH)) {
       ctx.writeAndFlush(new DefaultSocks5InitialResponse(Socks5AuthMethod.NO_AUTH));
-      decodeWith(new Socks5CommandRequestDecoder());
+      decodeWith(new Socks5CommandRequestDecoder(this::keepAddress));
     } else {
       record("SOCKS5 is served with a password or with none.");
       ctx.writeAndFlush(new DefaultSocks5InitialResponse(Socks5AuthMethod.UNACCEPTED))
           .addListener(ChannelFutureListener.CLOSE);
     }
+  }
+
+  /** Netty's request would read a name's bytes as Latin-1, and make punycode of that. */
+  private String keepAddress(Socks5AddressType type, ByteBuf in) throws Exception {
+    address = Socks5AddressDecoder.DEFAULT.decodeAddress(type, in);
+    return type.equals(Socks5AddressType.DOMAIN) ? "" : address;
   }
 
   private void ask(Socks5CommandRequest request) {
@@ -101,8 +111,8 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
     boolean ipv6 = request.dstAddrType().equals(Socks5AddressType.IPv6);
     Authority target;
     try {
-      String host = ipv6 ? "[" + request.dstAddr() + "]" : request.dstAddr();
-      target = Authority.parse(host + ":" + request.dstPort(), 0);
+      String host = ipv6 ? "[" + address + "]" : address;
+      target = Authority.parse(Host.requireAscii(host) + ":" + request.dstPort(), 0);
     } catch (Refused malformed) {
       refuse(malformed.detail(), Socks5CommandStatus.FAILURE);
       return;

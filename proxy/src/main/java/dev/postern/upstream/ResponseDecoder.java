@@ -7,8 +7,10 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpResponseDecoder;
+import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.util.AsciiString;
 import java.util.List;
@@ -20,6 +22,9 @@ final class ResponseDecoder extends HttpResponseDecoder {
 
   /** Nobody is charged for the line buffer of an idle connection, so it must be small. */
   private static final int MAX_REUSABLE_BYTES = 8192;
+
+  /** Netty cannot skip a line, so it gets this name until its head or trailers are whole. */
+  private static final AsciiString DROPPED = AsciiString.cached("postern-dropped");
 
   /** See {@code OriginLeg.Listener#onHeadSize}. */
   interface HeadSizes {
@@ -68,6 +73,13 @@ final class ResponseDecoder extends HttpResponseDecoder {
     int before = in.readableBytes();
     super.decode(ctx, in, out);
     folds.passed(!out.isEmpty());
+    for (Object decoded : out) {
+      if (decoded instanceof HttpMessage head) {
+        head.headers().remove(DROPPED);
+      } else if (decoded instanceof LastHttpContent last && !last.trailingHeaders().isEmpty()) {
+        last.trailingHeaders().remove(DROPPED);
+      }
+    }
     measure(before - in.readableBytes(), in.readableBytes(), out.isEmpty() ? null : out.get(0));
   }
 
@@ -95,7 +107,26 @@ final class ResponseDecoder extends HttpResponseDecoder {
     if (!folds.admitsField()) {
       throw Folds.tooMany();
     }
-    return super.splitHeaderName(line, start, length);
+    AsciiString name = super.splitHeaderName(line, start, length);
+    return length == 0 || line[start + length] == ':'
+        ? name
+        : spacedName(name, line, start + length);
+  }
+
+  /**
+   * Netty ends a response's field name at its first blank, so {@code Hosted by X: y} would become
+   * {@code Hosted}. Such a line is no field. Blanks before a colon go, as RFC 9112, 5.1 requires.
+   */
+  private AsciiString spacedName(AsciiString firstWord, byte[] line, int firstBlank) {
+    if (HttpHeaderNames.CONTENT_LENGTH.contentEqualsIgnoreCase(firstWord)
+        || HttpHeaderNames.TRANSFER_ENCODING.contentEqualsIgnoreCase(firstWord)) {
+      throw new IllegalArgumentException("two ways to frame the body");
+    }
+    int next = firstBlank;
+    while (next < line.length && (line[next] == ' ' || line[next] == '\t')) {
+      next++;
+    }
+    return next < line.length && line[next] == ':' ? firstWord : DROPPED;
   }
 
   @Override

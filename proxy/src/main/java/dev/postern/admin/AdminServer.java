@@ -2,10 +2,13 @@ package dev.postern.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.postern.http.AcceptLimit;
 import dev.postern.http.Listeners;
 import dev.postern.metrics.Metrics;
+import dev.postern.net.Descriptors;
 import dev.postern.refusal.Misconfigured;
 import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.EventLoopGroup;
@@ -21,11 +24,14 @@ import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.timeout.ReadTimeoutHandler;
 import java.net.InetSocketAddress;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Supplier;
 
 /** Serves {@code /healthz}, {@code /readyz} and {@code /metrics}, one request to a connection. */
 public final class AdminServer extends SimpleChannelInboundHandler<HttpObject> {
   private static final int TIMEOUT_SECONDS = 10;
+  private static final int MAX_CONNECTIONS = Descriptors.OF_PROCESS.sideConnections();
 
   private final Supplier<byte[]> metrics;
   private final Supplier<Optional<String>> whyNotReady;
@@ -52,19 +58,33 @@ public final class AdminServer extends SimpleChannelInboundHandler<HttpObject> {
       Supplier<byte[]> metrics,
       Supplier<Optional<String>> whyNotReady)
       throws Misconfigured {
+    Queue<Channel> open = new ConcurrentLinkedQueue<>();
     return (InetSocketAddress)
         Listeners.bind(
                 loops,
                 address,
                 "admin",
-                channel ->
-                    channel
-                        .pipeline()
-                        .addLast(
-                            new ReadTimeoutHandler(TIMEOUT_SECONDS),
-                            new HttpServerCodec(),
-                            new AdminServer(metrics, whyNotReady)))
+                new AcceptLimit(MAX_CONNECTIONS + Descriptors.IN_TRANSIT),
+                channel -> {
+                  makeRoom(open, channel);
+                  channel
+                      .pipeline()
+                      .addLast(
+                          new ReadTimeoutHandler(TIMEOUT_SECONDS),
+                          new HttpServerCodec(),
+                          new AdminServer(metrics, whyNotReady));
+                })
             .localAddress();
+  }
+
+  /** The oldest gives way, so that silent connections keep out neither a probe nor a sandbox. */
+  private static void makeRoom(Queue<Channel> open, Channel newest) {
+    open.add(newest);
+    newest.closeFuture().addListener(closed -> open.remove(newest));
+    Channel oldest = open.size() > MAX_CONNECTIONS ? open.poll() : null;
+    if (oldest != null) {
+      oldest.close();
+    }
   }
 
   @Override

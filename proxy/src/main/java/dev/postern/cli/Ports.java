@@ -2,6 +2,8 @@ package dev.postern.cli;
 
 import dev.postern.config.Config;
 import dev.postern.exchange.Services;
+import dev.postern.net.Descriptors;
+import dev.postern.net.Limits;
 import dev.postern.refusal.Misconfigured;
 import dev.postern.server.DnsResponder;
 import dev.postern.server.Port;
@@ -26,9 +28,13 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Opens the ports that sandboxes reach, and puts each out of every rule's reach. */
 final class Ports {
+  private static final Logger LOG = LoggerFactory.getLogger(Ports.class);
+
   private final ProxyServer server;
   private final OwnEndpoints own;
   private final Deque<Runnable> stops;
@@ -43,6 +49,7 @@ final class Ports {
   /** Returns the address of {@code listen}. */
   InetSocketAddress open(Config config, EventLoopGroup loops, Services services)
       throws Misconfigured {
+    checkDescriptors(config.limits());
     TransparentSettings transparent = config.transparent();
     if (transparent.dns() != null) {
       DnsResponder dns =
@@ -87,6 +94,21 @@ final class Ports {
   /** The other ports, by what they speak. */
   Map<String, InetSocketAddress> extra() {
     return extra;
+  }
+
+  private static void checkDescriptors(Limits limits) throws Misconfigured {
+    int limit = Descriptors.OF_PROCESS.limit();
+    if (limit < Descriptors.FEWEST) {
+      throw new Misconfigured(
+          "only %d file descriptors may be open (raise `ulimit -n` to %d or more)"
+              .formatted(limit, Descriptors.FEWEST));
+    }
+    if (!limits.lowered().isEmpty()) {
+      LOG.warn(
+          "Only {} file descriptors may be open, so {}. Raise `ulimit -n` for more.",
+          limit,
+          String.join("; ", limits.lowered()));
+    }
   }
 
   private InetSocketAddress listen(InetSocketAddress address, Port port) throws Misconfigured {

@@ -3,10 +3,13 @@ package dev.postern.config;
 import static dev.postern.net.Limits.DEFAULTS;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.postern.net.Descriptors;
 import dev.postern.net.Limits;
 import dev.postern.yaml.YamlMap;
 import dev.postern.yaml.YamlValue;
 import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Reads {@code limits}. */
 final class LimitsSection {
@@ -38,6 +41,7 @@ final class LimitsSection {
             "maxDeniedCertificatesPerSecond",
             "maxDnsNames",
             "probeTimeout");
+    TrafficLimits traffic = new TrafficLimits(limits, Descriptors.OF_PROCESS);
     return new Limits(
         timeout(limits.get("connectTimeout"), DEFAULTS.connectTimeout()),
         timeout(limits.get("dnsTimeout"), DEFAULTS.dnsTimeout()),
@@ -49,10 +53,10 @@ final class LimitsSection {
         bytes(limits.get("maxTargetBytes"), DEFAULTS.maxTargetBytes()),
         bytes(limits.get("maxHeaderBytes"), DEFAULTS.maxHeaderBytes()),
         count(limits.get("maxStreams"), DEFAULTS.maxStreams()),
-        count(limits.get("maxConnections"), DEFAULTS.maxConnections()),
-        count(limits.get("maxConnectionsPerClient"), DEFAULTS.maxConnectionsPerClient()),
-        count(limits.get("maxRequests"), DEFAULTS.maxRequests()),
-        count(limits.get("maxRequestsPerClient"), DEFAULTS.maxRequestsPerClient()),
+        traffic.connections,
+        traffic.connectionsPerClient,
+        traffic.requests,
+        traffic.requestsPerClient,
         memory(limits.get("maxBufferedBytes"), DEFAULTS.maxBufferedBytes()),
         memory(limits.get("maxBufferedBytesPerClient"), DEFAULTS.maxBufferedBytesPerClient()),
         count(limits.get("maxRefusalsPerSecond"), DEFAULTS.maxRefusalsPerSecond()),
@@ -60,7 +64,8 @@ final class LimitsSection {
             limits.get("maxDeniedCertificatesPerSecond"),
             DEFAULTS.maxDeniedCertificatesPerSecond()),
         count(limits.get("maxDnsNames"), DEFAULTS.maxDnsNames()),
-        timeout(limits.get("probeTimeout"), DEFAULTS.probeTimeout()));
+        timeout(limits.get("probeTimeout"), DEFAULTS.probeTimeout()),
+        List.copyOf(traffic.lowered));
   }
 
   private static Duration timeout(YamlValue value, Duration otherwise) {
@@ -77,7 +82,11 @@ final class LimitsSection {
   }
 
   private static int count(YamlValue value, int otherwise) {
-    return requireNonNullElse(value.integer(1, 10_000_000), otherwise);
+    return requireNonNullElse(count(value), otherwise);
+  }
+
+  static @Nullable Integer count(YamlValue value) {
+    return value.integer(1, 10_000_000);
   }
 
   private static long memory(YamlValue value, long otherwise) {

@@ -23,10 +23,8 @@ public interface Leg {
 
   void setReading(boolean reading);
 
-  /** The memory that waits to be sent. For a socket: its high-water mark and one read. */
-  default int unsentBytes() {
-    return isWritable() ? 0 : 128 * 1024;
-  }
+  /** The memory that waits to be sent. */
+  int unsentBytes();
 
   /** Runs the action once nothing waits to be sent, or it never will be. */
   default void whenSent(Runnable action) {

@@ -26,11 +26,22 @@ public final class Listeners {
       String setting,
       Consumer<SocketChannel> accepted)
       throws Misconfigured {
+    return bind(loops, address, setting, new AcceptLimit(Integer.MAX_VALUE), accepted);
+  }
+
+  public static Channel bind(
+      EventLoopGroup loops,
+      InetSocketAddress address,
+      String setting,
+      AcceptLimit limit,
+      Consumer<SocketChannel> accepted)
+      throws Misconfigured {
     ChannelFactory<ServerChannel> listener = Transport::newListener;
     ChannelFuture bound =
         new ServerBootstrap()
             .group(loops)
             .channelFactory(listener)
+            .handler(limit)
             .childHandler(
                 new ChannelInitializer<SocketChannel>() {
                   @Override
@@ -59,13 +70,15 @@ public final class Listeners {
   }
 
   /** A Unix socket, which only those who can enter its folder reach. */
-  public static Channel bind(EventLoopGroup loops, Path socket, Consumer<DuplexChannel> accepted)
+  public static Channel bind(
+      EventLoopGroup loops, Path socket, AcceptLimit limit, Consumer<DuplexChannel> accepted)
       throws Misconfigured {
     ChannelFactory<ServerChannel> listener = Transport::newUnixListener;
     ChannelFuture bound =
         new ServerBootstrap()
             .group(loops)
             .channelFactory(listener)
+            .handler(limit)
             .childHandler(
                 new ChannelInitializer<DuplexChannel>() {
                   @Override

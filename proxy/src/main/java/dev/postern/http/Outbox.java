@@ -4,6 +4,7 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelFutureListener;
+import io.netty.channel.socket.DuplexChannel;
 
 /** Writes to a channel, with one flush for all that a turn of the event loop has written. */
 public final class Outbox {
@@ -27,6 +28,16 @@ public final class Outbox {
       // The socket often takes it all, which saves pausing the other side and resuming it.
       channel.flush();
     }
+  }
+
+  /** The memory that waits here: nothing to speak of, or the high-water mark and one read. */
+  public int unsentBytes() {
+    // A socket whose output has ended is never writable again, but holds nothing.
+    return channel.isWritable()
+            || !channel.isActive()
+            || ((DuplexChannel) channel).isOutputShutdown()
+        ? 0
+        : 128 * 1024;
   }
 
   public void flushSoon() {

@@ -72,6 +72,11 @@ public final class RawLeg extends ChannelInboundHandlerAdapter implements Leg {
   }
 
   @Override
+  public int unsentBytes() {
+    return outbox.unsentBytes();
+  }
+
+  @Override
   public boolean isWritable() {
     return channel.isWritable();
   }

@@ -1,6 +1,7 @@
 package dev.postern.net;
 
 import java.time.Duration;
+import java.util.List;
 
 /**
  * Bounds on time and size. No timeout caps a whole request.
@@ -10,6 +11,7 @@ import java.time.Duration;
  * @param maxStreams for each HTTP/2 connection
  * @param maxBufferedBytes 0 to follow the JVM's direct memory
  * @param maxBufferedBytesPerClient 0 to follow {@code maxBufferedBytes}
+ * @param lowered what to tell the operator of limits that the {@link Descriptors} do not allow
  */
 public record Limits(
     Duration connectTimeout,
@@ -31,7 +33,8 @@ public record Limits(
     int maxRefusalsPerSecond,
     int maxDeniedCertificatesPerSecond,
     int maxDnsNames,
-    Duration probeTimeout) {
+    Duration probeTimeout,
+    List<String> lowered) {
 
   /** In one request. A field costs a hundred bytes of heap, however short it is on the wire. */
   public static final int MAX_FIELDS = 256;
@@ -57,5 +60,6 @@ public record Limits(
           1000,
           20,
           4096,
-          Duration.ofSeconds(15));
+          Duration.ofSeconds(15),
+          List.of());
 }

@@ -1,10 +1,12 @@
 package dev.postern.server;
 
+import dev.postern.http.AcceptLimit;
 import dev.postern.http.Listeners;
 import dev.postern.http.Transport;
 import dev.postern.identity.Identifier;
 import dev.postern.metrics.Metrics;
 import dev.postern.net.AddressClass;
+import dev.postern.net.Descriptors;
 import dev.postern.refusal.Misconfigured;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
@@ -33,8 +35,8 @@ public final class DnsResponder implements AutoCloseable {
   private static final String SETTING = "transparent.dns";
   private static final DnsRecords RECORDS = new DnsRecords();
   private static final int MAX_QUERY_BYTES = 2048;
-  private static final int MAX_CONNECTIONS = 1024;
-  private static final int MAX_CONNECTIONS_PER_SOURCE = 32;
+  private static final int MAX_CONNECTIONS = Descriptors.OF_PROCESS.sideConnections();
+  private static final int MAX_CONNECTIONS_PER_SOURCE = Math.min(32, MAX_CONNECTIONS / 2);
   private static final int CONNECTION_SECONDS = 10;
 
   private final DnsAnswers answers;
@@ -51,7 +53,8 @@ public final class DnsResponder implements AutoCloseable {
       Metrics metrics)
       throws Misconfigured {
     answers = new DnsAnswers(addresses, sender -> mayHear(sender, clients), metrics);
-    tcp = Listeners.bind(loops, address, SETTING, this::accept);
+    AcceptLimit limit = new AcceptLimit(MAX_CONNECTIONS + Descriptors.IN_TRANSIT);
+    tcp = Listeners.bind(loops, address, SETTING, limit, this::accept);
     ChannelFactory<Channel> socket = Transport::newDatagramSocket;
     ChannelFuture bound =
         new Bootstrap()

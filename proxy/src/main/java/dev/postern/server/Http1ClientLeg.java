@@ -219,6 +219,11 @@ final class Http1ClientLeg implements ClientLeg {
   }
 
   @Override
+  public int unsentBytes() {
+    return outbox.unsentBytes();
+  }
+
+  @Override
   public boolean isWritable() {
     return connection.channel().isWritable();
   }

@@ -1,5 +1,6 @@
 package dev.postern.server;
 
+import dev.postern.net.Descriptors;
 import dev.postern.net.Limits;
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
@@ -7,6 +8,7 @@ import java.net.InetAddress;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -18,20 +20,27 @@ final class OpenConnections {
   /** Beyond the limits, for connections that stay only to read their refusal. */
   private static final int SPARE_PER_CLIENT = 32;
 
-  private static final int SPARE = 256;
+  private static final int SPARE = Descriptors.OF_PROCESS.refusedConnections();
 
   private final Limits limits;
   private final Set<Connection> all = new HashSet<>();
+  private final Set<Connection> admitted = new HashSet<>();
+  private final Set<Connection> lingering = new LinkedHashSet<>();
   private final Map<InetAddress, Integer> bySource = new HashMap<>();
 
   OpenConnections(Limits limits) {
     this.limits = limits;
   }
 
-  /** Whether there is no room even to tell this client that there is no room. */
+  /** The most that stay open at once. */
+  int capacity() {
+    return limits.maxConnections() + SPARE;
+  }
+
+  /** Whether telling this client that there is no room would cut another refusal short. */
   synchronized boolean isSwamped(InetAddress source) {
     return bySource.getOrDefault(source, 0) >= limits.maxConnectionsPerClient() + SPARE_PER_CLIENT
-        || all.size() >= limits.maxConnections() + SPARE;
+        || all.size() >= capacity();
   }
 
   /** Counts it, and returns the refusal if it is over a limit. */
@@ -41,12 +50,32 @@ final class OpenConnections {
       return overloaded(
           "This sandbox has " + limits.maxConnectionsPerClient() + " connections open.");
     }
-    return all.size() > limits.maxConnections()
-        ? overloaded("The proxy has as many connections open as it may.")
-        : Optional.empty();
+    if (admitted.size() >= limits.maxConnections()) {
+      return overloaded("The proxy has as many connections open as it may.");
+    }
+    admitted.add(connection);
+    return Optional.empty();
+  }
+
+  /** Notes that it has been sent its refusal, and returns an older such one that must make room. */
+  synchronized Optional<Connection> linger(Connection refused) {
+    if (!all.contains(refused)) {
+      return Optional.empty();
+    }
+    lingering.add(refused);
+    List<Connection> own =
+        lingering.stream().filter(other -> other.source().equals(refused.source())).toList();
+    if (own.size() <= SPARE_PER_CLIENT && lingering.size() <= SPARE) {
+      return Optional.empty();
+    }
+    Connection oldest = own.size() > SPARE_PER_CLIENT ? own.get(0) : lingering.iterator().next();
+    lingering.remove(oldest);
+    return Optional.of(oldest);
   }
 
   synchronized void remove(Connection connection) {
+    admitted.remove(connection);
+    lingering.remove(connection);
     if (all.remove(connection)) {
       bySource.computeIfPresent(connection.source(), (source, n) -> n == 1 ? null : n - 1);
     }

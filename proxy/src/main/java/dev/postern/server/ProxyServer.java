@@ -4,7 +4,9 @@ import dev.postern.audit.AuditLog;
 import dev.postern.exchange.Entrance;
 import dev.postern.exchange.Lane;
 import dev.postern.exchange.Malformed;
+import dev.postern.http.AcceptLimit;
 import dev.postern.http.Listeners;
+import dev.postern.net.Descriptors;
 import dev.postern.net.Limits;
 import dev.postern.refusal.Misconfigured;
 import dev.postern.refusal.Refused;
@@ -38,6 +40,7 @@ public final class ProxyServer {
   private final Map<EventExecutor, Lane> lanes = new HashMap<>();
   private final Leaves leaves;
   private final OpenConnections open;
+  private final AcceptLimit acceptLimit;
   private final List<Channel> listeners = new ArrayList<>();
   private volatile boolean draining;
 
@@ -46,13 +49,15 @@ public final class ProxyServer {
     this.loops = loops;
     this.leaves = leaves;
     this.open = new OpenConnections(limits);
+    this.acceptLimit = new AcceptLimit(open.capacity() + Descriptors.IN_TRANSIT);
     loops.forEach(loop -> lanes.put(loop, newLane.apply((EventLoop) loop)));
   }
 
   /** Returns the address that was bound. */
   public InetSocketAddress listen(InetSocketAddress address, Port port) throws Misconfigured {
     Channel listener =
-        Listeners.bind(loops, address, port.setting(), channel -> accept(channel, port));
+        Listeners.bind(
+            loops, address, port.setting(), acceptLimit, channel -> accept(channel, port));
     listeners.add(listener);
     return (InetSocketAddress) listener.localAddress();
   }
@@ -62,7 +67,10 @@ public final class ProxyServer {
     Port port = new Port.Proxy("listen");
     listeners.add(
         Listeners.bind(
-            loops, socket, channel -> accept(channel, InetAddress.getLoopbackAddress(), port)));
+            loops,
+            socket,
+            acceptLimit,
+            channel -> accept(channel, InetAddress.getLoopbackAddress(), port)));
   }
 
   /** Checks every open request against the policies and identities of now. */
@@ -134,7 +142,7 @@ public final class ProxyServer {
 
   private void accept(DuplexChannel channel, InetAddress source, Port port) {
     Lane lane = Objects.requireNonNull(lanes.get(channel.eventLoop()));
-    if (open.isSwamped(source)) {
+    if (open.isSwamped(source) && lane.services().shares().delayNanos(source) > 0) {
       lane.services().metrics().connectionDropped();
       channel.close();
       return;
@@ -149,6 +157,7 @@ public final class ProxyServer {
       serve(connection, entrance, port);
     } else if (port instanceof Port.Proxy || port instanceof Port.TransparentHttp) {
       Http1Connection.on(connection, entrance).refuseUnread(overloaded);
+      open.linger(connection).ifPresent(oldest -> oldest.lane().loop().execute(oldest::drop));
     } else {
       Malformed.refuse(lane, entrance, null, overloaded, null);
       connection.drop();

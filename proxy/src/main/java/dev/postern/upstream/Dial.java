@@ -27,6 +27,7 @@ public final class Dial {
     return cancelled;
   }
 
+  /** The socket must be registered with its loop: closing any other throws. */
   void opens(Channel socket) {
     sockets.add(socket);
   }

@@ -6,6 +6,7 @@ import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.channel.Channel;
+import io.netty.channel.ChannelException;
 import io.netty.channel.ChannelFactory;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -38,6 +39,7 @@ final class Dialler {
   private final List<Channel> attempts = new ArrayList<>();
   private final CompletableFuture<Channel> result = new CompletableFuture<>();
   private final Dial dial;
+  private int started;
   private int failures;
 
   private Dialler(
@@ -58,28 +60,49 @@ final class Dialler {
   }
 
   private void attempt(int index) {
-    if (result.isDone()
-        || dial.isCancelled()
-        || index != attempts.size()
-        || index == addresses.size()) {
+    if (result.isDone() || dial.isCancelled() || index != started || index == addresses.size()) {
       return;
     }
-    ChannelFactory<Channel> socket = Transport::newSocket;
+    // The request pays for one socket. Another beside it waits for a permit.
+    OutboundSockets.Permit permit = OutboundSockets.extraDialPermit();
+    if (failures < started && !permit.tryAcquire()) {
+      attemptLater(index);
+      return;
+    }
+    started++;
+    Channel socket;
+    try {
+      // Not by the bootstrap, which would put a channel that cannot be closed in its place.
+      socket = OutboundSockets.counted(Transport.newSocket());
+    } catch (ChannelException noDescriptor) {
+      permit.release();
+      failed(OutboundSockets.exhausted());
+      return;
+    }
+    ChannelFactory<Channel> made = () -> socket;
     ChannelFuture connecting =
         new Bootstrap()
             .group(loop)
-            .channelFactory(socket)
+            .channelFactory(made)
             .disableResolver()
             .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int) timeout.toMillis())
             .option(ChannelOption.SO_KEEPALIVE, true)
             .handler(new ChannelInboundHandlerAdapter())
             .connect(new InetSocketAddress(addresses.get(index), target.port()));
-    attempts.add(connecting.channel());
-    dial.opens(connecting.channel());
-    connecting.addListener(done -> settle(connecting));
+    attempts.add(socket);
+    dial.opens(socket);
+    connecting.addListener(
+        done -> {
+          permit.release();
+          settle(connecting);
+        });
     if (index + 1 < addresses.size()) {
-      loop.schedule(() -> attempt(index + 1), STAGGER_MILLIS, TimeUnit.MILLISECONDS);
+      attemptLater(index + 1);
     }
+  }
+
+  private void attemptLater(int index) {
+    loop.schedule(() -> attempt(index), STAGGER_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   private void settle(ChannelFuture connecting) {
@@ -92,14 +115,17 @@ final class Dialler {
       return;
     }
     LOG.debug("Cannot connect to {}: {}", target, connecting.cause().getMessage());
+    failed(
+        connecting.cause() instanceof ConnectTimeoutException
+            ? new Refused(Reason.UPSTREAM_TIMEOUT, target + " did not accept a connection in time.")
+            : new Refused(Reason.UPSTREAM_CONNECT, target + " did not accept a connection."));
+  }
+
+  private void failed(Refused why) {
     if (++failures < addresses.size()) {
-      attempt(attempts.size());
-    } else if (connecting.cause() instanceof ConnectTimeoutException) {
-      result.completeExceptionally(
-          new Refused(Reason.UPSTREAM_TIMEOUT, target + " did not accept a connection in time."));
+      attempt(started);
     } else {
-      result.completeExceptionally(
-          new Refused(Reason.UPSTREAM_CONNECT, target + " did not accept a connection."));
+      result.completeExceptionally(why);
     }
   }
 }

@@ -57,6 +57,7 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
   private final ResponseDecoder decoder;
   private final Outbox outbox;
   private final Http1Writer writer;
+  private final OutboundSockets.Permit idlePermit;
 
   private State state = State.IDLE;
   private OriginLeg.@Nullable Listener listener;
@@ -76,6 +77,7 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
     this.pool = pool;
     this.decoder = new ResponseDecoder(limits, this::headReached);
     this.outbox = new Outbox(channel);
+    this.idlePermit = OutboundSockets.idlePermit(channel);
     this.writer = new Http1Writer(outbox);
     this.closeConfirmed = route.scheme() == Scheme.HTTP;
   }
@@ -120,6 +122,11 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
   }
 
   @Override
+  public int unsentBytes() {
+    return outbox.unsentBytes();
+  }
+
+  @Override
   public boolean isWritable() {
     return channel.isWritable();
   }
@@ -144,6 +151,8 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
         && requestEnded
         && keepNanos > 0
         && decoder.isReusable()
+        && channel.isActive()
+        && idlePermit.tryAcquire()
         && pool.offer(route, this)) {
       setReading(true); // To notice the origin closing it.
     } else {
@@ -163,7 +172,11 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
 
   @Override
   public @Nullable OriginLeg lease() {
-    return isSpent(System.nanoTime()) ? null : this;
+    if (isSpent(System.nanoTime())) {
+      return null;
+    }
+    idlePermit.release();
+    return this;
   }
 
   @Override

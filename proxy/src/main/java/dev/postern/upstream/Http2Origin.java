@@ -25,6 +25,7 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
   private final InetAddress address;
   private final Http2Endpoint endpoint;
   private final Probe probe;
+  private final OutboundSockets.Permit idlePermit;
   private boolean pooled;
   private boolean used;
   private long idleUntil;
@@ -38,6 +39,7 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
             .initialWindowSize(STREAM_WINDOW)
             .maxHeaderListSize(limits.maxHeaderBytes());
     this.endpoint = Http2Endpoint.create(false, settings, 2 * MAX_STREAMS * Leg.WIDE_WINDOW, this);
+    this.idlePermit = OutboundSockets.idlePermit(channel);
     this.probe = new Probe(endpoint, limits.probeTimeout());
   }
 
@@ -71,6 +73,7 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
       int id = connection.local().incrementAndGetNextStreamId();
       var leg = new Http2OriginLeg(endpoint, connection.local().createStream(id, false), used);
       used = true;
+      idlePermit.release();
       probe.requestSent();
       return leg;
     } catch (Http2Exception streamIdsUsedUp) {
@@ -95,6 +98,18 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
     idleUntil = System.nanoTime() + Pool.IDLE_NANOS;
     if (!pooled) {
       channel.eventLoop().execute(this::close);
+    } else if (isIdle() && !mayIdle()) {
+      channel.eventLoop().execute(this::closeIfIdle);
+    }
+  }
+
+  private boolean mayIdle() {
+    return channel.isActive() && idlePermit.tryAcquire();
+  }
+
+  private void closeIfIdle() {
+    if (isIdle() && !mayIdle()) {
+      close();
     }
   }
 

@@ -2,11 +2,13 @@ package dev.postern.upstream;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import com.google.common.base.Throwables;
 import dev.postern.http.Transport;
 import dev.postern.net.Host;
 import dev.postern.net.Limits;
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
+import io.netty.channel.ChannelException;
 import io.netty.channel.EventLoop;
 import io.netty.resolver.ResolvedAddressTypes;
 import io.netty.resolver.dns.DnsNameResolver;
@@ -18,8 +20,10 @@ import io.netty.resolver.dns.SequentialDnsServerAddressStreamProvider;
 import io.netty.util.concurrent.Future;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +38,11 @@ public final class Resolver {
   /** Behind a gateway, queries for outside names may simply be dropped. */
   private static final long GLANCE_MILLIS = 1000;
 
+  private record Lookup(
+      Future<List<InetAddress>> query, CompletableFuture<List<InetAddress>> answers) {}
+
+  private final Map<Host, Lookup> lookups = new LinkedHashMap<>();
+  private final Limits limits;
   private final Map<Host, List<InetAddress>> fixed;
   private final DnsNameResolver dns;
   private final EventLoop loop;
@@ -47,12 +56,13 @@ public final class Resolver {
 
   public Resolver(EventLoop loop, UpstreamSettings settings, Limits limits) {
     this.loop = loop;
+    this.limits = limits;
     gateway = settings.gateway();
     fixed = settings.hosts();
     DnsNameResolverBuilder builder =
         new DnsNameResolverBuilder(loop)
-            .datagramChannelFactory(Transport::newDatagramSocket)
-            .socketChannelFactory(Transport::newSocket)
+            .datagramChannelFactory(() -> OutboundSockets.counted(Transport.newDatagramSocket()))
+            .socketChannelFactory(() -> OutboundSockets.counted(Transport.newSocket()))
             // A fresh source port for each lookup makes answers harder to forge.
             .datagramChannelStrategy(DnsNameResolverChannelStrategy.ChannelPerResolution)
             // With a search domain, an allowed name could become a service of the cluster.
@@ -61,7 +71,6 @@ public final class Resolver {
             .resolvedAddressTypes(ResolvedAddressTypes.IPV4_PREFERRED)
             .completeOncePreferredResolved(false)
             .decodeIdn(false)
-            .consolidateCacheSize(1024)
             .resolveCache(new BoundedDnsCache(limits.maxDnsNames(), MAX_TTL_SECONDS))
             .cnameCache(NoopDnsCnameCache.INSTANCE)
             .authoritativeDnsServerCache(NoopAuthoritativeDnsServerCache.INSTANCE)
@@ -75,6 +84,7 @@ public final class Resolver {
 
   /** Empty for a name that has no address here, but that the gateway may know. */
   public CompletableFuture<List<InetAddress>> resolve(Host host) {
+    makeRoom();
     InetAddress literal = host.address();
     List<InetAddress> known = literal != null ? List.of(literal) : fixed.get(host);
     if (known != null) {
@@ -110,17 +120,33 @@ public final class Resolver {
   }
 
   private CompletableFuture<List<InetAddress>> lookUp(Host host) {
-    var answers = new CompletableFuture<List<InetAddress>>();
-    Future<List<InetAddress>> lookup = dns.resolveAll(host.name());
-    lookup.addListener(
+    // Each lookup has a socket, so a burst of requests shares one.
+    Lookup lookup = lookups.get(host);
+    return (lookup != null ? lookup : begin(host)).answers;
+  }
+
+  private Lookup begin(Host host) {
+    Lookup lookup = new Lookup(dns.resolveAll(host.name()), new CompletableFuture<>());
+    if (!lookup.query.isDone()) {
+      lookups.put(host, lookup);
+    }
+    lookup.query.addListener(
         done -> {
-          if (lookup.isSuccess()) {
-            answers.complete(lookup.getNow());
+          lookups.remove(host, lookup);
+          if (done.isSuccess()) {
+            lookup.answers.complete(lookup.query.getNow());
           } else {
-            answers.completeExceptionally(failure(host, lookup.cause()));
+            lookup.answers.completeExceptionally(failure(host, done.cause()));
           }
         });
-    return answers;
+    return lookup;
+  }
+
+  /** A lookup outlives a request that is given up. The oldest is the likeliest to be such a one. */
+  private void makeRoom() {
+    if (!lookups.isEmpty() && OutboundSockets.areTooMany(limits)) {
+      lookups.values().iterator().next().query.cancel(false);
+    }
   }
 
   private static Refused failure(Host host, Throwable cause) {
@@ -129,6 +155,10 @@ public final class Resolver {
         host,
         cause.toString(),
         String.valueOf(cause.getCause()));
+    if (cause instanceof CancellationException
+        || Throwables.getCausalChain(cause).stream().anyMatch(ChannelException.class::isInstance)) {
+      return OutboundSockets.exhausted();
+    }
     return new Refused(
         Reason.UPSTREAM_DNS,
         DnsNameResolver.isTimeoutError(cause)

@@ -49,7 +49,10 @@ class ConfigLoaderTest {
     assertThat(config.policy()).isNull();
     assertThat(config.vault()).isNull();
     assertThat(config.audit().file()).hasToString("/home/op/.local/state/postern/audit.jsonl");
-    assertThat(config.limits()).isEqualTo(Limits.DEFAULTS);
+    assertThat(config.limits())
+        .usingRecursiveComparison()
+        .ignoringFieldsMatchingRegexes("max(Connections|Requests).*", "lowered") // By ulimit -n.
+        .isEqualTo(Limits.DEFAULTS);
     assertThat(config.limits().idleTimeout())
         .as("a model may think this long before its first byte")
         .isGreaterThan(Duration.ofMinutes(2));

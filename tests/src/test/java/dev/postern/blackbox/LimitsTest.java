@@ -184,18 +184,14 @@ class LimitsTest {
   }
 
   @Test
-  void connectionsOverTheLimitAreRefusedAndThenDropped() {
+  void connectionsOverTheLimitAreRefusedHoweverManyThereAre() {
     List<Wire> wires = new ArrayList<>();
     IntStream.range(0, 20).forEach(i -> wires.add(at(13).connected(api)));
-    for (int i = 0; i < 32; i++) {
+    for (int i = 0; i < 80; i++) {
       Wire over = at(13).wire();
       wires.add(over);
       assertThat(over.reply().outcome()).isEqualTo("503 overloaded");
     }
-    try (Wire farOver = at(13).wire()) {
-      assertThat(farOver.untilClosed()).isEmpty();
-    }
-    assertThat(metric("connections_dropped_total")).isEqualTo(1);
     neighbourIsServed();
     wires.forEach(Wire::close);
   }

@@ -17,6 +17,7 @@ public final class Setup {
   private final Map<String, String> environment = new HashMap<>();
   private final List<String> upstream = new ArrayList<>();
   private final List<String> limits = new ArrayList<>();
+  private List<String> wrapper = List.of();
 
   Setup(Lab lab, String policy) {
     this.lab = lab;
@@ -50,6 +51,12 @@ public final class Setup {
     return config("limits", "{" + String.join(", ", limits) + "}");
   }
 
+  /** Runs it under this {@code ulimit -n}, soft and hard. */
+  public Setup descriptors(int limit) {
+    wrapper = List.of(Tools.require("prlimit").toString(), "--nofile=" + limit);
+    return this;
+  }
+
   public Setup env(String name, String value) {
     environment.put(name, value);
     return this;
@@ -64,7 +71,7 @@ public final class Setup {
     StringBuilder yaml = new StringBuilder();
     sections.forEach((key, value) -> yaml.append(key).append(": ").append(value).append('\n'));
     Path config = unchecked(() -> Files.writeString(home.resolve("postern.yaml"), yaml));
-    Command command = lab.jar(subcommand).with("--config", config);
+    Command command = lab.jar(subcommand).with("--config", config).under(wrapper);
     environment.forEach(command::env);
     return command;
   }

@@ -2,9 +2,11 @@ package dev.postern.net;
 
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
+import java.lang.ref.SoftReference;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A path in which {@code *} stands for part of one segment and {@code **} for any number of
@@ -12,29 +14,39 @@ import java.util.List;
  */
 public final class PathPattern {
   /** No path holds a NUL, so a decoded {@code %2A} cannot be taken for a wildcard. */
-  private static final char STAR = 0;
+  static final char STAR = 0;
 
-  private static final String ANY_SEGMENTS = "" + STAR + STAR;
+  static final String ANY_SEGMENTS = "" + STAR + STAR;
+
+  /** The pattern's segments: as written, under each {@link PathReading}, and for denying. */
+  private record Forms(
+      boolean plain, List<String> segments, List<List<String>> readings, List<List<String>> loose) {
+    static Forms of(String text) {
+      String marked = encoded(text).replace('*', STAR);
+      boolean plain = PathText.isPlain(marked);
+      List<String> segments = PathText.segments(marked);
+      List<List<String>> readings =
+          plain
+              ? Collections.nCopies(PathReading.ALL.size(), segments)
+              : PathReading.readAll(marked);
+      List<List<String>> loose = new ArrayList<>();
+      RequestPath.addLoose(loose, segments);
+      for (int i = 0; !plain && i < readings.size(); i++) {
+        if (PathReading.ALL.get(i).dropsNothing()) {
+          RequestPath.addLoose(loose, readings.get(i));
+        }
+      }
+      return new Forms(plain, segments, readings, loose);
+    }
+  }
 
   private final String text;
-  private final boolean plain;
-  private final List<String> segments;
-  private final List<List<String>> readings;
-  private final List<List<String>> looseReadings = new ArrayList<>();
 
-  private PathPattern(String text, String encoded) {
+  /** Ten times the size of the text, so made on first use and given up when memory is short. */
+  private volatile @Nullable SoftReference<Forms> cachedForms;
+
+  private PathPattern(String text) {
     this.text = text;
-    String marked = encoded.replace('*', STAR);
-    plain = PathText.isPlain(marked);
-    segments = PathText.segments(marked);
-    readings =
-        plain ? Collections.nCopies(PathReading.ALL.size(), segments) : PathReading.readAll(marked);
-    RequestPath.addLoose(looseReadings, segments);
-    for (int i = 0; !plain && i < readings.size(); i++) {
-      if (PathReading.ALL.get(i).dropsNothing()) {
-        RequestPath.addLoose(looseReadings, readings.get(i));
-      }
-    }
   }
 
   /** Spaces and Unicode stand for their percent-encoded UTF-8. */
@@ -56,12 +68,32 @@ public final class PathPattern {
         throw malformed("** must be a whole segment, as in /docs/**.");
       }
     }
-    return new PathPattern(text, RequestPath.parse(PathText.canonical(PathText.bytes(text))).raw());
+    RequestPath.parse(encoded(text)); // What no request may hold, no pattern may.
+    return new PathPattern(text);
+  }
+
+  private static String encoded(String text) {
+    return PathText.canonical(PathText.bytes(text));
+  }
+
+  private Forms forms() {
+    SoftReference<Forms> cached = cachedForms;
+    Forms forms = cached == null ? null : cached.get();
+    if (forms == null) {
+      forms = Forms.of(text);
+      cachedForms = new SoftReference<>(forms);
+    }
+    return forms;
+  }
+
+  /** What {@link #matchesAnyReading} compares. Indexing a pattern does not count as using it. */
+  List<List<String>> looseReadings() {
+    return Forms.of(text).loose();
   }
 
   /** For what nobody decodes, such as a git ref. */
   public boolean matchesAsSent(RequestPath path) {
-    return matches(segments, path.segments(), false);
+    return matches(forms().segments(), path.segments(), false);
   }
 
   /** For allowing: the path matches as it was sent, and however a server reads it. */
@@ -69,8 +101,9 @@ public final class PathPattern {
     if (!matchesAsSent(path)) {
       return false;
     }
-    for (int i = 0; !(plain && path.isPlain()) && i < readings.size(); i++) {
-      if (!matches(readings.get(i), path.reading(i), false)) {
+    Forms forms = forms();
+    for (int i = 0; !(forms.plain() && path.isPlain()) && i < forms.readings().size(); i++) {
+      if (!matches(forms.readings().get(i), path.reading(i), false)) {
         return false;
       }
     }
@@ -79,8 +112,9 @@ public final class PathPattern {
 
   /** For denying: some server could take the path for one that matches. */
   public boolean matchesAnyReading(RequestPath path) {
+    List<List<String>> loose = forms().loose();
     for (List<String> reading : path.looseReadings()) {
-      for (List<String> pattern : looseReadings) {
+      for (List<String> pattern : loose) {
         if (matches(pattern, reading, true)) {
           return true;
         }

@@ -65,8 +65,8 @@ public final class Policy {
     this.credentials = List.copyOf(credentials);
     this.allowRules = List.copyOf(allow);
     this.denyRules = List.copyOf(deny);
-    this.allow = new HostIndex<>(allow, Rule::selector);
-    this.deny = new HostIndex<>(deny, DenyRule::selector);
+    this.allow = new HostIndex<>(allow, Rule::selector, Policy::dependsOnRoute);
+    this.deny = new HostIndex<>(deny, DenyRule::selector, Policy::dependsOnRoute);
   }
 
   public String name() {
@@ -121,6 +121,10 @@ public final class Policy {
     return delegation.covers(host);
   }
 
+  Delegation delegation() {
+    return delegation;
+  }
+
   /** What a template may add, in words. */
   public String delegated() {
     return delegation.describe();
@@ -141,6 +145,20 @@ public final class Policy {
 
   /** With a template's own hosts, which count only for a host that the policy does not name. */
   public Decision decide(Request request, Instant now, List<String> extraHosts) {
+    Host host = request.authority().host();
+    List<DenyRule> denials = deny.candidates(host, request.path());
+    List<Rule> rules = allow.candidates(host, request.path());
+    if (rules.isEmpty() && denials.isEmpty() && !extraHosts.isEmpty()) {
+      rules =
+          added
+              .get(extraHosts, hosts -> new HostIndex<>(delegation.rulesFor(hosts), Rule::selector))
+              .find(host);
+    }
+    return decideAmong(rules, denials, request, now);
+  }
+
+  /** The answer is the same for all of the host's rules as for {@link HostIndex#candidates}. */
+  Decision decideAmong(List<Rule> rules, List<DenyRule> denials, Request request, Instant now) {
     Set<String> methods = methods(request);
     if (methods.size() > MAX_METHODS) {
       return refuse(Reason.BAD_REQUEST, request, "too many method overrides.");
@@ -148,18 +166,10 @@ public final class Policy {
     if (has(methods, "CONNECT")) {
       return refuse(Reason.METHOD_NOT_ALLOWED, request, "a CONNECT inside a tunnel is refused.");
     }
-    List<DenyRule> denials = deny.find(request.authority().host());
     for (DenyRule rule : denials) {
       if (denies(rule.selector(), request, methods)) {
         return Refusals.denied(request, rule);
       }
-    }
-    List<Rule> rules = allow.find(request.authority().host());
-    if (rules.isEmpty() && denials.isEmpty() && !extraHosts.isEmpty()) {
-      rules =
-          added
-              .get(extraHosts, hosts -> new HostIndex<>(delegation.rulesFor(hosts), Rule::selector))
-              .find(request.authority().host());
     }
     if (request.rerouted() && routeMatters(request.authority().port(), rules, denials)) {
       return refuse(
@@ -195,12 +205,12 @@ public final class Policy {
    * The rule that lets a connection pass unread: the first for its host and port, if it says so.
    */
   public @Nullable Rule tunnelTo(Authority target, Instant now) {
-    for (DenyRule rule : deny.find(target.host())) {
+    for (DenyRule rule : deny.representatives(target.host())) {
       if (rule.selector().deniesPort(target.port())) {
         return null;
       }
     }
-    for (Rule rule : allow.find(target.host())) {
+    for (Rule rule : allow.representatives(target.host())) {
       if (rule.selector().allowsPort(target.port())) {
         return rule.tunnel() && !rule.bounds().hasExpired(now) ? rule : null;
       }
@@ -298,17 +308,24 @@ public final class Policy {
 
   private static boolean routeMatters(int port, List<Rule> rules, List<DenyRule> denials) {
     for (Rule rule : rules) {
-      if (rule.selector().allowsPort(port)
-          && (rule.credential() != null || !rule.selector().paths().isEmpty())) {
+      if (rule.selector().allowsPort(port) && dependsOnRoute(rule)) {
         return true;
       }
     }
     for (DenyRule rule : denials) {
-      if (rule.selector().deniesPort(port) && !rule.selector().paths().isEmpty()) {
+      if (rule.selector().deniesPort(port) && dependsOnRoute(rule)) {
         return true;
       }
     }
     return false;
+  }
+
+  private static boolean dependsOnRoute(Rule rule) {
+    return rule.credential() != null || !rule.selector().paths().isEmpty();
+  }
+
+  private static boolean dependsOnRoute(DenyRule rule) {
+    return !rule.selector().paths().isEmpty();
   }
 
   private static @Nullable Rule firstMatch(List<Rule> rules, Request request, String method) {

@@ -80,7 +80,7 @@ final class Refusals {
   }
 
   private static String spellingAdvice(Selector selector, RequestPath path) {
-    return selector.paths().stream().anyMatch(pattern -> pattern.matchesAsSent(path))
+    return selector.pathsNear(path).stream().anyMatch(pattern -> pattern.matchesAsSent(path))
         ? "Servers differ on this path's escapes, so the rule must write them out, as in *%2F*."
         : "Spell the path exactly as that rule does.";
   }

@@ -12,6 +12,15 @@ import java.util.List;
  * @param paths empty for all
  */
 public record Selector(HostPattern host, List<String> methods, List<PathPattern> paths) {
+  public Selector {
+    paths = IndexedPaths.of(paths);
+  }
+
+  /** Those of its paths that may match, under any reading. */
+  List<PathPattern> pathsNear(RequestPath path) {
+    return paths instanceof IndexedPaths indexed ? indexed.candidates(path) : paths;
+  }
+
   boolean allowsPort(int port) {
     return host.port() == 0 ? port == 443 || port == 80 : host.port() == port;
   }
@@ -34,7 +43,7 @@ public record Selector(HostPattern host, List<String> methods, List<PathPattern>
   }
 
   boolean allowsPath(RequestPath path) {
-    for (PathPattern pattern : paths) {
+    for (PathPattern pattern : pathsNear(path)) {
       if (pattern.matchesEveryReading(path)) {
         return true;
       }
@@ -43,7 +52,7 @@ public record Selector(HostPattern host, List<String> methods, List<PathPattern>
   }
 
   boolean deniesPath(RequestPath path) {
-    for (PathPattern pattern : paths) {
+    for (PathPattern pattern : pathsNear(path)) {
       if (pattern.matchesAnyReading(path)) {
         return true;
       }

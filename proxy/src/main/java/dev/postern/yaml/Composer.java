@@ -7,20 +7,12 @@ import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.error.Mark;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.error.YAMLException;
-import org.yaml.snakeyaml.nodes.MappingNode;
-import org.yaml.snakeyaml.nodes.Node;
-import org.yaml.snakeyaml.nodes.NodeTuple;
-import org.yaml.snakeyaml.nodes.ScalarNode;
-import org.yaml.snakeyaml.nodes.SequenceNode;
-import org.yaml.snakeyaml.nodes.Tag;
 import org.yaml.snakeyaml.parser.ParserImpl;
 import org.yaml.snakeyaml.reader.ReaderException;
-import org.yaml.snakeyaml.resolver.Resolver;
 
 /** Turns text into a node tree of bounded size, or into one line that says why not. */
 final class Composer {
   private static final int MAX_VALUES = 1_000_000;
-  private static final int MAX_DEPTH = 50;
 
   private static final Pattern NOT_SYNTAX = Pattern.compile("(^| )(#|(reason|contact): ).*");
 
@@ -37,15 +29,10 @@ final class Composer {
     Lookahead text = new Lookahead(source.text());
     LoaderOptions options = new LoaderOptions();
     options.setCodePointLimit(YamlFile.MAX_BYTES);
-    options.setNestingDepthLimit(MAX_DEPTH);
-    // What aliases expand to is bounded below, which lets every rule of a long policy use one.
-    options.setMaxAliasesForCollections(Integer.MAX_VALUE);
+    TreeBuilder tree = new TreeBuilder(name, new ParserImpl(text.stream, options));
     Node root;
     try {
-      root =
-          new org.yaml.snakeyaml.composer.Composer(
-                  new ParserImpl(text.stream, options), new Resolver(), options)
-              .getSingleNode();
+      root = tree.document();
     } catch (MarkedYAMLException e) {
       blameTypography(e);
       throw explain(e);
@@ -61,10 +48,7 @@ final class Composer {
               ? "a word or comment here is longer than 100,000 characters (shorten it)"
               : "not valid YAML: " + e.getMessage());
     }
-    if (root == null) {
-      throw problem(1, "the file is empty (start it with \"version: 1\")");
-    }
-    expandedSize(root, 0);
+    expandedSize(root, tree);
     return root;
   }
 
@@ -82,24 +66,23 @@ final class Composer {
     }
   }
 
-  private void checkText(ScalarNode scalar, int line) throws Misconfigured {
-    String objection = Typography.objection(scalar.getValue());
+  private void checkText(Node.Scalar scalar, int line) throws Misconfigured {
+    String objection = Typography.objection(scalar.text());
     if (objection != null) {
       throw problem(line, objection);
     }
     // Under a wrong guess, a deny rule would be about some other host or path.
-    if (source.guessed() && !Typography.isAscii(scalar.getValue())) {
+    if (source.guessed() && !Typography.isAscii(scalar.text())) {
       throw problem(
           line,
           "the file is not UTF-8, so the letters of this value are in doubt (save it as UTF-8)");
     }
   }
 
-  private static boolean isProse(NodeTuple entry) {
-    return entry.getKeyNode() instanceof ScalarNode key
-        && Typography.PROSE_KEYS.contains(key.getValue())
-        && entry.getValueNode() instanceof ScalarNode value
-        && value.getTag().startsWith(Tag.PREFIX);
+  private static boolean isProse(Node key, Node value) {
+    return key instanceof Node.Scalar word
+        && Typography.PROSE_KEYS.contains(word.text())
+        && value instanceof Node.Scalar;
   }
 
   private Misconfigured explain(MarkedYAMLException e) {
@@ -107,10 +90,8 @@ final class Composer {
     String problem = String.valueOf(e.getProblem());
     Mark mark = e.getProblemMark();
     int line = mark == null ? 1 : mark.getLine() + 1;
-    if (context.contains("an alias") || problem.contains("undefined alias")) {
-      return problem(
-          line,
-          "YAML reads a leading * as an alias, and no such anchor exists (quote it, as in \"*.example.com\")");
+    if (context.contains("an alias")) {
+      return problem(line, TreeBuilder.NO_SUCH_ANCHOR);
     }
     if (problem.contains("character '`'")) {
       return problem(line, "a backtick cannot start a value (remove Markdown's ``` lines)");
@@ -122,9 +103,6 @@ final class Composer {
       return problem(
           line,
           "YAML reads this - as the start of a list (put each item on a line of its own, or write \"-\" for a dash)");
-    }
-    if (context.contains("single document")) {
-      return problem(line, "a second YAML document starts here (put it in a file of its own)");
     }
     Mark start = e.getContextMark();
     if (start != null && (context.contains("flow") || context.contains("quoted"))) {
@@ -143,43 +121,41 @@ final class Composer {
         line, "not valid YAML: " + problem + " (check the indentation, colons and quotes)");
   }
 
-  private int expandedSize(Node node, int depth) throws Misconfigured {
+  private int expandedSize(Node node, TreeBuilder tree) throws Misconfigured {
     Integer known = anchoredSizes.get(node);
     if (known != null) {
       return known;
     }
-    int line = node.getStartMark().getLine() + 1;
-    if (depth > MAX_DEPTH) {
-      throw problem(line, "this value holds itself through an alias (remove the alias)");
-    }
-    if (!node.getTag().startsWith(Tag.PREFIX)) {
-      throw problem(
-          line, "YAML reads a leading ! as a tag, and tags are not supported (remove or quote it)");
-    }
+    int line = node.line();
     long size = 1;
-    if (node instanceof ScalarNode scalar) {
+    if (node instanceof Node.Scalar scalar) {
       checkText(scalar, line);
-    } else if (node instanceof SequenceNode sequence) {
-      for (Node item : sequence.getValue()) {
-        size += expandedSize(item, depth + 1);
+    } else if (node instanceof Node.Sequence sequence) {
+      for (Node item : sequence.items()) {
+        size += expandedSize(item, tree);
       }
-    } else if (node instanceof MappingNode mapping) {
-      for (NodeTuple entry : mapping.getValue()) {
-        size += expandedSize(entry.getKeyNode(), depth + 1);
-        size += isProse(entry) ? 1 : expandedSize(entry.getValueNode(), depth + 1);
+    } else if (node instanceof Node.Mapping mapping) {
+      for (int i = 0; i < mapping.size(); i++) {
+        size += expandedSize(mapping.key(i), tree);
+        size +=
+            isProse(mapping.key(i), mapping.value(i)) ? 1 : expandedSize(mapping.value(i), tree);
       }
     }
     if (size > MAX_VALUES) {
       throw problem(
           line, "this holds more than a million values once aliases are expanded (use fewer)");
     }
-    if (node.getAnchor() != null) {
+    if (tree.isAnchored(node)) {
       anchoredSizes.put(node, (int) size);
     }
     return (int) size;
   }
 
   private Misconfigured problem(int line, String message) {
+    return problem(name, line, message);
+  }
+
+  static Misconfigured problem(String name, int line, String message) {
     return new Misconfigured(
         YamlFile.line(new Location(name, line), new PastedSecrets(message).hiddenIn(message)));
   }

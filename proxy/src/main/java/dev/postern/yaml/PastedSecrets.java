@@ -3,6 +3,7 @@ package dev.postern.yaml;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -59,11 +60,12 @@ public final class PastedSecrets {
   private final Map<String, Set<String>> byStart = new HashMap<>();
 
   public PastedSecrets(String text) {
-    List<String> lines = text.lines().toList();
-    for (int i = 0; i < lines.size(); i++) {
+    Iterator<String> lines = text.lines().iterator();
+    for (int number = 1; lines.hasNext(); number++) {
+      String line = lines.next();
       String kind = null;
       for (Shape shape : SHAPES) {
-        for (Matcher match = shape.pattern().matcher(lines.get(i)); match.find(); ) {
+        for (Matcher match = shape.pattern().matcher(line); match.find(); ) {
           String secret = match.group(1);
           if (shape.plausible().test(secret)) {
             kind = kind == null ? shape.name() : kind;
@@ -72,7 +74,7 @@ public final class PastedSecrets {
         }
       }
       if (kind != null) {
-        kinds.put(i + 1, kind);
+        kinds.put(number, kind);
       }
     }
   }

@@ -8,12 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.nodes.MappingNode;
-import org.yaml.snakeyaml.nodes.Node;
-import org.yaml.snakeyaml.nodes.NodeTuple;
-import org.yaml.snakeyaml.nodes.ScalarNode;
-import org.yaml.snakeyaml.nodes.SequenceNode;
-import org.yaml.snakeyaml.nodes.Tag;
 
 /** Keys and their values, with merge keys ({@code <<}) applied and repeated keys reported. */
 public final class YamlMap {
@@ -25,7 +19,7 @@ public final class YamlMap {
   private final Map<String, YamlValue> entries = new LinkedHashMap<>();
   private final Set<String> hints = new HashSet<>();
 
-  YamlMap(YamlFile file, YamlValue owner, @Nullable MappingNode node) {
+  YamlMap(YamlFile file, YamlValue owner, Node.@Nullable Mapping node) {
     this.file = file;
     this.owner = owner;
     readable = node != null;
@@ -68,33 +62,33 @@ public final class YamlMap {
   }
 
   /** A mapping's own keys win over merged ones, and earlier merges over later. */
-  private void add(MappingNode mapping, int depth) {
+  private void add(Node.Mapping mapping, int depth) {
     Map<String, Location> own = new LinkedHashMap<>();
     Node merge = null;
-    for (NodeTuple entry : mapping.getValue()) {
-      Location location = file.locate(entry.getKeyNode());
-      if (!(entry.getKeyNode() instanceof ScalarNode key)) {
+    for (int i = 0; i < mapping.size(); i++) {
+      Location location = file.locate(mapping.key(i));
+      if (!(mapping.key(i) instanceof Node.Scalar key)) {
         file.problem(location, "a key must be plain text (quote values that start with { or [)");
         continue;
       }
-      String name = key.getValue();
+      String name = key.text();
       Location first = own.putIfAbsent(name, location);
       if (first != null) {
         file.problem(
             location,
             "repeated key \"" + name + "\" (merge it with the one on line " + first.line() + ")");
-      } else if (key.getTag().equals(Tag.MERGE)) {
-        merge = entry.getValueNode();
+      } else if (key.merge()) {
+        merge = mapping.value(i);
       } else {
         entries.putIfAbsent(
-            name, new YamlValue(file, '"' + name + '"', entry.getValueNode(), location));
+            name, new YamlValue(file, '"' + name + '"', mapping.value(i), location));
       }
     }
     if (merge == null) {
       return;
     }
-    for (Node source : merge instanceof SequenceNode list ? list.getValue() : List.of(merge)) {
-      if (source instanceof MappingNode merged && depth < MAX_MERGE_DEPTH) {
+    for (Node source : merge instanceof Node.Sequence list ? list.items() : List.of(merge)) {
+      if (source instanceof Node.Mapping merged && depth < MAX_MERGE_DEPTH) {
         add(merged, depth + 1);
       } else {
         file.problem(

@@ -11,11 +11,6 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.nodes.MappingNode;
-import org.yaml.snakeyaml.nodes.Node;
-import org.yaml.snakeyaml.nodes.ScalarNode;
-import org.yaml.snakeyaml.nodes.SequenceNode;
-import org.yaml.snakeyaml.nodes.Tag;
 
 /**
  * A value that may be absent. Each reader gives null (or an empty collection) both when it is
@@ -71,7 +66,7 @@ public final class YamlValue {
   }
 
   public boolean isMap() {
-    return node instanceof MappingNode;
+    return node instanceof Node.Mapping;
   }
 
   /** Whether this is a mapping with that key, for choosing which keys to allow. */
@@ -80,7 +75,7 @@ public final class YamlValue {
   }
 
   public boolean isEmptyList() {
-    return node instanceof SequenceNode list && list.getValue().isEmpty();
+    return node instanceof Node.Sequence list && list.items().isEmpty();
   }
 
   /** The line of its key, or of the list item; for an absent value, that of the mapping. */
@@ -95,8 +90,9 @@ public final class YamlValue {
 
   /** Text that is not empty. */
   public @Nullable String text() {
-    if (node instanceof ScalarNode scalar && !isBlank()) {
-      return scalar.getValue();
+    if (node instanceof Node.Scalar scalar && !isBlank()) {
+      file.countRead(scalar.text());
+      return scalar.text();
     }
     mismatch("one value", isMap() ? "quote text that holds braces or a colon" : "remove the list");
     return null;
@@ -167,8 +163,8 @@ public final class YamlValue {
 
   /** The items. One value without brackets is a list of one. */
   public List<YamlValue> list() {
-    if (node instanceof SequenceNode list) {
-      return list.getValue().stream()
+    if (node instanceof Node.Sequence list) {
+      return list.items().stream()
           .map(item -> new YamlValue(file, label, item, file.locate(item)))
           .filter(YamlValue::checkItem)
           .toList();
@@ -182,12 +178,12 @@ public final class YamlValue {
 
   /** YAML reads "-a.test" and "/a, /b" as one value each, which in a deny rule matches nothing. */
   private boolean checkItem() {
-    if (node instanceof ScalarNode scalar
-        && scalar.isPlain()
-        && MISTYPED_LIST.matcher(scalar.getValue()).find()) {
+    if (node instanceof Node.Scalar scalar
+        && scalar.plain()
+        && MISTYPED_LIST.matcher(scalar.text()).find()) {
       problem(
           "YAML reads \""
-              + scalar.getValue()
+              + scalar.text()
               + "\" as one item of "
               + label
               + " (write [a, b], or \"- \" with its space before each item; quote it if it is one)");
@@ -225,7 +221,7 @@ public final class YamlValue {
   }
 
   private YamlMap anyMap() {
-    if (node instanceof MappingNode mapping) {
+    if (node instanceof Node.Mapping mapping) {
       return new YamlMap(file, this, mapping);
     }
     mismatch("keys and values", "write \"key: value\", with a space after the colon");
@@ -250,8 +246,7 @@ public final class YamlValue {
   }
 
   private boolean isBlank() {
-    return node instanceof ScalarNode scalar
-        && (scalar.getTag().equals(Tag.NULL) || scalar.getValue().isEmpty());
+    return node instanceof Node.Scalar scalar && scalar.blank();
   }
 
   private void mismatch(String wanted, String mend) {

@@ -42,6 +42,9 @@ public record Binding(String policy, List<String> extraHosts, Topology topology)
   /** Whether the security team's policies give all that it asks for. */
   public void check(String namespace, PolicySet policies) throws Refused {
     Policy chosen = policies.find(policy);
+    if (chosen == null && policies.failedToLoad(policy)) {
+      throw refused(policies.whyMissing(policy));
+    }
     if (chosen == null || !chosen.isOpenTo(namespace)) {
       List<String> open =
           policies.all().stream().filter(one -> one.isOpenTo(namespace)).map(Policy::name).toList();

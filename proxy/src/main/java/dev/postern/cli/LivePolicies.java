@@ -6,8 +6,10 @@ import dev.postern.identity.ClientEntry;
 import dev.postern.kube.NodeSettings;
 import dev.postern.metrics.Metrics;
 import dev.postern.policy.Policy;
+import dev.postern.policy.PolicyChange;
 import dev.postern.policy.PolicyLoader;
 import dev.postern.policy.PolicySet;
+import dev.postern.policy.PolicyStatus;
 import dev.postern.policy.PolicyWatcher;
 import dev.postern.refusal.Misconfigured;
 import java.nio.file.Path;
@@ -18,7 +20,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The policies in force, and the account of each load. */
-final class LivePolicies implements Supplier<PolicySet>, PolicyWatcher.Listener, AutoCloseable {
+final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LivePolicies.class);
 
   private final Config config;
@@ -36,15 +38,19 @@ final class LivePolicies implements Supplier<PolicySet>, PolicyWatcher.Listener,
     this.metrics = metrics;
     Path path = config.policy();
     synchronized (this) {
-      watcher = path == null || fixed != null ? null : new PolicyWatcher(path, this);
-      current = watcher != null ? watcher.start() : fixed != null ? fixed : PolicyLoader.builtIn();
+      watcher = path == null || fixed != null ? null : new PolicyWatcher(path, this::apply);
+      PolicyChange first =
+          watcher != null
+              ? watcher.start()
+              : PolicyChange.to(fixed != null ? fixed : PolicyLoader.builtIn());
+      current = first.policies();
       try {
         checkClients(current);
       } catch (Misconfigured e) {
         close();
         throw e;
       }
-      account(current);
+      account(first);
     }
   }
 
@@ -57,27 +63,16 @@ final class LivePolicies implements Supplier<PolicySet>, PolicyWatcher.Listener,
     return current;
   }
 
-  @Override
-  public synchronized void loaded(PolicySet policies) {
+  private synchronized void apply(PolicyChange change) {
     try {
-      checkClients(policies);
+      checkClients(change.policies());
     } catch (Misconfigured e) {
-      // Loaded all the same: taking a policy away must take its access away.
+      // Applied all the same: taking a policy away must take its access away.
       LOG.warn("{}; its requests are refused", e.getMessage());
     }
-    current = policies;
+    current = change.policies();
     onChange.run();
-    account(policies);
-    LOG.info("Reloaded the policies: {}", names(policies));
-  }
-
-  @Override
-  public void failed(String problems) {
-    metrics.policyLoad(false);
-    audit.policyFailed(problems);
-    problems
-        .lines()
-        .forEach(line -> LOG.error("Reload failed, keeping the last good policy: {}", line));
+    account(change);
   }
 
   @Override
@@ -87,42 +82,54 @@ final class LivePolicies implements Supplier<PolicySet>, PolicyWatcher.Listener,
     }
   }
 
-  private void account(PolicySet policies) {
-    metrics.policyLoad(true);
-    policies.all().forEach(policy -> audit.policyLoaded(policy.name(), policy.hash()));
+  private void account(PolicyChange change) {
+    metrics.policies().record(change);
+    change.loaded().forEach(policy -> audit.policyLoaded(policy.name(), policy.hash()));
+    change.failed().forEach(audit::policyFailed);
+    for (var policy : change.withdrawn()) {
+      audit.policyFailed(
+          "%s: the policy \"%s\" is gone, and its clients are refused"
+              .formatted(policy.source().fileName(), policy.name()));
+    }
   }
 
   private void checkClients(PolicySet policies) throws Misconfigured {
     NodeSettings node = config.kubernetes();
     if (node != null) {
-      checkDefaults(node, policies);
+      for (var entry : node.defaultPolicies().byNamespace().entrySet()) {
+        require(entry.getValue(), "defaultPolicies gives \"" + entry.getKey() + '"', policies);
+      }
     } else if (config.sidecarTemplates() == null
         && config.clients().isEmpty()
-        && policies.find(null) == null) {
+        && policies.find(null) == null
+        && policies.files().size() > 1) {
       throw new Misconfigured(
           "there are several policies (%s), and no `clients` to say whose each is"
               .formatted(names(policies)));
     }
     for (ClientEntry client : config.clients()) {
-      if (policies.find(client.policy()) == null) {
-        throw new Misconfigured(
-            "client \"%s\" has the policy \"%s\", which is not among those loaded (%s)"
-                .formatted(client.name(), client.policy(), names(policies)));
-      }
+      require(client.policy(), "client \"" + client.name() + "\" has", policies);
     }
   }
 
-  private static void checkDefaults(NodeSettings node, PolicySet policies) throws Misconfigured {
-    for (var entry : node.defaultPolicies().byNamespace().entrySet()) {
-      if (policies.find(entry.getValue()) == null) {
-        throw new Misconfigured(
-            "defaultPolicies gives \"%s\" the policy \"%s\", which is not among those loaded (%s)"
-                .formatted(entry.getKey(), entry.getValue(), names(policies)));
-      }
+  /** A file that did not load may be the one that is meant, and must not stop the other clients. */
+  private static void require(String name, String user, PolicySet policies) throws Misconfigured {
+    if (policies.find(name) != null) {
+      return;
     }
+    String problem =
+        "%s the policy \"%s\", which is not among those loaded (%s)"
+            .formatted(
+                user,
+                name,
+                policies.all().stream().map(Policy::name).collect(Collectors.joining(", ")));
+    if (policies.unloaded().isEmpty()) {
+      throw new Misconfigured(problem);
+    }
+    LOG.warn("{}; its requests are refused", problem);
   }
 
   private static String names(PolicySet policies) {
-    return policies.all().stream().map(Policy::name).collect(Collectors.joining(", "));
+    return policies.files().stream().map(PolicyStatus::name).collect(Collectors.joining(", "));
   }
 }

@@ -28,7 +28,11 @@ public record Services(
     Clock clock) {
 
   Policy policyOf(Client client) throws Refused {
-    Policy policy = policies.get().find(client.policy());
+    PolicySet loaded = policies.get();
+    Policy policy = loaded.find(client.policy());
+    if (policy == null && !loaded.unloaded().isEmpty()) {
+      throw new Refused(Reason.UNKNOWN_CLIENT, loaded.whyMissing(client.policy()));
+    }
     String namespace = client.namespace();
     if (policy == null || (namespace != null && !policy.isOpenTo(namespace))) {
       throw new Refused(Reason.UNKNOWN_CLIENT, "No loaded policy applies to this sandbox.");

@@ -1,19 +1,14 @@
 package dev.postern.injector;
 
-import dev.postern.policy.Policy;
+import dev.postern.policy.PolicyChange;
 import dev.postern.policy.PolicySet;
 import dev.postern.policy.PolicyWatcher;
 import dev.postern.refusal.Misconfigured;
 import java.nio.file.Path;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** The policies that admission goes by. */
-final class InjectorPolicies implements Supplier<PolicySet>, PolicyWatcher.Listener, AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(InjectorPolicies.class);
-
+final class InjectorPolicies implements Supplier<PolicySet>, AutoCloseable {
   private final InjectorMetrics metrics;
   private final PolicyWatcher watcher;
   private volatile PolicySet current;
@@ -22,10 +17,11 @@ final class InjectorPolicies implements Supplier<PolicySet>, PolicyWatcher.Liste
   InjectorPolicies(Path path, InjectorMetrics metrics) throws Misconfigured {
     this.metrics = metrics;
     synchronized (this) {
-      watcher = new PolicyWatcher(path, this);
-      current = watcher.start();
+      watcher = new PolicyWatcher(path, this::apply);
+      PolicyChange first = watcher.start();
+      current = first.policies();
+      account(first);
     }
-    metrics.policyLoad(true);
   }
 
   void onChange(Runnable action) {
@@ -37,22 +33,15 @@ final class InjectorPolicies implements Supplier<PolicySet>, PolicyWatcher.Liste
     return current;
   }
 
-  @Override
-  public synchronized void loaded(PolicySet policies) {
-    current = policies;
+  private synchronized void apply(PolicyChange change) {
+    current = change.policies();
     onChange.run();
-    metrics.policyLoad(true);
-    LOG.info(
-        "Reloaded the policies: {}",
-        policies.all().stream().map(Policy::name).collect(Collectors.joining(", ")));
+    account(change);
   }
 
-  @Override
-  public void failed(String problems) {
-    metrics.policyLoad(false);
-    problems
-        .lines()
-        .forEach(line -> LOG.error("Reload failed, keeping the last good policy: {}", line));
+  private void account(PolicyChange change) {
+    change.loaded().forEach(policy -> metrics.policyLoad(true));
+    change.failed().forEach(problems -> metrics.policyLoad(false));
   }
 
   @Override

@@ -28,8 +28,7 @@ public final class Metrics {
   private final Counter bytes =
       registry.counter(
           "postern_body_bytes_total", "Body bytes of requests that have ended", "direction");
-  private final Counter policyLoads =
-      registry.counter("postern_policy_loads_total", "Attempts to load the policies", "result");
+  private final PolicyMetrics policies = new PolicyMetrics(registry);
   private final Counter echoes =
       registry.counter("postern_scrubbed_total", "Echoes of a credential that were masked");
   private final Counter foreign =
@@ -45,11 +44,6 @@ public final class Metrics {
   private final CounterDataPoint allowed = requests.labelValues("allow", "");
   private final CounterDataPoint bytesUp = bytes.labelValues("up");
   private final CounterDataPoint bytesDown = bytes.labelValues("down");
-
-  public Metrics() {
-    policyLoads.initLabelValues("ok");
-    policyLoads.initLabelValues("failed");
-  }
 
   public void requestEnded(RequestRecord record) {
     series(record.decision(), record.reason()).inc();
@@ -67,8 +61,8 @@ public final class Metrics {
     dropped.inc();
   }
 
-  public void policyLoad(boolean ok) {
-    policyLoads.labelValues(ok ? "ok" : "failed").inc();
+  public PolicyMetrics policies() {
+    return policies;
   }
 
   public void dnsQuery(DnsResult result) {

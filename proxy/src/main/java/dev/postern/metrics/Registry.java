@@ -7,7 +7,10 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.Map;
 import java.util.function.DoubleSupplier;
+import java.util.function.Supplier;
 
 /** The metrics of one program, and their text for Prometheus. */
 public final class Registry {
@@ -27,6 +30,21 @@ public final class Registry {
         .name(name)
         .help(help)
         .callback(sample -> sample.call(value.getAsDouble()))
+        .register(registry);
+  }
+
+  /** A gauge with one series for each list of label values that the supplier gives. */
+  public void gauge(
+      String name, String help, Supplier<Map<List<String>, Double>> series, String... labels) {
+    GaugeWithCallback.builder()
+        .name(name)
+        .help(help)
+        .labelNames(labels)
+        .callback(
+            sample ->
+                series
+                    .get()
+                    .forEach((values, value) -> sample.call(value, values.toArray(String[]::new))))
         .register(registry);
   }
 

@@ -40,6 +40,11 @@ record Delegation(Set<String> namespaces, boolean anyHost, List<HostPattern> hos
     return anyHost || hosts.stream().anyMatch(host -> host.covers(wanted));
   }
 
+  /** Whether a template could add some name that the pattern stands for. */
+  boolean mayAdd(HostPattern pattern) {
+    return anyHost || hosts.stream().anyMatch(pattern::mayOverlap);
+  }
+
   /** Rules for those of the hosts that are delegated, since a policy can narrow after admission. */
   List<Rule> rulesFor(List<String> wanted) {
     List<Rule> rules = new ArrayList<>();

@@ -43,6 +43,13 @@ public record HostPattern(Host host, boolean wildcard, int port) {
         && ((wildcard && below) || (wildcard == other.wildcard && host.equals(other.host)));
   }
 
+  /** False only if no name is in both, whatever the ports. */
+  boolean mayOverlap(HostPattern other) {
+    return host.equals(other.host)
+        || (wildcard && other.host.name().endsWith(host.name()))
+        || (other.wildcard && host.name().endsWith(other.host.name()));
+  }
+
   private static Refused malformed(String detail) {
     return new Refused(Reason.BAD_REQUEST, detail);
   }

@@ -9,7 +9,6 @@ import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,13 +16,22 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** What a policy file or folder held at one moment, so that what is compared is what is loaded. */
+/** What a policy file or folder held at one moment. */
 final class PolicyFiles {
   private final Map<Path, byte[]> contents = new LinkedHashMap<>();
   private final List<String> unreadable = new ArrayList<>();
 
   PolicyFiles(Path fileOrFolder) {
-    for (Path file : Files.isDirectory(fileOrFolder) ? list(fileOrFolder) : List.of(fileOrFolder)) {
+    List<Path> files = List.of();
+    try {
+      files = Files.isDirectory(fileOrFolder) ? list(fileOrFolder) : List.of(fileOrFolder);
+      if (files.isEmpty()) {
+        unreadable.add(holdsNoPolicy(fileOrFolder));
+      }
+    } catch (Misconfigured e) {
+      unreadable.add(String.valueOf(e.getMessage()));
+    }
+    for (Path file : files) {
       try {
         contents.put(file, YamlFile.content(file));
       } catch (Misconfigured e) {
@@ -35,12 +43,11 @@ final class PolicyFiles {
   /** All the policies, or the problems of all the files. */
   PolicySet load() throws Misconfigured {
     List<String> problems = new ArrayList<>(unreadable);
-    Map<String, Policy> policies = new LinkedHashMap<>();
+    List<Policy> policies = new ArrayList<>();
     Map<String, Path> names = new HashMap<>();
     for (Map.Entry<Path, byte[]> file : contents.entrySet()) {
       try {
-        Policy policy = PolicyReader.read(file.getKey(), file.getValue(), names);
-        policies.put(policy.name(), policy);
+        policies.add(PolicyReader.read(file.getKey(), file.getValue(), names));
       } catch (Misconfigured e) {
         problems.add(String.valueOf(e.getMessage()));
       }
@@ -48,7 +55,7 @@ final class PolicyFiles {
     if (!problems.isEmpty()) {
       throw new Misconfigured(String.join("\n", problems));
     }
-    return new PolicySet(policies);
+    return PolicySet.of(policies);
   }
 
   /** As {@link #load}, but one bad file does not hide the good ones. */
@@ -73,39 +80,20 @@ final class PolicyFiles {
     return files;
   }
 
-  boolean sameAs(PolicyFiles other) {
-    return unreadable.equals(other.unreadable)
-        && contents.size() == other.contents.size()
-        && contents.entrySet().stream()
-            .allMatch(file -> Arrays.equals(file.getValue(), other.contents.get(file.getKey())));
-  }
-
-  /** Whether a file is empty, stops in mid-line, or is only the start of what it was. */
-  boolean looksCutShort(PolicyFiles earlier) {
-    for (Map.Entry<Path, byte[]> file : contents.entrySet()) {
-      byte[] now = file.getValue();
-      byte[] before = earlier.contents.getOrDefault(file.getKey(), new byte[0]);
-      int differsAt = Arrays.mismatch(now, before);
-      if (now.length == 0
-          || differsAt == now.length
-          || (differsAt >= 0 && now[now.length - 1] != '\n')) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  private List<Path> list(Path folder) {
+  /** In the order of their names. */
+  static List<Path> list(Path folder) throws Misconfigured {
     try (Stream<Path> entries = Files.list(folder)) {
-      List<Path> files = entries.filter(PolicyFiles::isPolicy).sorted().toList();
-      if (files.isEmpty()) {
-        unreadable.add(folder + ": the folder holds no policy (add a .yaml or .yml file)");
-      }
-      return files;
+      return entries.filter(PolicyFiles::isPolicy).sorted().toList();
     } catch (IOException | UncheckedIOException e) {
-      unreadable.add(folder + ": the folder cannot be listed (let Postern's user read it)");
-      return List.of();
+      throw new Misconfigured(
+          folder
+              + ": the folder cannot be listed (check that it exists, and let Postern's user read it)",
+          e);
     }
+  }
+
+  static String holdsNoPolicy(Path folder) {
+    return folder + ": the folder holds no policy (add a .yaml or .yml file)";
   }
 
   /** A leading dot marks editors' files and a ConfigMap's {@code ..data}. */

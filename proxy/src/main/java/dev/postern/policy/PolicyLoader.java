@@ -5,7 +5,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.HashMap;
-import java.util.Map;
+import java.util.List;
 import java.util.Objects;
 
 /** Loads policies once. {@link PolicyWatcher} also follows their changes. */
@@ -24,7 +24,7 @@ public final class PolicyLoader {
     try (InputStream in =
         Objects.requireNonNull(PolicyLoader.class.getResourceAsStream(BUILT_IN))) {
       Policy policy = PolicyReader.read(Path.of(BUILT_IN), in.readAllBytes(), new HashMap<>());
-      return new PolicySet(Map.of(policy.name(), policy));
+      return PolicySet.of(List.of(policy));
     } catch (IOException | Misconfigured e) {
       throw new IllegalStateException("the built-in policy is damaged", e);
     }

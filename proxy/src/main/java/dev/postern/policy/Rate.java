@@ -11,6 +11,10 @@ public record Rate(int requests, Duration period, String text) {
   private static final Pattern FORM =
       Pattern.compile("([1-9][0-9]{0,8}) ?/ ?(s|sec|second|m|min|minute|h|hour|d|day)");
 
+  boolean isWithin(Rate other) {
+    return period.equals(other.period) && requests <= other.requests;
+  }
+
   static Rate parse(String text) throws Refused {
     Matcher form = FORM.matcher(text);
     if (!form.matches()) {

@@ -28,7 +28,7 @@ public final class SidecarFiles {
       SidecarSettings settings)
       throws Misconfigured {
     Map<String, String> files = new TreeMap<>();
-    // A folder with no policy would fail to load, and leave the last ones in force.
+    // A sidecar would not start on a folder with no good policy.
     files.put("postern-nothing.yaml", "version: 1\n");
     ObjectNode bindings = settings.config().objectNode();
     new TreeMap<>(templates)

@@ -2,7 +2,7 @@ package dev.postern.net;
 
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
-import java.lang.ref.SoftReference;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -42,8 +42,8 @@ public final class PathPattern {
 
   private final String text;
 
-  /** Ten times the size of the text, so made on first use and given up when memory is short. */
-  private volatile @Nullable SoftReference<Forms> cachedForms;
+  /** Ten times the size of the text, so made on use and kept only until a collection. */
+  private volatile @Nullable WeakReference<Forms> cachedForms;
 
   private PathPattern(String text) {
     this.text = text;
@@ -77,11 +77,11 @@ public final class PathPattern {
   }
 
   private Forms forms() {
-    SoftReference<Forms> cached = cachedForms;
+    WeakReference<Forms> cached = cachedForms;
     Forms forms = cached == null ? null : cached.get();
     if (forms == null) {
       forms = Forms.of(text);
-      cachedForms = new SoftReference<>(forms);
+      cachedForms = new WeakReference<>(forms);
     }
     return forms;
   }

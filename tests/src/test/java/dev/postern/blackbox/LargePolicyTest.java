@@ -56,7 +56,7 @@ class LargePolicyTest {
             times(300_000, "  - {host: hN.test, paths: [/N/**]}\n"),
             times(60_000, "  - {host: hN.test, paths: [/N/**]}\n"),
             times(36_000, "  - hN.test\n"),
-            times(9_000, "  - {preset: maven, host: a.test/N}\n"),
+            times(12_000, "  - {preset: npm, host: a.test/N}\n"),
             "  - {host: a.test, paths: [" + times(200_000, "/N, ") + "]}\n",
             "  - {host: a.test, paths: ['" + times(200_000, "/a N") + "']}\n",
             "  - {host: a.test, paths: "

@@ -19,8 +19,10 @@ import io.netty.handler.ssl.SslHandshakeCompletionEvent;
 import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.Future;
 import io.netty.util.concurrent.Promise;
+import java.security.cert.CertificateExpiredException;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.regex.Pattern;
 import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -30,6 +32,16 @@ import org.slf4j.LoggerFactory;
 final class Interception extends AbstractSniHandler<SSLEngine> {
   private static final Logger LOG = LoggerFactory.getLogger(Interception.class);
   private static final int MAX_CLIENT_HELLO_BYTES = 32 * 1024;
+
+  /**
+   * The alerts about a certificate, as BoringSSL and the JDK name them. Over TLS 1.3 OpenSSL sends
+   * its alert unencrypted, and all that shows is a record too short to decrypt.
+   */
+  private static final Pattern CERTIFICATE_REJECTED =
+      Pattern.compile(
+          "unknown_ca|(bad|unsupported)_certificate|certificate_(unknown|expired|revoked)"
+              + "|decrypt_error|bad_packet_length|cipher fragment \\(2\\)",
+          Pattern.CASE_INSENSITIVE);
 
   private final Connection connection;
   private final Entrance entrance;
@@ -71,7 +83,7 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
   protected void onLookupComplete(
       ChannelHandlerContext ctx, @Nullable String name, Future<SSLEngine> engine) {
     if (!engine.isSuccess()) {
-      fail(engine.cause());
+      connection.failTunnel(whyNoLeaf(engine.cause()));
     } else if (ctx.isRemoved() || !ctx.channel().isActive()) {
       ReferenceCountUtil.release(engine.getNow());
     } else {
@@ -101,7 +113,20 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
 
   private void fail(Throwable cause) {
     LOG.debug("TLS with a client for {} failed: {}", target, cause.toString());
-    connection.failTunnel(new Refused(Reason.BAD_REQUEST, "The TLS handshake failed."));
+    connection.failTunnel(
+        CERTIFICATE_REJECTED.matcher(String.valueOf(cause.getMessage())).find()
+            ? new Refused(Reason.CA_NOT_TRUSTED, "The client rejected the proxy's certificate.")
+            : new Refused(Reason.BAD_REQUEST, "The TLS handshake failed."));
+  }
+
+  /** {@link Leaves} has logged the failure. */
+  private static Refused whyNoLeaf(Throwable failure) {
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof CertificateExpiredException) {
+        return new Refused(Reason.CA_EXPIRED, "The proxy's CA has expired.");
+      }
+    }
+    return new Refused(Reason.INTERNAL_ERROR, "The proxy could not make a certificate.");
   }
 
   private final class Handshake extends ChannelInboundHandlerAdapter {

@@ -10,8 +10,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,6 +25,17 @@ public final class AuditLog implements AutoCloseable {
   /** The writer wakes by the clock, so that a record costs its request no system call. */
   private static final long BATCH_NANOS = 50_000_000;
 
+  /** A longer line counts as large. */
+  public static final int ORDINARY_RECORD_BYTES = 1024;
+
+  /** From {@code v} to {@code time}, and {@code prev}. */
+  private static final int CHAIN_FIELDS_BYTES = 170;
+
+  /** Beyond this, long paths could crowd other clients' intents out of the journal. */
+  private static final int ROOM_FOR_LARGE_INTENTS = 128 << 10;
+
+  private static final long LAST_SYNC_NANOS = 30_000_000_000L;
+
   /** How often to sign, and how long a write may block before the log counts as down. */
   record Pace(Duration checkpointEvery, Duration stallAfter) {
     static final Pace DEFAULT = new Pace(Duration.ofSeconds(10), Duration.ofSeconds(3));
@@ -31,19 +45,26 @@ public final class AuditLog implements AutoCloseable {
     Sink open() throws Misconfigured;
   }
 
+  private final Journal journal;
   private final Backlog backlog;
+  private final DiskQuota quota = new DiskQuota();
   private final ChainWriter writer;
-  private final StateFolder.Lock lock;
+  private final Deque<AutoCloseable> files;
   private final long stallNanos;
   private final Thread writing = new Thread(this::write, "audit-writer");
   private final Thread watching = new Thread(this::watch, "audit-watchdog");
   private volatile boolean closing;
+  private volatile boolean whole;
   private volatile Consumer<RequestRecord> observer = record -> {};
 
-  private AuditLog(Backlog backlog, ChainWriter writer, StateFolder.Lock lock, Pace pace) {
-    this.backlog = backlog;
-    this.writer = writer;
-    this.lock = lock;
+  private AuditLog(
+      StateFolder state, CheckpointKey key, Sink sink, Deque<AutoCloseable> files, Pace pace)
+      throws IOException {
+    this.files = files;
+    journal = new Journal(state);
+    files.push(journal::close);
+    backlog = new Backlog(journal);
+    writer = new ChainWriter(backlog, journal, quota, sink, state, key, pace.checkpointEvery());
     stallNanos = pace.stallAfter().toNanos();
   }
 
@@ -68,28 +89,34 @@ public final class AuditLog implements AutoCloseable {
       throws Misconfigured {
     StateFolder keys = StateFolder.open(stateDir);
     StateFolder state = StateFolder.open(chainDir);
-    StateFolder.Lock lock = state.lock();
-    Sink sink = null;
+    Deque<AutoCloseable> files = new ArrayDeque<>();
+    files.push(state.lock());
     try {
       CheckpointKey key = CheckpointKey.open(settings.signingKey(), keys);
-      sink = opener.open();
-      Backlog backlog = new Backlog();
-      ChainWriter writer = new ChainWriter(backlog, sink, state, key, pace.checkpointEvery());
-      AuditLog log = new AuditLog(backlog, writer, lock, pace);
+      Sink sink = opener.open();
+      files.push(sink);
+      AuditLog log = new AuditLog(state, key, sink, files, pace);
       log.writing.setDaemon(true);
       log.watching.setDaemon(true);
       log.writing.start();
       log.watching.start();
       return log;
     } catch (IOException e) {
-      if (sink != null) {
-        release(sink);
-      }
-      release(lock);
-      throw FileProblem.of(stateDir, "keep the audit chain's place", e);
+      files.forEach(AuditLog::release);
+      throw FileProblem.of(chainDir, "keep the audit chain's place and journal", e);
     } catch (Misconfigured e) {
-      release(lock);
+      files.forEach(AuditLog::release);
       throw e;
+    }
+  }
+
+  /** The log of the chain kept in this folder, if its last run has not stopped cleanly. */
+  public static @Nullable Path unfinishedLog(Path chainDir) throws Misconfigured {
+    try {
+      Bookmark bookmark = Bookmark.read(StateFolder.open(chainDir));
+      return bookmark == null || bookmark.closed() ? null : Path.of(bookmark.sink());
+    } catch (IOException e) {
+      throw FileProblem.of(chainDir, "read the audit chain's place", e);
     }
   }
 
@@ -125,10 +152,42 @@ public final class AuditLog implements AutoCloseable {
     backlog.whenDrained(waiter);
   }
 
-  /** Records a request that has ended. */
+  /** False while the log is down, or this request's client has used up its part of a full disk. */
+  public boolean accepts(RequestRecord record) {
+    return backlog.available() && !quota.isUsedUp(record);
+  }
+
+  /**
+   * Makes sure that a request gets a record, however the process ends. Call it before anything of
+   * the request leaves. If it returns false, nothing may.
+   */
+  public boolean intend(RequestRecord record) {
+    if (record.intent() == null) {
+      Event event = RequestFields.interrupted(record, false);
+      if (isLarge(event) && journal.usedBytes() > ROOM_FOR_LARGE_INTENTS) {
+        event = RequestFields.interrupted(record, true);
+      }
+      record.intent(journal.keepIntent(event));
+    }
+    return record.intent() != null;
+  }
+
   public void request(RequestRecord record) {
-    add(Event.request(record));
+    request(record, false);
+  }
+
+  /**
+   * Records a request that has ended; {@code brief} cuts a large record short. Returns about how
+   * many bytes its line has, or would have if it were not cut.
+   */
+  public int request(RequestRecord record, boolean brief) {
+    Event full = RequestFields.request(record, false);
+    Event event = brief && isLarge(full) ? RequestFields.request(record, true) : full;
+    quota.charge(record, sizeOf(event));
+    add(event, record.intent());
+    record.intent(null);
     observer.accept(record);
+    return sizeOf(full);
   }
 
   /** Shows {@code observer} each request that ends, on the request's own thread. */
@@ -136,28 +195,36 @@ public final class AuditLog implements AutoCloseable {
     this.observer = observer;
   }
 
-  /** Records that a request is still open. */
-  public void start(RequestRecord record) {
-    add(Event.start(record));
+  /** As {@link #request}, for one that is still open. */
+  public int start(RequestRecord record, boolean brief) {
+    Event full = RequestFields.start(record, false);
+    Event event = brief && isLarge(full) ? RequestFields.start(record, true) : full;
+    quota.charge(record, sizeOf(event));
+    add(event, null);
+    return sizeOf(full);
   }
 
-  /** Counts a request that was refused, with no record, because the log is down. */
-  public void refusedWhileDown() {
-    backlog.countRefusal();
+  /** Counts a request that was refused with no record, since the log did not accept one. */
+  public void countUnrecorded(RequestRecord record) {
+    if (!quota.countRefusal(record)) {
+      backlog.countRefusal();
+    }
   }
 
   public void policyLoaded(String name, String hash) {
     add(
         Event.of(
             "policy",
-            out -> out.field("result", "loaded").field("policy", name).field("policy_hash", hash)));
+            out -> out.field("result", "loaded").field("policy", name).field("policy_hash", hash)),
+        null);
   }
 
   public void policyFailed(String problems) {
     add(
         Event.of(
             "policy",
-            out -> out.field("result", "failed").field("error", problems, Event.MAX_LONG_TEXT)));
+            out -> out.field("result", "failed").field("error", problems, Event.MAX_LONG_TEXT)),
+        null);
   }
 
   /** Writes what is queued and a last checkpoint. Gives up only on a sink that takes nothing. */
@@ -170,7 +237,7 @@ public final class AuditLog implements AutoCloseable {
     LockSupport.unpark(writing);
     long began = System.nanoTime();
     boolean interrupted = false;
-    while (writing.isAlive() && !(stalled() && System.nanoTime() - began > stallNanos)) {
+    while (writing.isAlive() && !givesUp(System.nanoTime() - began)) {
       try {
         writing.join(50);
       } catch (InterruptedException e) {
@@ -178,21 +245,34 @@ public final class AuditLog implements AutoCloseable {
       }
     }
     backlog.close();
-    if (writing.isAlive()) {
-      reportAbandoned();
+    if (!whole) {
+      backlog.reportRefusals();
+      reportUnfinished();
     }
     if (interrupted) {
       Thread.currentThread().interrupt();
     }
   }
 
+  /** After {@link #close}: whether the log has every record. If not, stderr has said so. */
+  public boolean isWhole() {
+    return whole;
+  }
+
+  private boolean givesUp(long waitedNanos) {
+    return writer.hasWrittenAll()
+        ? waitedNanos > LAST_SYNC_NANOS
+        : stalled() && waitedNanos > stallNanos;
+  }
+
   /** On a thread of its own, since stderr may be blocked along with stdout. */
-  private void reportAbandoned() {
+  private void reportUnfinished() {
     Thread report =
         new Thread(
             () ->
                 LOG.error(
-                    "The audit log is blocked; at least {} records are lost", backlog.size()));
+                    "The audit log is incomplete: {} records are lost, and the next start with this state folder writes any others",
+                    journal.unsaved()));
     report.setDaemon(true);
     report.start();
     try {
@@ -202,11 +282,21 @@ public final class AuditLog implements AutoCloseable {
     }
   }
 
-  private void add(Event event) {
-    backlog.add(event);
-    if (closing && !writing.isAlive()) {
-      LOG.error("A {} record came after the audit log had closed, and is lost", event.name());
+  private void add(Event event, Journal.@Nullable Entry intent) {
+    backlog.add(event, intent);
+    // A request with an intent has been recorded as interrupted, or will be.
+    if (closing && intent == null && !writing.isAlive()) {
+      whole = false;
+      LOG.error("A record came after the audit log had closed, and is lost");
     }
+  }
+
+  private static int sizeOf(Event event) {
+    return event.text().length + CHAIN_FIELDS_BYTES;
+  }
+
+  private static boolean isLarge(Event event) {
+    return sizeOf(event) > ORDINARY_RECORD_BYTES;
   }
 
   private void write() {
@@ -215,19 +305,20 @@ public final class AuditLog implements AutoCloseable {
         writer.drain();
         LockSupport.parkNanos(BATCH_NANOS);
       }
-      writer.finish();
+      whole = writer.finish();
     } finally {
       // Even a writer that dies of a bug leaves the proxy refusing.
       backlog.close();
       backlog.wakeWaiters();
-      release(lock);
+      backlog.reportRefusals();
+      files.forEach(AuditLog::release);
     }
   }
 
   private void watch() {
     while (writing.isAlive()) {
       LockSupport.parkNanos(stallNanos / 6);
-      if (stalled()) {
+      if (stalled() && !writer.hasWrittenAll()) {
         backlog.down("a write to the audit log is blocked");
       }
     }

@@ -15,6 +15,7 @@ final class Backlog {
   private static final Logger LOG = LoggerFactory.getLogger(Backlog.class);
   private static final long HIGH_WATER = 4 << 20;
 
+  private final Journal journal;
   private final Queue<Event> events = new ConcurrentLinkedQueue<>();
   private final Queue<Runnable> waiters = new ConcurrentLinkedQueue<>();
   private final AtomicLong weight = new AtomicLong();
@@ -22,9 +23,18 @@ final class Backlog {
   private volatile boolean available = true;
   private long downSinceMillis;
 
+  Backlog(Journal journal) {
+    this.journal = journal;
+  }
+
   void add(Event event) {
+    add(event, null);
+  }
+
+  /** Queues the record that takes the place of this intent. */
+  void add(Event event, Journal.@Nullable Entry intent) {
     weight.addAndGet(event.weight());
-    events.add(event);
+    events.add(journal.keep(event, intent));
   }
 
   @Nullable Event poll() {
@@ -33,10 +43,6 @@ final class Backlog {
       weight.addAndGet(-event.weight());
     }
     return event;
-  }
-
-  int size() {
-    return events.size();
   }
 
   boolean isEmpty() {
@@ -75,8 +81,12 @@ final class Backlog {
     refused.incrementAndGet();
   }
 
-  long unreportedRefusals() {
-    return refused.get();
+  /** The log stays down to the end. Leaves the summary of the outage to the next start. */
+  synchronized void reportRefusals() {
+    long count = refused.getAndSet(0);
+    if (count > 0) {
+      addOutage(count, downSinceMillis == 0 ? 0 : System.currentTimeMillis() - downSinceMillis);
+    }
   }
 
   void down(String why) {
@@ -110,7 +120,7 @@ final class Backlog {
       available = true;
     }
     long count = refused.getAndSet(0);
-    add(Event.of("outage", out -> out.field("refused", count).field("duration_ms", millis)));
+    addOutage(count, millis);
     if (wasDown) {
       LOG.warn("The audit log is back; {} requests were refused meanwhile", count);
     }
@@ -118,5 +128,9 @@ final class Backlog {
 
   synchronized void close() {
     available = false;
+  }
+
+  private void addOutage(long count, long millis) {
+    add(Event.of("outage", out -> out.field("refused", count).field("duration_ms", millis)));
   }
 }

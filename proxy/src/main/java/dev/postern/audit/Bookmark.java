@@ -35,11 +35,11 @@ record Bookmark(Place place, boolean closed, String sink) {
     return new Bookmark(place, m.group(4).equals("closed"), m.group(5));
   }
 
-  void save(StateFolder state, boolean durable) throws IOException {
+  void save(StateFolder state) throws IOException {
     String seq = Long.toString(place.seq());
     String line =
         String.join(" ", place.chain(), seq, place.hash(), closed ? "closed" : "open", sink);
-    state.writePrivate(FILE, line + "\n", durable);
+    state.writePrivate(FILE, line + "\n", true);
   }
 
   /** Where the chain goes on; null if that could give two lines one number. */

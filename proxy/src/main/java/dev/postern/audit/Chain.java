@@ -34,9 +34,11 @@ final class Chain {
     return unsigned;
   }
 
-  void append(Event event, JsonLines out) {
+  /** Returns the line's number. */
+  long append(Event event, JsonLines out) {
     end(begin(event, out), out);
     unsigned = true;
+    return seq;
   }
 
   void checkpoint(String cause, JsonLines out) {
@@ -52,9 +54,7 @@ final class Chain {
     int start = out.length();
     out.raw(head).number(++seq);
     time(event.timeMillis(), out);
-    event.fields().accept(out.field("event", event.name()));
-    out.noteTruncation();
-    out.raw(",\"prev\":\"").hex(previous).raw("\"");
+    out.raw(event.text()).raw(",\"prev\":\"").hex(previous).raw("\"");
     return start;
   }
 

@@ -6,69 +6,74 @@ import dev.postern.state.FileProblem;
 import dev.postern.state.StateFolder;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Moves the backlog into the sink, on one thread. Lines that a sink would not take stay in the
- * buffer, and writing resumes at the very byte where it stopped.
+ * buffer, and writing resumes at the very byte where it stopped. The journal keeps each record
+ * until the sink has all of its line.
  */
 final class ChainWriter {
   private static final Logger LOG = LoggerFactory.getLogger(ChainWriter.class);
   private static final int BATCH_BYTES = 64 << 10;
 
-  private final JsonLines lines = new JsonLines();
+  /** What to do once the sink has taken the buffer up to {@code end}. */
+  private record Pending(int end, Runnable onWritten) {}
+
+  private final JsonLines lines = new JsonLines(2 * BATCH_BYTES);
+  private final Queue<Pending> pending = new ArrayDeque<>();
   private final Backlog backlog;
+  private final Journal journal;
+  private final DiskQuota quota;
   private final Sink sink;
-  private final StateFolder state;
+  private final Syncer syncer;
   private final Chain chain;
   private final long checkpointNanos;
   private int written;
   private long lastCheckpoint = System.nanoTime();
   private boolean checkpointNow;
-  private boolean bookmarkDue;
+  private boolean syncDue;
   private boolean rotationDue;
   private volatile long lastProgress = System.nanoTime();
+  private volatile boolean allWritten;
 
   ChainWriter(
-      Backlog backlog, Sink sink, StateFolder state, CheckpointKey key, Duration checkpointEvery)
+      Backlog backlog,
+      Journal journal,
+      DiskQuota quota,
+      Sink sink,
+      StateFolder state,
+      CheckpointKey key,
+      Duration checkpointEvery)
       throws IOException {
     this.backlog = backlog;
+    this.journal = journal;
+    this.quota = quota;
     this.sink = sink;
-    this.state = state;
+    syncer = new Syncer(sink, journal, state);
     checkpointNanos = checkpointEvery.toNanos();
-    Tail tail = sink.tail();
     Bookmark bookmark = Bookmark.read(state);
-    Place resumed = bookmark == null ? null : bookmark.resume(sink.name(), tail.last());
+    Place resumed = bookmark == null ? null : bookmark.resume(sink.name(), sink.tail().last());
     chain = new Chain(resumed != null ? resumed : Place.newChain(), key);
-    new Bookmark(chain.place(), false, sink.name()).save(state, true);
-
-    if (tail.needsLineBreak()) {
-      lines.raw("\n");
-    }
-    Place lost = resumed != null ? null : bookmark != null ? bookmark.place() : tail.last();
-    byte[] torn = tail.torn().getBytes(ISO_8859_1);
-    if (lost != null || torn.length > 0 || (bookmark != null && !bookmark.closed())) {
-      Event recovered =
-          Event.of(
-              "recovered",
-              out -> {
-                if (lost != null) {
-                  out.field("lost_chain", lost.chain()).field("lost_seq", lost.seq());
-                }
-                if (torn.length > 0) {
-                  out.field("torn_bytes", torn.length).field("torn_sha256", Place.hashOf(torn));
-                }
-              });
-      chain.append(recovered, lines);
-      checkpoint("recovery");
-    }
+    new Bookmark(chain.place(), false, sink.name()).save(state);
+    Place lost = resumed != null ? null : bookmark != null ? bookmark.place() : sink.tail().last();
+    recover(lost, bookmark != null && !bookmark.closed());
   }
 
   /** How long the writer has been stuck, or asleep. */
   long nanosSinceProgress() {
     return System.nanoTime() - lastProgress;
+  }
+
+  /** Whether the sink has the last checkpoint, and only the sync can be left to do. */
+  boolean hasWrittenAll() {
+    return allWritten;
   }
 
   /** Writes all that is waiting, or marks the log as down. */
@@ -81,22 +86,59 @@ final class ChainWriter {
     }
   }
 
-  /** Writes the rest, signs it, and notes that the chain ends here. */
-  void finish() {
-    try (Sink closing = sink) {
+  /**
+   * Writes the rest, signs it, and notes that the chain ends here. Says whether all that worked.
+   */
+  boolean finish() {
+    sink.useReserve();
+    try {
+      quota.reportAll(backlog::add);
       writeBacklog();
       backlog.close();
+      journal.seal().forEach(this::append);
       checkpoint("close");
+      syncDue = false;
       flush();
-      new Bookmark(chain.place(), true, closing.name()).save(state, true);
+      allWritten = true;
+      sink.dropReserve(); // The bookmark may need the room.
+      syncer.request(new Bookmark(chain.place(), true, sink.name()));
     } catch (IOException e) {
-      LOG.error(
-          "Cannot finish the audit log {}: {}; {} records and a count of {} refusals are lost",
-          sink.name(),
-          FileProblem.why(e),
-          backlog.size() + unwrittenLines(),
-          backlog.unreportedRefusals());
+      LOG.error("Cannot finish the audit log {}: {}", sink.name(), FileProblem.why(e));
     }
+    return syncer.finish() && allWritten;
+  }
+
+  /** Says how the last run ended, if that was not cleanly, and writes what that run could not. */
+  private void recover(@Nullable Place lostChain, boolean leftOpen) {
+    Tail tail = sink.tail();
+    List<Event> unwritten = journal.unwritten(tail.last());
+    journal.stampsCountIn(chain.place());
+    long lostRecords = journal.unsaved();
+    byte[] torn = tail.torn().getBytes(ISO_8859_1);
+    if (tail.needsLineBreak()) {
+      lines.raw("\n");
+    }
+    if (!leftOpen && lostChain == null && torn.length + unwritten.size() + lostRecords == 0) {
+      return;
+    }
+    Event recovered =
+        Event.of(
+            "recovered",
+            out -> {
+              if (lostChain != null) {
+                out.field("lost_chain", lostChain.chain()).field("lost_seq", lostChain.seq());
+              }
+              if (lostRecords > 0) {
+                out.field("lost_records", lostRecords);
+              }
+              if (torn.length > 0) {
+                out.field("torn_bytes", torn.length).field("torn_sha256", Place.hashOf(torn));
+              }
+            });
+    chain.append(recovered, lines);
+    pending.add(new Pending(lines.length(), () -> journal.addUnsaved(-lostRecords)));
+    unwritten.forEach(this::append);
+    checkpoint("recovery");
   }
 
   private void writeBacklog() throws IOException {
@@ -105,6 +147,7 @@ final class ChainWriter {
       fill();
       flush();
       backlog.up();
+      quota.update(sink.freeBytes(), backlog::add);
       backlog.wakeWaiters();
     } while (!backlog.isEmpty());
   }
@@ -116,7 +159,7 @@ final class ChainWriter {
       if (event == null) {
         break;
       }
-      chain.append(event, lines);
+      append(event);
     }
     if (lines.length() >= room) {
       checkpoint("rotation");
@@ -127,11 +170,20 @@ final class ChainWriter {
     }
   }
 
+  private void append(Event event) {
+    long seq = chain.append(event, lines);
+    Journal.Entry entry = event.entry();
+    if (entry != null) {
+      entry.stamp(seq);
+    }
+    pending.add(new Pending(lines.length(), () -> journal.release(event)));
+  }
+
   private void checkpoint(String cause) {
     chain.checkpoint(cause, lines);
     lastCheckpoint = System.nanoTime();
     checkpointNow = false;
-    bookmarkDue = true;
+    syncDue = true;
   }
 
   private void flush() throws IOException {
@@ -148,6 +200,9 @@ final class ChainWriter {
       int count = sink.write(lines.bytes(), written, lines.length() - written);
       if (count > 0) {
         written += count;
+        while (!pending.isEmpty() && pending.element().end() <= written) {
+          pending.remove().onWritten().run();
+        }
         lastProgress = System.nanoTime();
       } else {
         // A full pipe that was inherited in non-blocking mode.
@@ -156,30 +211,13 @@ final class ChainWriter {
     }
     lines.clear();
     written = 0;
-    if (bookmarkDue) {
-      bookmarkDue = false;
-      saveBookmark();
-    }
     if (rotationDue) {
       rotationDue = false;
       sink.rotate();
     }
-  }
-
-  private void saveBookmark() {
-    try {
-      new Bookmark(chain.place(), false, sink.name()).save(state, false);
-    } catch (IOException e) {
-      // The older bookmark is still true: it says that more lines may follow.
-      LOG.warn("Cannot note the audit chain's place in the state folder: {}", FileProblem.why(e));
+    if (syncDue) {
+      syncDue = false;
+      syncer.request(new Bookmark(chain.place(), false, sink.name()));
     }
-  }
-
-  private int unwrittenLines() {
-    int count = 0;
-    for (int i = written; i < lines.length(); i++) {
-      count += lines.bytes()[i] == '\n' ? 1 : 0;
-    }
-    return count;
   }
 }

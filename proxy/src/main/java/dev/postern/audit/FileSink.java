@@ -3,9 +3,11 @@ package dev.postern.audit;
 import static java.nio.file.StandardOpenOption.APPEND;
 import static java.nio.file.StandardOpenOption.CREATE;
 
+import dev.postern.state.Disk;
 import dev.postern.state.FileProblem;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.DirectoryStream;
@@ -17,8 +19,11 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Locale;
 import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.Queue;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +47,12 @@ final class FileSink implements Sink {
   private final long rotateBytes;
   private final int keepFiles;
   private final Tail tail;
-  private FileChannel channel;
+  private final Reserve reserve;
+  private final Queue<Path> rotatedUnsynced = new ConcurrentLinkedQueue<>();
+  private volatile FileChannel channel;
+  private boolean usingReserve;
+  private long reserveDueNanos = System.nanoTime();
+  private int rotatedCount;
   private @Nullable Object identity;
   private long size;
   private long rotateAt;
@@ -54,7 +64,10 @@ final class FileSink implements Sink {
     this.rotateBytes = rotateBytes > 0 ? rotateBytes : Long.MAX_VALUE / 2;
     this.keepFiles = keepFiles;
     tail = readTail();
+    rotatedCount = rotatedFiles().size();
     channel = open();
+    reserve = new Reserve(folderOf(this.file));
+    keepReserve();
   }
 
   @Override
@@ -69,9 +82,18 @@ final class FileSink implements Sink {
 
   @Override
   public int write(byte[] bytes, int offset, int length) throws IOException {
-    int count = channel.write(ByteBuffer.wrap(bytes, offset, length));
-    size += count;
-    return count;
+    while (true) {
+      try {
+        int count = channel.write(ByteBuffer.wrap(bytes, offset, length));
+        size += count;
+        keepReserve();
+        return count;
+      } catch (IOException e) {
+        if (!usingReserve || !reserve.freeSome()) {
+          throw e;
+        }
+      }
+    }
   }
 
   @Override
@@ -96,11 +118,13 @@ final class FileSink implements Sink {
     try {
       NavigableMap<Long, Path> older = rotatedFiles();
       long number = older.isEmpty() ? 1 : older.lastKey() + 1;
-      Files.move(file, Path.of(file + String.format(Locale.ROOT, ".%06d", number)));
+      rotatedUnsynced.add(
+          Files.move(file, Path.of(file + String.format(Locale.ROOT, ".%06d", number))));
       renamed = true;
       while (keepFiles > 0 && older.size() >= keepFiles) {
         Files.deleteIfExists(older.pollFirstEntry().getValue());
       }
+      rotatedCount = older.size() + 1;
     } catch (IOException e) {
       // An oversized log is better than none.
       LOG.warn("Cannot rotate {}: {}", file, FileProblem.why(e));
@@ -110,11 +134,55 @@ final class FileSink implements Sink {
   }
 
   @Override
-  public void close() throws IOException {
-    try (FileChannel closing = channel) {
-      if (closing.isOpen()) {
-        closing.force(false);
+  public void sync() throws IOException {
+    try {
+      channel.force(false);
+    } catch (ClosedChannelException e) {
+      LOG.debug("{} was rotated or moved during a sync; another checkpoint follows", file);
+    }
+    for (Path old = rotatedUnsynced.poll(); old != null; old = rotatedUnsynced.poll()) {
+      try (FileChannel rotated = FileChannel.open(old)) {
+        rotated.force(false);
+      } catch (NoSuchFileException e) {
+        LOG.debug("{} was removed before it was synced", old);
       }
+    }
+    try (FileChannel names = FileChannel.open(folderOf(file))) {
+      names.force(true);
+    } catch (IOException e) {
+      LOG.debug("Not every file system can sync a folder: {}", e.toString());
+    }
+  }
+
+  @Override
+  public long freeBytes() {
+    long free = Disk.freeBytes(folderOf(file));
+    double growth = (double) Math.max(0, keepFiles - rotatedCount) * rotateBytes + room();
+    return keepFiles > 0 && growth < free ? Long.MAX_VALUE : free;
+  }
+
+  @Override
+  public void useReserve() {
+    usingReserve = true;
+  }
+
+  @Override
+  public void dropReserve() throws IOException {
+    reserve.close();
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (reserve) {
+      channel.close();
+    }
+  }
+
+  /** The disk may have had too little room for it before. */
+  private void keepReserve() {
+    if (!usingReserve && System.nanoTime() - reserveDueNanos >= 0) {
+      reserveDueNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(10);
+      reserve.fill();
     }
   }
 

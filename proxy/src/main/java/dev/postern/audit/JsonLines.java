@@ -9,9 +9,20 @@ final class JsonLines {
   private static final int MAX_TEXT = 512;
   private static final String HEX = "0123456789abcdef";
 
-  private byte[] bytes = new byte[128 << 10];
+  private final int usualSize;
+  private byte[] bytes;
   private int length;
   private boolean truncated;
+
+  JsonLines(int usualSize) {
+    this.usualSize = usualSize;
+    bytes = new byte[usualSize];
+  }
+
+  /** How many bytes a char takes inside a string. */
+  static int widthOf(char c) {
+    return c < ' ' || c > '~' ? 6 : c == '"' || c == '\\' ? 2 : 1;
+  }
 
   byte[] bytes() {
     return bytes;
@@ -23,6 +34,17 @@ final class JsonLines {
 
   void clear() {
     length = 0;
+    if (bytes.length > 2 * usualSize) {
+      bytes = new byte[usualSize];
+    }
+  }
+
+  /** Appends what another buffer made. */
+  JsonLines raw(byte[] json) {
+    reserve(json.length);
+    System.arraycopy(json, 0, bytes, length, json.length);
+    length += json.length;
+    return this;
   }
 
   /** Appends ASCII that is known to need no escape. */
@@ -115,6 +137,10 @@ final class JsonLines {
     }
     length = at + done;
     return done;
+  }
+
+  void markTruncated() {
+    truncated = true;
   }
 
   /** Says so if a string was cut since the last call. */

@@ -8,7 +8,7 @@ import java.net.InetAddress;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What is known of one request so far. One thread fills it; the log takes a copy. */
+/** What is known of one request so far. One thread fills it, and shows it to the log. */
 public final class RequestRecord {
   private static final int MAX_REFS = 16;
 
@@ -35,36 +35,11 @@ public final class RequestRecord {
   private long bytesDown;
   private long durationMillis;
   private boolean complete;
+  private Journal.@Nullable Entry intent;
 
   public RequestRecord(String id, InetAddress source) {
     this.id = id;
     this.source = source;
-  }
-
-  RequestRecord copy() {
-    RequestRecord copy = new RequestRecord(id, source);
-    copy.client = client;
-    copy.policy = policy;
-    copy.policyHash = policyHash;
-    copy.rule = rule;
-    copy.method = method;
-    copy.scheme = scheme;
-    copy.authority = authority;
-    copy.path = path;
-    copy.credential = credential;
-    copy.decision = decision;
-    copy.reason = reason;
-    copy.foreign = foreign;
-    copy.foreignAction = foreignAction;
-    copy.refs = refs;
-    copy.tunnel = tunnel;
-    copy.status = status;
-    copy.scrubbed = scrubbed;
-    copy.bytesUp = bytesUp;
-    copy.bytesDown = bytesDown;
-    copy.durationMillis = durationMillis;
-    copy.complete = complete;
-    return copy;
   }
 
   public String id() {
@@ -125,10 +100,10 @@ public final class RequestRecord {
     return authority;
   }
 
-  /** Drops any query, so that no caller can record one by mistake. */
+  /** Drops any query and hashes known secrets, so that no caller can record one by mistake. */
   public void path(String path) {
     int query = path.indexOf('?');
-    this.path = query < 0 ? path : path.substring(0, query);
+    this.path = PathSecrets.hash(query < 0 ? path : path.substring(0, query));
   }
 
   public @Nullable String path() {
@@ -232,5 +207,13 @@ public final class RequestRecord {
 
   public boolean complete() {
     return complete;
+  }
+
+  void intent(Journal.@Nullable Entry entry) {
+    intent = entry;
+  }
+
+  Journal.@Nullable Entry intent() {
+    return intent;
   }
 }

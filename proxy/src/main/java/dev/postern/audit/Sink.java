@@ -3,7 +3,10 @@ package dev.postern.audit;
 import java.io.Closeable;
 import java.io.IOException;
 
-/** Where lines go. Only the writer's thread calls it. The defaults suit a stream. */
+/**
+ * Where lines go. Only the writer's thread calls it, but for {@link #sync}. The defaults suit a
+ * stream.
+ */
 interface Sink extends Closeable {
   String name();
 
@@ -25,4 +28,17 @@ interface Sink extends Closeable {
   }
 
   default void rotate() throws IOException {}
+
+  /** Waits until the disk has all that was written before the call. */
+  default void sync() throws IOException {}
+
+  /** What is free on the disk; {@code Long.MAX_VALUE} if the log cannot fill it. */
+  default long freeBytes() {
+    return Long.MAX_VALUE;
+  }
+
+  /** The last records follow, and may have the room that was kept for them. */
+  default void useReserve() {}
+
+  default void dropReserve() throws IOException {}
 }

@@ -37,6 +37,7 @@ import picocli.CommandLine.Parameters;
 @Command(name = "exec", description = "Run a command with the proxy as its only network.")
 final class ExecCommand implements Callable<Integer> {
   private static final int USUAL_PORT = 3128;
+  private static final int POSTERN_FAILED = 125;
 
   @Mixin private final ConfigOptions options = new ConfigOptions();
 
@@ -60,6 +61,7 @@ final class ExecCommand implements Callable<Integer> {
     } else {
       Bubblewrap.require();
     }
+    ExecLog.recoverKilled(config);
     ExecLog audit = ExecLog.open(config);
     Account account = new Account();
     audit.log().onRequest(account);
@@ -93,7 +95,7 @@ final class ExecCommand implements Callable<Integer> {
     account
         .lines(audit.file().toAbsolutePath().normalize().toString())
         .forEach(System.err::println);
-    return status;
+    return audit.log().isWhole() ? status : POSTERN_FAILED;
   }
 
   private static Client callerOf(Config config) throws Misconfigured {

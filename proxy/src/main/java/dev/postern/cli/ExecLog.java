@@ -6,17 +6,22 @@ import dev.postern.audit.AuditLog;
 import dev.postern.audit.AuditSettings;
 import dev.postern.config.Config;
 import dev.postern.refusal.Misconfigured;
+import dev.postern.state.FileProblem;
 import dev.postern.state.InUse;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.UUID;
 
 /** The audit log of one {@code exec}. Its chain is its own, so the state folder stays unclaimed. */
 record ExecLog(AuditLog log, Path file) {
   private static final String NAME = "audit.jsonl";
+  private static final String CHAINS = "exec";
 
   /** The log that the operator named if it is free, or else the first free one of exec's own. */
   static ExecLog open(Config config) throws Misconfigured {
-    Path chains = config.stateDir().resolve("exec");
+    Path chains = config.stateDir().resolve(CHAINS);
     Path named = config.audit().file();
     if (named != null
         && !named.equals(Path.of("/dev/stdout"))
@@ -37,6 +42,36 @@ record ExecLog(AuditLog log, Path file) {
       } catch (InUse e) {
         // By another exec.
       }
+    }
+  }
+
+  /** Writes the records that killed runs left, since no later run may ever use their chains. */
+  static void recoverKilled(Config config) throws Misconfigured {
+    Path chains = config.stateDir().resolve(CHAINS);
+    if (!Files.isDirectory(chains)) {
+      return;
+    }
+    try (DirectoryStream<Path> all = Files.newDirectoryStream(chains, Files::isDirectory)) {
+      for (Path chain : all) {
+        try {
+          recover(config, chain);
+        } catch (InUse e) {
+          // Its exec is still running.
+        } catch (Misconfigured e) {
+          System.err.println("postern: a killed exec's records must wait: " + e.getMessage());
+        }
+      }
+    } catch (IOException e) {
+      throw FileProblem.of(chains, "read it", e);
+    }
+  }
+
+  private static void recover(Config config, Path chain) throws Misconfigured, IOException {
+    Path log = AuditLog.unfinishedLog(chain);
+    if (log != null) {
+      // The log may lie where a command has since put a link to some other file.
+      boolean inPlace = Files.isRegularFile(log) && log.toRealPath().equals(log);
+      open(config, inPlace ? log : chain.resolve(NAME), 0, chain).log().close();
     }
   }
 

@@ -54,6 +54,7 @@ final class Proxy implements AutoCloseable {
 
   private final Deque<Runnable> stops;
 
+  private final AuditLog audit;
   private final Ports ports;
   private final InetSocketAddress address;
   private final InetSocketAddress adminAddress;
@@ -62,7 +63,7 @@ final class Proxy implements AutoCloseable {
     this.stops = stops;
     Metrics metrics = new Metrics();
     UpstreamTls upstreamTls = new UpstreamTls(config.upstream().caFiles());
-    AuditLog audit = sole != null ? sole.audit() : AuditLog.open(config.audit(), config.stateDir());
+    audit = sole != null ? sole.audit() : AuditLog.open(config.audit(), config.stateDir());
     stops.push(audit::close);
     LivePolicies policies =
         new LivePolicies(config, sole == null ? null : sole.policies(), audit, metrics);
@@ -75,7 +76,7 @@ final class Proxy implements AutoCloseable {
     stops.push(leaves::close);
     OwnEndpoints own = watchOwnEndpoints(config);
     Callers callers = sole != null ? new Callers(sole.caller(), () -> {}) : Callers.open(config);
-    Shares shares = new Shares(config.limits());
+    Shares shares = new Shares(config.limits(), config.audit().clientBytesPerSecond());
     metrics.gauge("postern_open_requests", "Requests and tunnels in flight", shares::requests);
     metrics.gauge(
         "postern_buffered_bytes", "Body bytes that wait for a slow reader", shares::bufferedBytes);
@@ -162,6 +163,11 @@ final class Proxy implements AutoCloseable {
 
   InetSocketAddress adminAddress() {
     return adminAddress;
+  }
+
+  /** After {@link #close}: whether the audit log has every record. */
+  boolean recordedAll() {
+    return audit.isWhole();
   }
 
   @Override

@@ -17,6 +17,7 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Misconfigured, InterruptedException {
     Config config = options.load();
+    ExecLog.recoverKilled(config);
     Proxy proxy = Proxy.start(config);
     Runtime.getRuntime()
         .addShutdownHook(
@@ -24,7 +25,7 @@ final class RunCommand implements Callable<Integer> {
                 () -> {
                   proxy.close();
                   // A drain that was asked for is no failure, whatever the signal's number.
-                  Runtime.getRuntime().halt(0);
+                  Runtime.getRuntime().halt(proxy.recordedAll() ? 0 : 1);
                 },
                 "drain"));
     System.err.print(welcome(config, proxy));

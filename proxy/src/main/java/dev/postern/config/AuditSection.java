@@ -18,13 +18,17 @@ final class AuditSection {
 
   static AuditSettings read(YamlValue section, @Nullable String flag, Path stateDir)
       throws Misconfigured {
-    YamlMap audit = section.map("file", "rotateSize", "keep", "signingKey");
+    YamlMap audit =
+        section.map("file", "rotateSize", "keep", "signingKey", "maxBytesPerSecondPerClient");
     Path configured = file(audit.get("file"), stateDir);
     return new AuditSettings(
         flag == null ? configured : file(flag),
         requireNonNullElse(audit.get("rotateSize").size(0, Long.MAX_VALUE), ROTATE_BYTES),
         requireNonNullElse(audit.get("keep").integer(0, 1_000_000), 0),
-        audit.get("signingKey").path());
+        audit.get("signingKey").path(),
+        requireNonNullElse(
+            audit.get("maxBytesPerSecondPerClient").size(1 << 10, 1L << 40),
+            AuditSettings.CLIENT_BYTES_PER_SECOND));
   }
 
   private static @Nullable Path file(YamlValue value, Path stateDir) {

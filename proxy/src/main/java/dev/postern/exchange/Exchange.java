@@ -171,9 +171,10 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
     }
     stages.then(
         withCredential(outgoing, vetted),
-        ready ->
-            relayOver(
-                lane.origins().open(vetted.route(), checked, ready.websocket(), dial), ready));
+        ready -> {
+          receipt.recordIntent();
+          relayOver(lane.origins().open(vetted.route(), checked, ready.websocket(), dial), ready);
+        });
   }
 
   /** Only plain HTTP comes here, and that never has a credential to be scrubbed as well. */

@@ -13,7 +13,7 @@ public final class Faults {
   private Faults() {}
 
   /** The refusal that a failure holds. Any other failure is a bug, and is logged. */
-  public static Refused refusalFor(Throwable failure) {
+  static Refused refusalFor(Throwable failure) {
     Throwable cause = failure instanceof CompletionException wrapper ? wrapper.getCause() : failure;
     if (cause instanceof Refused refused) {
       return refused;

@@ -5,12 +5,12 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** A token bucket that can be overdrawn. */
 final class Pace {
-  private final long costNanos;
+  private final double costNanos;
   private final long burstNanos;
   private final AtomicLong fullAt = new AtomicLong(System.nanoTime());
 
-  Pace(int perSecond, int burstSeconds) {
-    costNanos = TimeUnit.SECONDS.toNanos(1) / perSecond;
+  Pace(long perSecond, int burstSeconds) {
+    costNanos = (double) TimeUnit.SECONDS.toNanos(1) / perSecond;
     burstNanos = TimeUnit.SECONDS.toNanos(burstSeconds);
   }
 
@@ -20,7 +20,7 @@ final class Pace {
 
   void spend(long tokens) {
     long now = System.nanoTime();
-    fullAt.updateAndGet(before -> now + Math.max(0, before - now) + tokens * costNanos);
+    fullAt.updateAndGet(before -> now + Math.max(0, before - now) + (long) (tokens * costNanos));
   }
 
   /** How long until it is no longer overdrawn. */

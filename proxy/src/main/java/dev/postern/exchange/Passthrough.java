@@ -66,11 +66,14 @@ final class Passthrough implements Lane.Member, Splice.Outcome {
     lane.join(this);
     stages.then(
         lane.resolver().resolve(target.host()),
-        answers ->
-            stages.then(
-                lane.origins().openRaw(target, vet(answers), dial),
-                origin -> join(origin, opening),
-                Channel::close));
+        answers -> {
+          Vetted vetted = vet(answers);
+          receipt.recordIntent();
+          stages.then(
+              lane.origins().openRaw(target, vetted, dial),
+              origin -> join(origin, opening),
+              Channel::close);
+        });
   }
 
   /** Once spliced, the legs tell of that themselves. */

@@ -1,5 +1,6 @@
 package dev.postern.exchange;
 
+import dev.postern.audit.AuditLog;
 import dev.postern.audit.RequestRecord;
 import dev.postern.audit.Verdict;
 import dev.postern.exchange.Entrance.Tunnel;
@@ -15,6 +16,7 @@ import java.util.HexFormat;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** One request's audit record, from its first byte until it is written, which happens once. */
@@ -27,6 +29,7 @@ final class Receipt {
   private final long startNanos = System.nanoTime();
   private @Nullable String contact;
   private @Nullable PushGate push;
+  private boolean intended;
   private boolean goneOut;
   private boolean announced;
   private boolean closed;
@@ -53,17 +56,30 @@ final class Receipt {
     return closed;
   }
 
-  static Refused auditIsDown() {
-    return new Refused(Reason.AUDIT_UNAVAILABLE, "The audit log cannot be written.");
+  Refused auditIsDown() {
+    return new Refused(
+        Reason.AUDIT_UNAVAILABLE,
+        services.audit().available()
+            ? "The audit log has no room for more of this sandbox's requests."
+            : "The audit log cannot be written.");
+  }
+
+  /** Call this before the dial. From then on the request gets a record, even after a kill. */
+  void recordIntent() throws Refused {
+    if (!services.audit().intend(record)) {
+      throw auditIsDown();
+    }
+    intended = true;
+  }
+
+  /** What has no intent yet must go no further while the log would not take its record. */
+  boolean isRecordable() {
+    return intended || services.audit().accepts(record);
   }
 
   /** From here on the origin may have seen the request. */
   void goesOut() {
     goneOut = true;
-  }
-
-  boolean hasGoneOut() {
-    return goneOut;
   }
 
   void answersPushThrough(PushGate gate) {
@@ -101,9 +117,9 @@ final class Receipt {
 
   /** Writes a {@code start} record if the request has been open for long. */
   void announceIfLong(long nowNanos) {
-    if (!announced && !closed && nowNanos - startNanos >= LONG_RUNNING_NANOS) {
+    if (!announced && !closed && nowNanos - startNanos >= LONG_RUNNING_NANOS && isRecordable()) {
       announced = true;
-      services.audit().start(record);
+      write(brief -> services.audit().start(record, brief));
     }
   }
 
@@ -133,15 +149,28 @@ final class Receipt {
     }
     record.finish(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), complete);
     services.metrics().requestEnded(record);
-    if (!goneOut) {
-      services.shares().countRefusal(source);
-    }
+    int bytes = 0;
     // While the log is down only what was already let through is kept, so its queue stays bounded.
-    if (record.reason() == Reason.AUDIT_UNAVAILABLE
-        || (!goneOut && !services.audit().available())) {
-      services.audit().refusedWhileDown();
+    // A request with a start record was in flight too, and would look open for ever.
+    if (intended || announced || (record.reason() != Reason.AUDIT_UNAVAILABLE && isRecordable())) {
+      bytes = write(brief -> services.audit().request(record, brief));
     } else {
-      services.audit().request(record);
+      services.audit().countUnrecorded(record);
     }
+    if (!goneOut) {
+      services.shares().of(source).refusals.spend(1 + bytes / AuditLog.ORDINARY_RECORD_BYTES);
+    }
+  }
+
+  /** Writes a record, briefly if the client has had too many large ones, and charges for it. */
+  private int write(ToIntFunction<Boolean> log) {
+    Share share = services.shares().of(source);
+    boolean brief = share.largeRecords.debtNanos() > 0;
+    int bytes = log.applyAsInt(brief);
+    if (bytes > AuditLog.ORDINARY_RECORD_BYTES && !brief) {
+      share.largeRecords.spend(bytes);
+    }
+    share.auditBytes.spend(bytes);
+    return bytes;
   }
 }

@@ -14,12 +14,19 @@ final class Share {
   /** Audit records of what reached no origin. */
   final Pace refusals;
 
+  /** Bytes of all its audit records. */
+  final Pace auditBytes;
+
+  /** Bytes of its large audit records. While this is overdrawn, they are cut short. */
+  final Pace largeRecords = new Pace(32 << 10, 16);
+
   final Pace deniedCertificates;
 
   /** Bytes of {@code RequestPath.extraWork}. A million take some 30 ms. */
   final Pace pathWork = new Pace(1_000_000, 2);
 
-  Share(Limits limits) {
+  Share(Limits limits, long auditBytesPerSecond) {
+    auditBytes = new Pace(auditBytesPerSecond, 5);
     refusals = new Pace(limits.maxRefusalsPerSecond(), 5);
     deniedCertificates = new Pace(limits.maxDeniedCertificatesPerSecond(), 10);
   }
@@ -28,6 +35,8 @@ final class Share {
     return requests.get() == 0
         && headBytes.get() == 0
         && refusals.isFull()
+        && auditBytes.isFull()
+        && largeRecords.isFull()
         && pathWork.isFull()
         && deniedCertificates.isFull();
   }

@@ -22,6 +22,7 @@ public final class Shares {
   private static final int FREE_PATH_WORK = 2048;
 
   private final Limits limits;
+  private final long auditBytesPerSecond;
   private final long maxBytes;
   private final long maxBytesPerClient;
 
@@ -33,8 +34,9 @@ public final class Shares {
   private final AtomicLong bufferedBytes = new AtomicLong();
   private final AtomicLong headBytes = new AtomicLong();
 
-  public Shares(Limits limits) {
+  public Shares(Limits limits, long auditBytesPerSecond) {
     this.limits = limits;
+    this.auditBytesPerSecond = auditBytesPerSecond;
     // The other half is for TLS, reads under way, and the allocator's slack.
     maxBytes =
         limits.maxBufferedBytes() > 0
@@ -54,10 +56,10 @@ public final class Shares {
     return bufferedBytes.get();
   }
 
-  /** How long this client must wait, for the refusals that it has caused. */
+  /** How long this client must wait, for the audit records that it has caused. */
   public long delayNanos(InetAddress source) {
     Share share = bySource.get(source);
-    return share == null ? 0 : share.refusals.debtNanos();
+    return share == null ? 0 : Math.max(share.refusals.debtNanos(), share.auditBytes.debtNanos());
   }
 
   /** Whether a certificate may be signed only to tell this client no. Counts it if so. */
@@ -71,10 +73,6 @@ public final class Shares {
 
   boolean hasDeniedCertificates(InetAddress source) {
     return of(source).deniedCertificates.debtNanos() == 0;
-  }
-
-  void countRefusal(InetAddress source) {
-    of(source).refusals.spend();
   }
 
   /** A path with many readings is cheap to send, and holds up its lane while it is judged. */
@@ -152,6 +150,8 @@ public final class Shares {
 
   Share of(InetAddress source) {
     Share share = bySource.get(source);
-    return share != null ? share : bySource.computeIfAbsent(source, key -> new Share(limits));
+    return share != null
+        ? share
+        : bySource.computeIfAbsent(source, key -> new Share(limits, auditBytesPerSecond));
   }
 }

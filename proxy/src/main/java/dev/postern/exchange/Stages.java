@@ -52,6 +52,9 @@ final class Stages {
         lane.services().identifier().identify(entrance.source(), entrance.password()),
         client -> {
           receipt.record().client(client);
+          if (!receipt.isRecordable()) {
+            throw receipt.auditIsDown(); // The disk's quota goes by who the client is.
+          }
           next.accept(client);
         });
   }
@@ -83,10 +86,9 @@ final class Stages {
 
   private <T> void proceed(CompletableFuture<T> stage, Next<T> next, Consumer<T> discard) {
     // What has not gone out yet must not go while it cannot be recorded.
-    boolean unrecordable =
-        !receipt.isClosed() && !receipt.hasGoneOut() && !lane.services().audit().available();
+    boolean unrecordable = !receipt.isClosed() && !receipt.isRecordable();
     if (unrecordable) {
-      refuse.accept(Receipt.auditIsDown());
+      refuse.accept(receipt.auditIsDown());
     }
     // A refused CONNECT keeps its receipt open, for the requests inside.
     if (unrecordable || receipt.isClosed()) {

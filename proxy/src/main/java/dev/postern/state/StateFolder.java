@@ -2,6 +2,7 @@ package dev.postern.state;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.postern.refusal.Misconfigured;
@@ -66,6 +67,13 @@ public final class StateFolder {
   /** Writes a file for the owner alone; {@code durable} waits until the disk has it. */
   public void writePrivate(String name, String text, boolean durable) throws IOException {
     replace(name, text.getBytes(UTF_8), OWNER_ONLY, durable);
+  }
+
+  /** Maps a file for the owner alone, and makes it if it is missing. */
+  public MappedFile map(String name) throws IOException {
+    Path file = resolve(name);
+    return new MappedFile(
+        file, FileChannel.open(file, Set.of(CREATE, READ, WRITE), mode(OWNER_ONLY)));
   }
 
   /** Makes a private file if it is missing. Processes that race here all get the same one. */

@@ -45,7 +45,7 @@ class AuditLogTest {
       record.client(Client.named("ci", record.source(), null));
       record.target(Scheme.HTTPS, Authority.parse("api.test", 443));
       record.path("/a?token=hunter2");
-      log.start(record);
+      log.start(record, false);
       record.decision(Verdict.DENY, Reason.PATH_NOT_ALLOWED);
       record.status(403);
       record.addBytesDown(7);

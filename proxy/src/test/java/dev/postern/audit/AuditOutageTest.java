@@ -34,8 +34,8 @@ class AuditOutageTest {
       log.request(request("cut"));
       await().until(() -> !log.available());
       log.request(request("in-flight"));
-      log.refusedWhileDown();
-      log.refusedWhileDown();
+      log.countUnrecorded(request("refused"));
+      log.countUnrecorded(request("refused"));
       disk.capacity = Integer.MAX_VALUE;
       await().until(log::available);
     }
@@ -76,6 +76,25 @@ class AuditOutageTest {
     assertThat(log.congested()).isFalse();
     log.close();
     pipe.source().close();
+  }
+
+  @Test
+  void whatFitsNeitherLogNorJournalIsCountedByTheNextStart() throws Exception {
+    AuditLog failing = open(new SmallDisk(0), NEVER);
+    for (int i = 0; i < 10_000; i++) {
+      failing.request(request("r" + i));
+    }
+    failing.close();
+    assertThat(failing.isWhole()).isFalse();
+
+    SmallDisk disk = new SmallDisk(Integer.MAX_VALUE);
+    open(disk, NEVER).close();
+    open(disk, NEVER).close();
+
+    List<JsonNode> records = verify(state, disk.content.toString(US_ASCII));
+    int recovered = Set.copyOf(values(records, "id")).size();
+    assertThat(recovered).isBetween(1000, 9999);
+    assertThat(values(records, "lost_records")).containsExactly("" + (10_000 - recovered));
   }
 
   @Test

@@ -51,6 +51,7 @@ public final class Audit {
 
   public List<JsonNode> events(String event) {
     return lines().stream()
+        .filter(line -> line.contains(",\"prev\":\"") && line.endsWith("}")) // Not a torn one.
         .map(Audit::parse)
         .filter(line -> line.path("event").asText().equals(event))
         .toList();

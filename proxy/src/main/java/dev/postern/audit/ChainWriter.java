@@ -58,6 +58,8 @@ final class ChainWriter {
     this.sink = sink;
     syncer = new Syncer(sink, journal, state);
     checkpointNanos = checkpointEvery.toNanos();
+    // Killed before its first checkpoint, such a chain would look as if that had been stripped.
+    checkpointNow = !sink.canResume();
     Bookmark bookmark = Bookmark.read(state);
     Place resumed = bookmark == null ? null : bookmark.resume(sink.name(), sink.tail().last());
     chain = new Chain(resumed != null ? resumed : Place.newChain(), key);
@@ -111,7 +113,7 @@ final class ChainWriter {
   /** Says how the last run ended, if that was not cleanly, and writes what that run could not. */
   private void recover(@Nullable Place lostChain, boolean leftOpen) {
     Tail tail = sink.tail();
-    List<Event> unwritten = journal.unwritten(tail.last());
+    List<Event> unwritten = journal.unwritten(sink.lastWritten());
     journal.stampsCountIn(chain.place());
     long lostRecords = journal.unsaved();
     byte[] torn = tail.torn().getBytes(ISO_8859_1);

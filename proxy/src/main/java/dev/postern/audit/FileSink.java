@@ -81,6 +81,11 @@ final class FileSink implements Sink {
   }
 
   @Override
+  public boolean canResume() {
+    return true;
+  }
+
+  @Override
   public int write(byte[] bytes, int offset, int length) throws IOException {
     while (true) {
       try {

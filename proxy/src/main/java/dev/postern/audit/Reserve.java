@@ -1,5 +1,7 @@
 package dev.postern.audit;
 
+import static java.nio.file.StandardOpenOption.CREATE_NEW;
+import static java.nio.file.StandardOpenOption.DELETE_ON_CLOSE;
 import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.postern.state.Disk;
@@ -7,8 +9,8 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -70,12 +72,9 @@ final class Reserve implements Closeable {
 
   private FileChannel channel() throws IOException {
     if (channel == null) {
-      Path file = Files.createTempFile(folder, ".reserve", ".tmp");
-      try {
-        channel = FileChannel.open(file, WRITE);
-      } finally {
-        Files.delete(file);
-      }
+      // On Unix this removes the name at once.
+      Path file = folder.resolve(".reserve-" + UUID.randomUUID());
+      channel = FileChannel.open(file, CREATE_NEW, WRITE, DELETE_ON_CLOSE);
     }
     return channel;
   }

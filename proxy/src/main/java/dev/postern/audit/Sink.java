@@ -2,6 +2,7 @@ package dev.postern.audit;
 
 import java.io.Closeable;
 import java.io.IOException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Where lines go. Only the writer's thread calls it, but for {@link #sync}. The defaults suit a
@@ -15,6 +16,16 @@ interface Sink extends Closeable {
 
   default Tail tail() {
     return Tail.NONE;
+  }
+
+  /** The last record that an earlier run got into it, if that can be known. */
+  default @Nullable Place lastWritten() {
+    return tail().last();
+  }
+
+  /** Whether a start after a crash can go on with this sink's chain, and so sign its end. */
+  default boolean canResume() {
+    return false;
   }
 
   /** Starts afresh if someone else has moved, deleted or emptied the file, and says whether. */

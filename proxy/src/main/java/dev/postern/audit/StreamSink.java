@@ -4,11 +4,16 @@ import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.channels.WritableByteChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
-/** Stdout, a pipe or a device: nothing can be read back, and a write may block. */
+/** Stdout, a pipe or a device: a write may block, and no chain is taken up after a crash. */
 final class StreamSink implements Sink {
   private static final String STDOUT = "stdout";
+  private static final Path STDOUT_FILE = Path.of("/dev/stdout");
 
   /** A pipe keeps a write this small whole, even if stderr shares it. */
   private static final int PIPE_BUF = 4096;
@@ -39,6 +44,26 @@ final class StreamSink implements Sink {
       wholeLines--;
     }
     return channel.write(ByteBuffer.wrap(bytes, offset, wholeLines > 0 ? wholeLines : most));
+  }
+
+  @Override
+  public @Nullable Place lastWritten() {
+    try {
+      return isRedirectedToFile() ? Tail.of(STDOUT_FILE).last() : null;
+    } catch (IOException e) {
+      return null; // It need not be readable, or hold only records.
+    }
+  }
+
+  @Override
+  public void sync() throws IOException {
+    if (isRedirectedToFile() && channel instanceof FileChannel file) {
+      file.force(false);
+    }
+  }
+
+  private boolean isRedirectedToFile() {
+    return name.equals(STDOUT) && Files.isRegularFile(STDOUT_FILE);
   }
 
   @Override

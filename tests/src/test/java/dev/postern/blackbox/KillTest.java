@@ -108,6 +108,7 @@ class KillTest {
     spliced.join();
     Reply refusal = killed.sandbox().request("DELETE", api, "/everything");
     killed.running().close();
+    assertThat(killed.verify(List.of(first)).path("problems")).isEmpty();
 
     assertThat(setup.startWithStdoutTo(second).stop()).isZero();
 

@@ -66,11 +66,6 @@
         <version>1.87</version>
       </dependency>
       <dependency>
-        <groupId>io.github.jopenlibs</groupId>
-        <artifactId>vault-java-driver</artifactId>
-        <version>6.2.1</version>
-      </dependency>
-      <dependency>
         <groupId>com.github.ben-manes.caffeine</groupId>
         <artifactId>caffeine</artifactId>
         <version>3.3.1</version>

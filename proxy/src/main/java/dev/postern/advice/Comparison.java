@@ -7,6 +7,7 @@ import dev.postern.policy.Bounds;
 import dev.postern.policy.Credential;
 import dev.postern.policy.Decision;
 import dev.postern.policy.Foreign;
+import dev.postern.policy.ForeignGuard;
 import dev.postern.policy.GitAccess;
 import dev.postern.policy.Policy;
 import dev.postern.policy.Request;
@@ -83,10 +84,14 @@ sealed interface Comparison {
             ? List.of(rule.substring(TEMPLATE_RULE.length()))
             : List.of();
     Decision decision = policy.decide(request, when, templateHosts);
+    ForeignGuard guard =
+        policy.foreignGuard(
+            decision instanceof Decision.Allow allow ? allow.rule() : null, request.authority());
+    Foreign foreign = guard == null ? null : guard.actionFor(entry.foreign());
     Comparison result =
         denied && reason != null && reason.fault() != Reason.Fault.REQUEST
-            ? afterRefusal(entry, reason, decision)
-            : afterPassing(entry, decision);
+            ? afterRefusal(entry, reason, decision, foreign)
+            : afterPassing(entry, decision, foreign);
     boolean hidden = wroteIt && reason != null && BY_HEADERS.contains(reason);
     return hidden
             && result instanceof Changed changed
@@ -111,7 +116,7 @@ sealed interface Comparison {
     }
     if (refused && reason != null && reason.fault() != Reason.Fault.REQUEST) {
       if (rule != null) {
-        return afterRefusal(entry, reason, new Decision.Allow(rule));
+        return afterRefusal(entry, reason, new Decision.Allow(rule), null);
       }
       if (reason != Reason.RATE_LIMITED) {
         return new Same();
@@ -120,13 +125,14 @@ sealed interface Comparison {
     if (rule == null) {
       return new Changed(Replay.Kind.NEWLY_DENIED, "tunnel", "no tunnel");
     }
-    Reason refusal = refusal(entry, rule);
+    Reason refusal = refusal(entry, rule, null);
     return refusal == null
         ? new Same()
         : new Changed(Replay.Kind.NEWLY_DENIED, "tunnel", "deny " + refusal.code());
   }
 
-  private static Comparison afterRefusal(Entry entry, Reason reason, Decision decision) {
+  private static Comparison afterRefusal(
+      Entry entry, Reason reason, Decision decision, @Nullable Foreign foreign) {
     String was = "deny " + reason.code();
     if (decision instanceof Decision.Deny deny) {
       // A request that was told to wait would have passed later.
@@ -136,7 +142,7 @@ sealed interface Comparison {
     }
     Rule rule = decision instanceof Decision.Allow allow ? allow.rule() : null;
     Bounds bounds = rule == null ? Bounds.NONE : rule.bounds();
-    if (refusal(entry, rule) != null
+    if (refusal(entry, rule, foreign) != null
         || reason == Reason.UNKNOWN_CLIENT
         || (reason == Reason.PRIVATE_ADDRESS && (rule == null || rule.privateRanges().isEmpty()))) {
       return new Same();
@@ -150,11 +156,12 @@ sealed interface Comparison {
     return new Changed(
         Replay.Kind.NEWLY_ALLOWED,
         was,
-        rule == null ? "would_deny" : allowed(credential(entry, rule)));
+        rule == null ? "would_deny" : allowed(credential(rule, foreign)));
   }
 
   /** What passed with no rule did so in audit mode, whatever became of it later. */
-  private static Comparison afterPassing(Entry entry, Decision decision) {
+  private static Comparison afterPassing(
+      Entry entry, Decision decision, @Nullable Foreign foreign) {
     boolean hadRule = entry.rule() != null || entry.decision().equals("allow");
     String was = hadRule ? allowed(entry.credential()) : "would_deny";
     if (decision instanceof Decision.Deny deny) {
@@ -163,11 +170,11 @@ sealed interface Comparison {
     if (!(decision instanceof Decision.Allow allow)) {
       return hadRule ? new Changed(Replay.Kind.NEWLY_DENIED, was, "would_deny") : new Same();
     }
-    Reason refusal = refusal(entry, allow.rule());
+    Reason refusal = refusal(entry, allow.rule(), foreign);
     if (refusal != null) {
       return new Changed(Replay.Kind.NEWLY_DENIED, was, "deny " + refusal.code());
     }
-    String credential = credential(entry, allow.rule());
+    String credential = credential(allow.rule(), foreign);
     if (!hadRule) {
       return new Changed(Replay.Kind.NEWLY_ALLOWED, was, allowed(credential));
     }
@@ -182,12 +189,13 @@ sealed interface Comparison {
   }
 
   /** What the rule would refuse after matching, as far as the record shows. */
-  private static @Nullable Reason refusal(Entry entry, @Nullable Rule rule) {
+  private static @Nullable Reason refusal(
+      Entry entry, @Nullable Rule rule, @Nullable Foreign foreign) {
+    if (foreign == Foreign.DENY) {
+      return Reason.FOREIGN_CREDENTIAL;
+    }
     if (rule == null) {
       return null;
-    }
-    if (rule.credential() != null && rule.foreign() == Foreign.DENY && !entry.foreign().isEmpty()) {
-      return Reason.FOREIGN_CREDENTIAL;
     }
     GitAccess git = rule.bounds().git();
     if (git != null && entry.refs().stream().anyMatch(ref -> !git.allows(ref))) {
@@ -197,10 +205,9 @@ sealed interface Comparison {
     return limit != null && entry.bytesUp() > limit ? Reason.UPLOAD_TOO_LARGE : null;
   }
 
-  private static @Nullable String credential(Entry entry, Rule rule) {
+  private static @Nullable String credential(Rule rule, @Nullable Foreign foreign) {
     Credential credential = rule.credential();
-    boolean keepsOwn = rule.foreign() == Foreign.KEEP && !entry.foreign().isEmpty();
-    return credential == null || keepsOwn ? null : credential.name();
+    return credential == null || foreign == Foreign.KEEP ? null : credential.name();
   }
 
   private static String allowed(@Nullable String credential) {

@@ -4,6 +4,7 @@ import com.github.benmanes.caffeine.cache.Ticker;
 import dev.postern.admin.AdminServer;
 import dev.postern.audit.AuditLog;
 import dev.postern.config.Config;
+import dev.postern.credential.KnownSecrets;
 import dev.postern.exchange.Lane;
 import dev.postern.exchange.Rates;
 import dev.postern.exchange.Services;
@@ -32,6 +33,7 @@ import dev.postern.upstream.Resolver;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetSocketAddress;
+import java.nio.file.Files;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -63,13 +65,16 @@ final class Proxy implements AutoCloseable {
     this.stops = stops;
     Metrics metrics = new Metrics();
     UpstreamTls upstreamTls = new UpstreamTls(config.upstream().caFiles());
+    // Before the audit log, which leaves its mark in the state folder.
+    KnownSecrets knownSecrets =
+        new KnownSecrets(Runtime.getRuntime().maxMemory() / 16, sole != null || hasPeers(config));
     audit = sole != null ? sole.audit() : AuditLog.open(config.audit(), config.stateDir());
     stops.push(audit::close);
     LivePolicies policies =
         new LivePolicies(config, sole == null ? null : sole.policies(), audit, metrics);
     stops.push(policies::close);
 
-    Secrets secrets = new Secrets(config.vault(), System.getenv());
+    Secrets secrets = new Secrets(config.vault(), System.getenv(), config.stateDir());
     stops.push(secrets::close);
     CertificateAuthority ca = openCa(config, secrets);
     Leaves leaves = new Leaves(ca, Clock.systemUTC());
@@ -86,6 +91,7 @@ final class Proxy implements AutoCloseable {
             policies,
             new AddressGuard(config.upstream().denyRanges(), own),
             secrets,
+            knownSecrets,
             new Rates(Ticker.systemTicker()),
             shares,
             audit,
@@ -173,6 +179,13 @@ final class Proxy implements AutoCloseable {
   @Override
   public void close() {
     stops.forEach(Runnable::run);
+  }
+
+  /** Whether other runs have used the same policies: before a restart, or on other Pods. */
+  private static boolean hasPeers(Config config) {
+    return Files.exists(config.stateDir().resolve("audit.pub"))
+        || config.kubernetes() != null
+        || config.sidecarTemplates() != null;
   }
 
   private CertificateAuthority openCa(Config config, Secrets secrets) throws Misconfigured {

@@ -9,6 +9,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.StringTokenizer;
+import java.util.regex.Pattern;
 
 /** Which compression an origin is offered, and which it has used. */
 final class Codings {
@@ -27,21 +28,34 @@ final class Codings {
           "digest",
           "accept-ranges");
 
+  private static final Pattern REFUSED = Pattern.compile("; *q=0(\\.0*)?$");
+
   private Codings() {}
 
-  static void offerOnlyReadable(HttpHeaders request) {
+  /**
+   * Returns the codings that are still on offer. A range of a compressed body is costly to read.
+   */
+  static List<String> offerOnlyReadable(HttpHeaders request, boolean ranged) {
     HeaderNames.removeIf(request, name -> HeaderNames.isAmong(name, OTHER_OFFERS));
     StringJoiner kept = new StringJoiner(", ").setEmptyValue("identity");
-    // A range of a compressed body cannot be read.
-    if (!request.contains(HttpHeaderNames.RANGE)) {
-      for (String offer : listed(request, HttpHeaderNames.ACCEPT_ENCODING)) {
-        int weight = offer.indexOf(';');
-        if (READABLE.contains(weight < 0 ? offer : offer.substring(0, weight).strip())) {
-          kept.add(offer);
+    List<String> accepted = new ArrayList<>(0);
+    for (String offer :
+        ranged ? List.<String>of() : listed(request, HttpHeaderNames.ACCEPT_ENCODING)) {
+      int weight = offer.indexOf(';');
+      String coding = weight < 0 ? offer : offer.substring(0, weight).strip();
+      if (READABLE.contains(coding)) {
+        kept.add(offer);
+        if (weight < 0 || !REFUSED.matcher(offer).find()) {
+          accepted.add(coding.replace("x-", ""));
         }
       }
     }
     request.set("Accept-Encoding", kept.toString());
+    return accepted;
+  }
+
+  static boolean areAccepted(List<String> used, List<String> accepted) {
+    return used.size() == 1 && accepted.contains(used.get(0).replace("x-", ""));
   }
 
   static List<String> used(HttpHeaders response) {

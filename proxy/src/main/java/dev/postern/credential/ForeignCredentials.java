@@ -5,6 +5,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.postern.http.HeaderNames;
 import dev.postern.http.RequestHead;
 import dev.postern.net.QueryString;
+import dev.postern.policy.Foreign;
+import dev.postern.policy.ForeignGuard;
 import dev.postern.policy.Injection;
 import dev.postern.toolenv.ToolEnvironment;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -65,39 +67,61 @@ public final class ForeignCredentials {
   private static final Pattern WORTHLESS =
       Pattern.compile("(?i:bearer|token)?|([^\\s;,=]{1,64} *[ =.])?" + ToolEnvironment.PLACEHOLDER);
 
-  private ForeignCredentials() {}
+  private static final String SUBPROTOCOL = "header:sec-websocket-protocol";
 
-  /** The places that hold one, such as {@code header:cookie}. No name is the client's own text. */
-  public static List<String> find(RequestHead head, Injection own) {
+  /**
+   * What a request brings. No name in it is the client's own text.
+   *
+   * @param places those that hold a key, such as {@code header:cookie}, allowed ones too
+   * @param entangled whether one of them cannot be removed without other text
+   */
+  public record Found(List<String> places, boolean entangled) {
+    public static final Found NOTHING = new Found(List.of(), false);
+
+    /** Null if there is nothing to act on. */
+    public @Nullable Foreign actionUnder(@Nullable ForeignGuard guard) {
+      Foreign action = guard == null || places.isEmpty() ? null : guard.actionFor(places);
+      return action == Foreign.STRIP && entangled ? Foreign.DENY : action;
+    }
+  }
+
+  private final ForeignGuard guard;
+
+  public ForeignCredentials(ForeignGuard guard) {
+    this.guard = guard;
+  }
+
+  public Found find(RequestHead head) {
     Set<String> places = new TreeSet<>();
     for (var fields = head.headers().iteratorCharSequence(); fields.hasNext(); ) {
       Map.Entry<CharSequence, CharSequence> field = fields.next();
-      String name = header(field.getKey(), own);
-      if (name != null && !isWorthless(field.getValue().toString())) {
-        places.add("header:" + name);
+      String place = header(field.getKey());
+      if (place != null && !isWorthless(field.getValue().toString())) {
+        places.add(place);
       }
     }
-    if (head.target().indexOf('?') >= 0) {
-      QueryString.forEach(
-          head.target(),
-          (sent, value) -> {
-            String name = parameter(sent, own);
-            if (name != null && !isWorthless(value)) {
-              places.add("query:" + name);
-            }
-          });
+    boolean entangled = false;
+    for (QueryString.Parameter parameter : QueryString.parameters(head.target())) {
+      String place = parameter(parameter.name());
+      if (place != null && !parameter.value().isEmpty()) {
+        boolean stuck = !parameter.certain() && isGuarded(place);
+        entangled |= stuck;
+        if (stuck || !isPlaceholder(parameter.value())) {
+          places.add(place);
+        }
+      }
     }
     if (head.websocket()
         && subprotocols(head.headers()).stream().anyMatch(one -> isKey(one) && !isWorthless(one))) {
-      places.add("header:sec-websocket-protocol");
+      places.add(SUBPROTOCOL);
     }
-    return places.isEmpty() ? List.of() : List.copyOf(places);
+    return places.isEmpty() ? Found.NOTHING : new Found(List.copyOf(places), entangled);
   }
 
-  /** Empties every place, of placeholders too. */
-  public static RequestHead strip(RequestHead head, Injection own) {
-    strip(head.headers(), own);
-    if (head.websocket()) {
+  /** Empties every guarded place, of placeholders too. An empty parameter stays. */
+  public RequestHead strip(RequestHead head) {
+    strip(head.headers());
+    if (head.websocket() && isGuarded(SUBPROTOCOL)) {
       List<String> offered = subprotocols(head.headers());
       if (offered.removeIf(ForeignCredentials::isKey)) {
         head.headers().remove(HttpHeaderNames.SEC_WEBSOCKET_PROTOCOL);
@@ -108,46 +132,61 @@ public final class ForeignCredentials {
     }
     return head.target().indexOf('?') < 0
         ? head
-        : head.withTarget(QueryString.without(head.target(), name -> parameter(name, own) != null));
+        : head.withTarget(
+            QueryString.without(
+                head.target(), (name, value) -> !value.isEmpty() && isGuarded(parameter(name))));
   }
 
-  public static void strip(HttpHeaders fields, Injection own) {
-    HeaderNames.removeIf(fields, name -> header(name, own) != null);
+  public void strip(HttpHeaders fields) {
+    HeaderNames.removeIf(fields, name -> isGuarded(header(name)));
   }
 
   /** Leaves the client's own credential alone, where a placeholder might be read in its stead. */
-  public static void stripPlaceholders(HttpHeaders headers, Injection own) {
+  public void stripPlaceholders(HttpHeaders headers) {
     Set<String> kept = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
     for (Map.Entry<String, String> field : headers) {
-      if (header(field.getKey(), own) != null && !isWorthless(field.getValue())) {
+      if (header(field.getKey()) != null && !isWorthless(field.getValue())) {
         kept.add(field.getKey());
       }
     }
     HeaderNames.removeIf(
-        headers, name -> header(name, own) != null && !kept.contains(name.toString()));
+        headers, name -> isGuarded(header(name)) && !kept.contains(name.toString()));
   }
 
-  private static @Nullable String header(CharSequence sent, Injection own) {
-    if (own instanceof Injection.Header header && HeaderNames.alike(sent, header.name())) {
-      return header.name().toLowerCase(Locale.ROOT);
+  private boolean isGuarded(@Nullable String place) {
+    return place != null && !guard.allowed().contains(place);
+  }
+
+  private @Nullable String header(CharSequence sent) {
+    for (Injection own : guard.injections()) {
+      if (own instanceof Injection.Header header && HeaderNames.alike(sent, header.name())) {
+        return own.place();
+      }
     }
-    return among(sent, HEADERS);
+    return among("header:", sent, HEADERS);
   }
 
-  private static @Nullable String parameter(String sent, Injection own) {
-    if (own instanceof Injection.Query query && HeaderNames.alike(sent, query.key())) {
-      return query.key();
+  private @Nullable String parameter(String sent) {
+    for (Injection own : guard.injections()) {
+      if (own instanceof Injection.Query query && HeaderNames.alike(sent, query.key())) {
+        return own.place();
+      }
     }
-    return among(sent, PARAMETERS);
+    return among("query:", sent, PARAMETERS);
   }
 
-  private static @Nullable String among(CharSequence sent, List<String> names) {
+  private static @Nullable String among(String kind, CharSequence sent, List<String> names) {
     for (int i = 0; i < names.size(); i++) {
       if (HeaderNames.alike(sent, names.get(i))) {
-        return names.get(i);
+        return kind + names.get(i);
       }
     }
     return null;
+  }
+
+  /** Exactly: in a query, anything beside it could be an argument. */
+  private static boolean isPlaceholder(String value) {
+    return value.equals(ToolEnvironment.PLACEHOLDER);
   }
 
   private static List<String> subprotocols(HttpHeaders headers) {

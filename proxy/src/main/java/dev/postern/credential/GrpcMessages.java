@@ -54,7 +54,7 @@ final class GrpcMessages implements Messages {
   }
 
   @Override
-  public void end(ByteBuf out) {
+  public void end(ByteBuf out) throws Refused {
     masker.pass(Unpooled.EMPTY_BUFFER, 0, true, out);
   }
 }

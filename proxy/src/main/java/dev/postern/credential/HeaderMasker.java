@@ -10,13 +10,13 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Masks text that is there whole: the names and values of headers, and a reason phrase. */
-final class HeaderMasker implements Form.Finds {
-  private final Forms forms;
+final class HeaderMasker implements SecretIndex.Matches {
+  private final EchoSearch search;
   private final Runnable onEcho;
   private @Nullable BitSet marked;
 
-  HeaderMasker(Forms forms, Runnable onEcho) {
-    this.forms = forms;
+  HeaderMasker(EchoSearch search, Runnable onEcho) {
+    this.search = search;
     this.onEcho = onEcho;
   }
 
@@ -55,7 +55,7 @@ final class HeaderMasker implements Form.Finds {
   }
 
   @Override
-  public void found(int start, int end) {
+  public void found(int start, int end, boolean ambiguous) {
     if (marked == null) {
       marked = new BitSet();
     }
@@ -80,15 +80,12 @@ final class HeaderMasker implements Form.Finds {
 
   private @Nullable BitSet echoesIn(CharSequence text) {
     int length = text.length();
-    if (length < forms.shortest()) {
-      return null;
-    }
-    byte[] bytes = Masker.scratch(length + Form.SLACK);
+    byte[] bytes = Masker.scratch(length + Words.SLACK);
     for (int i = 0; i < length; i++) {
       bytes[i] = (byte) text.charAt(i);
     }
     marked = null;
-    forms.find(bytes, length, this);
+    search.find(bytes, length, this);
     return marked;
   }
 }

@@ -27,11 +27,12 @@ public final class Injector {
       return head;
     }
     String key = ((Injection.Query) place).key();
-    String without = QueryString.without(head.target(), key::equalsIgnoreCase);
+    String without =
+        QueryString.without(head.target(), (name, value) -> key.equalsIgnoreCase(name));
     return head.withTarget(QueryString.append(without, key, secret.reveal()));
   }
 
-  static byte[] pair(Injection.Basic basic, Secret secret) {
+  private static byte[] pair(Injection.Basic basic, Secret secret) {
     return join(basic.user() + ":", secret.reveal(), "");
   }
 

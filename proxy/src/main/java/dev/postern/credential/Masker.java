@@ -1,18 +1,18 @@
 package dev.postern.credential;
 
+import dev.postern.refusal.Reason;
+import dev.postern.refusal.Refused;
 import io.netty.buffer.ByteBuf;
 import io.netty.util.concurrent.FastThreadLocal;
-import java.util.Arrays;
 import java.util.BitSet;
 
 /**
  * Masks a stream, however it is cut into pieces.
  *
- * <p>It holds back the bytes since the last line break, and fewer than the longest form has. It
- * never asks whether they look like the secret: that would show in when they arrive.
+ * <p>It holds back the bytes since the last line break, up to the search's reach. It never asks
+ * whether they look like the secret: that would show in when they arrive.
  */
-final class Masker implements Form.Finds {
-  private static final byte MASK = '*';
+final class Masker implements SecretIndex.Matches {
   private static final byte[] NOTHING = {};
   private static final int STEP_BYTES = 32 * 1024;
 
@@ -24,26 +24,28 @@ final class Masker implements Form.Finds {
         }
       };
 
-  private final Forms forms;
+  private final EchoSearch search;
   private final Runnable onEcho;
+  private final boolean mayAlter;
+  private final BitSet marked = new BitSet(0);
 
-  /** Left unmasked until it is released, since occurrences may overlap. */
-  private byte[] held = NOTHING;
+  /** The end of the stream so far, unmasked. Its first {@code sent} bytes have gone out already. */
+  private byte[] window = NOTHING;
 
-  private int heldLength;
+  private int windowLength;
+  private int sent;
+  private boolean inEcho;
+  private boolean unmaskable;
 
-  /** Which bytes to mask, counted from the first that is held. */
-  private BitSet marked = new BitSet(0);
-
-  private int releasing;
-
-  Masker(Forms forms, Runnable onEcho) {
-    this.forms = forms;
+  /** Without {@code mayAlter}, a secret ends the stream instead. */
+  Masker(EchoSearch search, Runnable onEcho, boolean mayAlter) {
+    this.search = search;
     this.onEcho = onEcho;
+    this.mayAlter = mayAlter;
   }
 
   /** Reads {@code count} bytes, and writes what may go. {@code last} ends a body or a message. */
-  void pass(ByteBuf in, int count, boolean last, ByteBuf out) {
+  void pass(ByteBuf in, int count, boolean last, ByteBuf out) throws Refused {
     int left = count;
     do {
       int step = Math.min(left, STEP_BYTES);
@@ -52,51 +54,74 @@ final class Masker implements Form.Finds {
     } while (left > 0);
   }
 
-  private void step(ByteBuf in, int count, boolean last, ByteBuf out) {
-    int length = heldLength + count;
-    byte[] text = scratch(length + Form.SLACK);
-    System.arraycopy(held, 0, text, 0, heldLength);
-    in.readBytes(text, heldLength, count);
-    releasing = last ? length : releasable(text, length);
-    if (releasing > 0) {
-      forms.find(text, length, this);
+  private void step(ByteBuf in, int count, boolean last, ByteBuf out) throws Refused {
+    int length = windowLength + count;
+    byte[] text = scratch(length + Words.SLACK);
+    System.arraycopy(window, 0, text, 0, windowLength);
+    in.readBytes(text, windowLength, count);
+
+    int lineStart = last ? length : lastLineStart(text, length);
+    int start = sent;
+    int end = Math.max(Math.max(start, lineStart), length - search.reach());
+    marked.clear();
+    if (end > start) {
+      search.find(text, length, this);
     }
-    heldLength = length - releasing;
-    if (heldLength > held.length) {
-      held = new byte[forms.longest()];
+    if (unmaskable) {
+      onEcho.run();
+      throw refusal();
     }
-    System.arraycopy(text, releasing, held, 0, heldLength);
-    if (!marked.isEmpty()) {
-      for (int at = marked.nextSetBit(0); at >= 0 && at < releasing; ) {
-        int end = marked.nextClearBit(at);
-        Arrays.fill(text, at, end, MASK);
-        at = marked.nextSetBit(end);
-      }
-      marked = marked.get(releasing, length);
+
+    int keepFrom = Math.max(lineStart, end - search.reach());
+    windowLength = length - keepFrom;
+    if (windowLength > window.length) {
+      window = new byte[2 * search.reach()];
     }
-    out.writeBytes(text, 0, releasing);
+    System.arraycopy(text, keepFrom, window, 0, windowLength);
+    sent = end - keepFrom;
+
+    mask(text, start, end);
+    inEcho &= !last;
+    out.writeBytes(text, start, end - start);
   }
 
-  /** An occurrence that starts later is found again, whole, when its start is released. */
   @Override
-  public void found(int start, int end) {
-    if (start < releasing) {
-      if (marked.get(start, end).isEmpty()) {
+  public void found(int start, int end, boolean ambiguous) {
+    unmaskable |= ambiguous || !mayAlter;
+    marked.set(start, end);
+  }
+
+  private void mask(byte[] text, int start, int end) {
+    for (int at = marked.nextSetBit(start); at >= 0 && at < end; at = marked.nextSetBit(at + 1)) {
+      if (at == start ? !inEcho : !marked.get(at - 1)) {
         onEcho.run();
       }
-      marked.set(start, end);
+      // NULs and line breaks stay, so UTF-16 stays UTF-16 and lines stay lines.
+      if (text[at] != 0 && text[at] != '\n' && text[at] != '\r') {
+        text[at] = '*';
+      }
     }
+    inEcho = end > start ? marked.get(end - 1) : inEcho;
   }
 
-  /** No form holds a line break, so none that starts before one goes on after it. */
-  private int releasable(byte[] text, int length) {
-    int least = Math.max(0, length - (forms.longest() - 1));
-    for (int at = length - 1; at >= Math.max(least, heldLength); at--) {
-      if (text[at] == '\n' || text[at] == '\r') {
+  /** No echo goes on over a line break, unless that wraps Base64. */
+  private int lastLineStart(byte[] text, int length) {
+    for (int at = length - 1; at >= Math.max(windowLength, length - 2 * search.reach()); at--) {
+      if ((text[at] == '\n' || text[at] == '\r') && !Unescaper.wrapsLine(text, 0, at)) {
         return at + 1;
       }
     }
-    return least;
+    return 0;
+  }
+
+  private Refused refusal() {
+    return new Refused(
+        Reason.SECRET_IN_RESPONSE,
+        mayAlter
+            ? "The response holds text that may be this host's credential, which is too short to"
+                + " tell from ordinary text. It needs a longer secret, or \"mask: false\"."
+            : "The compressed response holds this host's credential. With \"Accept-Encoding: gzip,"
+                + " deflate\" and no Range, it would come decoded and masked.");
   }
 
   static byte[] scratch(int size) {

@@ -1,5 +1,6 @@
 package dev.postern.credential;
 
+import dev.postern.refusal.Refused;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 
@@ -15,13 +16,13 @@ final class PlainBody implements Messages {
   }
 
   @Override
-  public void pass(ByteBuf in, ByteBuf out) {
+  public void pass(ByteBuf in, ByteBuf out) throws Refused {
     left -= in.readableBytes();
     masker.pass(in, in.readableBytes(), left == 0, out);
   }
 
   @Override
-  public void end(ByteBuf out) {
+  public void end(ByteBuf out) throws Refused {
     masker.pass(Unpooled.EMPTY_BUFFER, 0, true, out);
   }
 }

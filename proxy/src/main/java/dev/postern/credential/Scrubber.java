@@ -1,60 +1,89 @@
 package dev.postern.credential;
 
+import dev.postern.credential.RangeRequest.Part;
+import dev.postern.http.RequestHead;
 import dev.postern.http.ResponseHead;
 import dev.postern.http.ResponseHead.Framing;
-import dev.postern.policy.Injection;
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
-import dev.postern.secret.Secret;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps a credential out of the response to the request that carried it. */
+/** Keeps a host's secrets out of the response to one request. */
 public final class Scrubber {
-  /** A response as the client gets it. */
-  public record Scrubbed(ResponseHead head, ScrubbedBody body) {}
+  /** A {@code Content-Range} that counts rows, as PostgREST's does, or names another unit. */
+  private static final Pattern NOT_BYTES =
+      Pattern.compile("(?is)(?!bytes)([a-z]+[ =].*|(\\d+-\\d+|\\*)/(\\d+|\\*))");
 
-  private final Forms forms;
+  /**
+   * A response as the client gets it.
+   *
+   * @param mayBeRefused whether a secret in the body would end it, and not be masked
+   */
+  public record Scrubbed(ResponseHead head, ScrubbedBody body, boolean mayBeRefused) {}
+
+  private final WatchedSecrets secrets;
+  private final EchoSearch search;
   private final Runnable onEcho;
   private final HeaderMasker headers;
+  private final @Nullable RangeRequest range;
+  private final List<String> accepted;
 
-  public Scrubber(Secret secret, Injection place, Runnable onEcho) {
-    this(Forms.of(secret, place), onEcho);
-  }
-
-  Scrubber(Forms forms, Runnable onEcho) {
-    this.forms = forms;
+  /** Changes the request, so that it asks for nothing that could not be checked. */
+  public Scrubber(WatchedSecrets secrets, RequestHead request, Runnable onEcho) {
+    this.secrets = secrets;
+    this.search = secrets.search();
     this.onEcho = onEcho;
-    this.headers = new HeaderMasker(forms, onEcho);
+    this.headers = new HeaderMasker(search, onEcho);
+    this.range = RangeRequest.widen(request);
+    this.accepted = Codings.offerOnlyReadable(request.headers(), range != null);
   }
 
-  /** Asks the origin for nothing that could not be scrubbed. */
-  public static void negotiate(HttpHeaders request) {
-    Codings.offerOnlyReadable(request);
+  /** If this response cannot be checked but another could, changes the request to ask for that. */
+  public boolean needsAnother(ResponseHead head) throws Refused {
+    Part got = range == null ? null : part(head);
+    return range != null
+        && got != null
+        && !Codings.used(head.headers()).isEmpty()
+        && range.askFromStart(got);
   }
 
-  /** A compressed response goes on decoded: a mask cannot be written into compressed bytes. */
-  public Scrubbed response(ResponseHead head) throws Refused {
+  public Scrubbed response(ResponseHead origins) throws Refused {
+    secrets.answered(origins.code());
+    ResponseHead head = origins;
     boolean bodyless = head.framing() == Framing.NONE;
     List<String> codings = Codings.used(head.headers());
-    Framing framing = head.framing();
-    @Nullable Decompressor decompressor = null;
-    if (Codings.areReadable(codings) && head.code() != 206) {
-      Codings.describeAsDecoded(head.headers());
-      framing = framing == Framing.LENGTH ? Framing.MARKED : framing;
-      decompressor = bodyless ? null : new Decompressor(!codings.contains("deflate"));
-    } else if (!codings.isEmpty() && !bodyless) {
+    if (!codings.isEmpty() && !bodyless && !Codings.areReadable(codings)) {
       throw new Refused(
           Reason.UPSTREAM_PROTOCOL,
           "The response has a Content-Encoding that was not asked for, and cannot be checked for"
               + " the credential.");
     }
-    ResponseHead decoded = new ResponseHead(head.status(), head.headers(), framing);
-    ScrubbedBody body = new ScrubbedBody(decompressor, messages(decoded));
-    return new Scrubbed(mask(decoded), body);
+
+    Part got = part(head);
+    Slice slice = got == null ? null : new Slice(got, wanted(got, !codings.isEmpty()));
+    boolean inflates = !codings.isEmpty() && !bodyless && (slice == null || !slice.isEmpty());
+    // A mask cannot be written into compressed bytes. A client that would decode them anyway gets
+    // them decoded; for any other they are the file.
+    boolean decodes = got == null && Codings.areAccepted(codings, accepted);
+    if (decodes) {
+      Codings.describeAsDecoded(head.headers());
+      Framing framing = head.framing() == Framing.LENGTH ? Framing.MARKED : head.framing();
+      head = new ResponseHead(head.status(), head.headers(), framing);
+    }
+    boolean copies = inflates && !decodes;
+    ScrubbedBody body =
+        new ScrubbedBody(
+            inflates ? new Decompressor(!codings.contains("deflate")) : null,
+            messages(head, got != null, copies),
+            copies ? new CompressedCopy(new Masker(search, onEcho, false)) : null,
+            slice);
+    return new Scrubbed(
+        mask(slice == null ? head : slice.describe(head)), body, copies || search.hasAmbiguous());
   }
 
   public ResponseHead mask(ResponseHead head) {
@@ -71,17 +100,54 @@ public final class Scrubber {
     headers.mask(trailers);
   }
 
-  private Messages messages(ResponseHead head) {
-    if (head.switchesProtocol()) {
-      return new WebSocketMessages(forms, onEcho);
+  public static Refused uncheckableRange() {
+    return new Refused(
+        Reason.UPSTREAM_PROTOCOL,
+        "The server sent a part of a file that cannot be checked for the credential. Ask with GET"
+            + " and \"Range: bytes=FIRST-LAST\", or for the whole file.");
+  }
+
+  /** Which bytes of a file the response holds, if it is a cut of one. */
+  private @Nullable Part part(ResponseHead head) throws Refused {
+    if (head.framing() == Framing.NONE || (head.code() != 206 && head.code() != 200)) {
+      return null;
     }
-    Masker masker = new Masker(forms, onEcho);
-    if (GrpcMessages.frame(head.headers().get(HttpHeaderNames.CONTENT_TYPE, ""))) {
+    String text = head.headers().get(HttpHeaderNames.CONTENT_RANGE);
+    if (text == null ? head.code() == 200 : NOT_BYTES.matcher(text).matches()) {
+      return null;
+    }
+    Part part = text == null ? null : Part.parse(text);
+    String length = head.headers().get(HttpHeaderNames.CONTENT_LENGTH);
+    if (part == null
+        || part.length() < 1
+        || (length != null && !length.equals(Long.toString(part.length())))) {
+      throw uncheckableRange();
+    }
+    return part;
+  }
+
+  /** A cut that Postern did not widen may have been chosen to split a secret. */
+  private Part wanted(Part got, boolean compressed) throws Refused {
+    if (range != null) {
+      return range.trim(got, compressed);
+    }
+    if (got.first() != 0 || !got.reachesEnd()) {
+      throw uncheckableRange();
+    }
+    return got;
+  }
+
+  private Messages messages(ResponseHead head, boolean partial, boolean copies) {
+    if (head.switchesProtocol()) {
+      return new WebSocketMessages(search, onEcho);
+    }
+    Masker masker = new Masker(search, onEcho, !copies);
+    if (!partial && GrpcMessages.frame(head.headers().get(HttpHeaderNames.CONTENT_TYPE, ""))) {
       return new GrpcMessages(masker);
     }
     return new PlainBody(
         masker,
-        head.framing() == Framing.LENGTH
+        head.framing() == Framing.LENGTH && !copies
             ? head.headers().getInt(HttpHeaderNames.CONTENT_LENGTH, -1)
             : -1);
   }

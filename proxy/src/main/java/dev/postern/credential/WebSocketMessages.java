@@ -32,10 +32,10 @@ final class WebSocketMessages implements Messages {
   private long payloadRead;
   private long payloadWritten;
 
-  WebSocketMessages(Forms forms, Runnable onEcho) {
-    data = new Masker(forms, onEcho);
-    control = new Masker(forms, onEcho);
-    maxInserts = forms.longest() + MAX_IDLE_FRAMES;
+  WebSocketMessages(EchoSearch search, Runnable onEcho) {
+    data = new Masker(search, onEcho, true);
+    control = new Masker(search, onEcho, true);
+    maxInserts = search.reach() + MAX_IDLE_FRAMES;
   }
 
   @Override
@@ -75,7 +75,7 @@ final class WebSocketMessages implements Messages {
     insert(header.bytes());
   }
 
-  private void readPayload(ByteBuf in, ByteBuf released) {
+  private void readPayload(ByteBuf in, ByteBuf released) throws Refused {
     int count = (int) Math.min(left, in.readableBytes());
     left -= count;
     if (header.isControl()) {

@@ -1,4 +1,7 @@
-/** Puts a secret into a request. The only package that turns one into wire bytes. */
+/**
+ * Puts a secret into a request, and keeps it out of responses. The only package that turns one into
+ * wire bytes.
+ */
 @NullMarked
 package dev.postern.credential;
 

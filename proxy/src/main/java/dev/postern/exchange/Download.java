@@ -21,7 +21,8 @@ final class Download implements OriginLeg.Listener {
 
   private final Relay relay;
   private final ClientLeg client;
-  private final @Nullable Carried carried;
+  private final CredentialStage credentials;
+  private final @Nullable Scrubber scrubber;
   private final RequestRecord record;
   private final Relay.Outcome outcome;
   private final Pipe body;
@@ -30,6 +31,7 @@ final class Download implements OriginLeg.Listener {
   private @Nullable ScrubbingSink scrubbing;
   private long coveredHeadBytes = HeadRoom.FREE_BYTES; // As much as the request has free.
   private int interimResponses;
+  private boolean responded;
   private boolean sawData;
   private boolean inDoubt;
 
@@ -37,13 +39,14 @@ final class Download implements OriginLeg.Listener {
       Relay relay,
       OriginLeg origin,
       ClientLeg client,
-      @Nullable Carried carried,
+      CredentialStage credentials,
       RequestRecord record,
       Relay.Outcome outcome) {
     this.relay = relay;
     this.origin = origin;
     this.client = client;
-    this.carried = carried;
+    this.credentials = credentials;
+    this.scrubber = credentials.scrubber();
     this.record = record;
     this.outcome = outcome;
     this.body = new Pipe(origin, relay.allowance());
@@ -54,7 +57,7 @@ final class Download implements OriginLeg.Listener {
   }
 
   boolean hasResponded() {
-    return response != null;
+    return responded;
   }
 
   void pump() {
@@ -89,37 +92,53 @@ final class Download implements OriginLeg.Listener {
     if (++interimResponses > MAX_INTERIM_RESPONSES) {
       violated("The server sent too many interim responses.");
     } else {
-      client.inform(carried == null ? interim : carried.scrubber().mask(interim));
+      client.inform(scrubber == null ? interim : scrubber.mask(interim));
     }
   }
 
   @Override
   public void onResponse(ResponseHead head) {
     relay.moved();
-    if (carried == null) {
-      respond(head, new ToClient());
+    credentials.answered(head.code());
+    if (scrubber == null) {
+      relay(head, new ToClient(), false);
       return;
     }
-    carried.answered(head.code());
     try {
-      Scrubber.Scrubbed scrubbed = carried.scrubber().response(head);
+      if (scrubber.needsAnother(head)) {
+        abandon();
+        outcome.sendAgain(Scrubber.uncheckableRange());
+        return;
+      }
+      Scrubber.Scrubbed scrubbed = scrubber.response(head);
       scrubbing =
           new ScrubbingSink(
               scrubbed.body(), new ToClient(), relay.loop(), this::pump, outcome::fail);
-      respond(scrubbed.head(), scrubbing);
+      // Until the head has gone, the client can still be told why. A stream's head cannot wait.
+      boolean headWaits = scrubbed.mayBeRefused() && head.framing() == Framing.LENGTH;
+      relay(scrubbed.head(), scrubbing, headWaits);
     } catch (Refused unreadable) {
       outcome.fail(unreadable);
     }
   }
 
-  private void respond(ResponseHead head, Pipe.Sink sink) {
+  private void relay(ResponseHead head, Pipe.Sink sink, boolean headWaits) {
     response = head;
-    record.status(head.code());
     if (head.switchesProtocol() && origin != null) {
-      relay.switchProtocol(origin);
+      relay.switchProtocol(origin, credentials);
     }
-    client.respond(head);
+    if (!headWaits) {
+      respond();
+    }
     body.connect(sink);
+  }
+
+  private void respond() {
+    if (!responded && response != null) {
+      responded = true;
+      record.status(response.code());
+      client.respond(response);
+    }
   }
 
   @Override
@@ -142,8 +161,8 @@ final class Download implements OriginLeg.Listener {
     }
     relay.upload().close();
     releaseOrigin();
-    if (carried != null) {
-      carried.scrubber().mask(trailers);
+    if (scrubber != null) {
+      scrubber.mask(trailers);
     }
     body.end(trailers);
   }
@@ -174,9 +193,14 @@ final class Download implements OriginLeg.Listener {
       return;
     }
     boolean turnedAway = origin != null && origin.wasTurnedAway();
+    abandon();
+    outcome.unanswered(why, turnedAway);
+  }
+
+  /** Leaves the request's end in place for another attempt. */
+  private void abandon() {
     relay.upload().connect(null);
     stop();
-    outcome.unanswered(why, turnedAway);
   }
 
   private void releaseOrigin() {
@@ -207,6 +231,7 @@ final class Download implements OriginLeg.Listener {
 
     @Override
     public void write(ByteBuf data) {
+      respond();
       relay.moved();
       record.addBytesDown(data.readableBytes());
       client.write(data);
@@ -214,6 +239,7 @@ final class Download implements OriginLeg.Listener {
 
     @Override
     public void end(HttpHeaders trailers) {
+      respond();
       if (!trailers.isEmpty()) {
         outcome.endWith(trailers);
         return;

@@ -1,6 +1,5 @@
 package dev.postern.exchange;
 
-import dev.postern.credential.Scrubber;
 import dev.postern.exchange.RequestParser.Parsed;
 import dev.postern.http.ClientLeg;
 import dev.postern.http.Leg;
@@ -8,7 +7,6 @@ import dev.postern.http.OriginLeg;
 import dev.postern.http.RequestHead;
 import dev.postern.identity.Client;
 import dev.postern.net.Authority;
-import dev.postern.policy.Credential;
 import dev.postern.policy.Decision;
 import dev.postern.policy.Policy;
 import dev.postern.policy.Request;
@@ -121,12 +119,20 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
           services.shares().takePathWork(entrance.source(), request.path());
           Grant grant = decide(policy, request, caller);
           RequestHead outgoing = parsed.head(); // What waits must not keep the path's readings.
-          Credential credential = Attachment.choose(grant.rule(), outgoing, receipt.record());
+          CredentialStage credentials =
+              new CredentialStage(
+                  services,
+                  receipt.record(),
+                  caller,
+                  policy,
+                  grant.rule(),
+                  request.authority(),
+                  outgoing);
           Route route =
-              new Route(request.scheme(), request.authority(), policy.name(), caller.id());
+              new Route(request.scheme(), request.authority(), policy.name(), caller.id(), null);
           Steering steering = new Steering(request.overrideMethods(), request.rerouted());
           Passage granted =
-              new Passage(caller, request.path().raw(), steering, grant, credential, route);
+              new Passage(caller, request.path().raw(), steering, grant, credentials, route);
           holdToBounds(policy, granted, outgoing, () -> resolve(granted, outgoing));
         });
   }
@@ -165,24 +171,23 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
     if (receipt.isClosed()) {
       return;
     }
-    if (checked instanceof VettedName name
-        && Origins.isForwarded(vetted.route(), outgoing.websocket())) {
-      hideLogin(name.gateway().login(), outgoing);
-    }
+    BasicLogin gateway =
+        checked instanceof VettedName name
+                && Origins.isForwarded(vetted.route(), outgoing.websocket())
+            ? name.gateway().login()
+            : null;
     stages.then(
-        withCredential(outgoing, vetted),
-        ready -> {
+        vetted.credentials().fetch(),
+        secrets -> {
+          RequestHead ready = vetted.credentials().apply(outgoing, secrets, gateway);
           receipt.recordIntent();
-          relayOver(lane.origins().open(vetted.route(), checked, ready.websocket(), dial), ready);
+          relayOver(
+              lane.origins().open(route(vetted, ready), checked, ready.websocket(), dial), ready);
         });
   }
 
-  /** Only plain HTTP comes here, and that never has a credential to be scrubbed as well. */
-  private void hideLogin(@Nullable BasicLogin login, RequestHead outgoing) {
-    if (login != null) {
-      Scrubber.negotiate(outgoing.headers());
-      relay.carry(new GatewayPassword(login, receipt.record()));
-    }
+  private Route route(Passage granted, RequestHead ready) {
+    return client.login().binds(ready) ? granted.route().boundTo(client.login()) : granted.route();
   }
 
   private Grant decide(Policy policy, Request request, Client caller) throws Refused {
@@ -197,54 +202,41 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
     return services.guard().vet(authority, answers, grant.privateRanges());
   }
 
-  private CompletableFuture<RequestHead> withCredential(RequestHead outgoing, Passage vetted) {
-    Credential credential = vetted.credential();
-    if (credential == null) {
-      return CompletableFuture.completedFuture(outgoing);
-    }
-    receipt.record().credential(credential.name());
-    var injected = new CompletableFuture<RequestHead>();
-    stages.then(
-        services.secrets().get(credential.source(), credential.ttl(), vetted.client()),
-        secret -> {
-          Attachment attachment =
-              new Attachment(
-                  services.secrets(), credential, vetted.client(), secret, receipt.record());
-          relay.carry(attachment);
-          attachment.keepLeaseWhileOpen(lane, receipt);
-          injected.complete(attachment.attachTo(outgoing));
-        });
-    return injected;
-  }
-
   private void relayOver(CompletableFuture<OriginLeg> opening, RequestHead outgoing) {
     stages.then(
         opening,
         origin -> {
           dial.succeeded();
           reused = origin.isReused();
-          replayable = !retried && outgoing.isReplayable() ? outgoing : null;
+          // With an override, the origin may have run it as another method.
+          Passage granted = Objects.requireNonNull(passage);
+          boolean harmless = outgoing.isReplayable() && granted.steering().methods().isEmpty();
+          replayable = harmless ? outgoing : null;
           receipt.goesOut();
-          relay.begin(origin, outgoing);
+          relay.begin(origin, outgoing, granted.credentials());
         },
         OriginLeg::release);
   }
 
   @Override
   public void unanswered(Refused why, boolean turnedAway) {
-    if (!(reused || turnedAway) || replayable == null || passage == null || addresses == null) {
+    if (retried || !(reused || turnedAway)) {
       fail(why);
-      return;
-    }
-    if (!passage.steering().methods().isEmpty()) {
-      fail(why); // The origin may have run it as another method.
       return;
     }
     retried = true;
     // The origin may have closed an idle connection just as it was taken from the pool.
-    relayOver(
-        lane.origins().openFresh(passage.route(), addresses, replayable.websocket(), dial),
-        replayable);
+    sendAgain(why);
+  }
+
+  @Override
+  public void sendAgain(Refused otherwise) {
+    if (replayable == null || passage == null || addresses == null) {
+      fail(otherwise);
+      return;
+    }
+    Route route = route(passage, replayable);
+    relayOver(lane.origins().openFresh(route, addresses, replayable.websocket(), dial), replayable);
   }
 
   @Override
@@ -283,6 +275,9 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
   public void tick(long nowNanos) {
     receipt.announceIfLong(nowNanos);
     allowance.measure();
+    if (passage != null) {
+      passage.credentials().keepLease();
+    }
     if (relay.idleNanos(nowNanos) > services.limits().idleTimeout().toNanos()) {
       fail(new Refused(Reason.UPSTREAM_TIMEOUT, "Nothing was sent either way for too long."));
     }
@@ -303,6 +298,7 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
             throw new Refused(Reason.UNKNOWN_CLIENT, "The sandbox that sent this has ended.");
           }
           Policy policy = services.policyOf(caller);
+          old.credentials().revalidateMasking();
           Instant now = services.clock().instant();
           Grounds grounds = Grounds.of(caller, policy, now);
           if (grounds.equals(decidedOn)) {
@@ -323,9 +319,7 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
             throw new Refused(
                 Reason.GIT_REF_NOT_ALLOWED, "The policy on pushes has changed. Push again.");
           }
-          if (!stillGranted(old.credential(), grant.credential())) {
-            throw new Refused(Reason.DENIED_BY_RULE, "The policy has withdrawn its credential.");
-          }
+          old.credentials().revalidate(policy, grant.rule());
         });
   }
 
@@ -341,9 +335,5 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
     lane.leave(this);
     stages.abandon();
     dial.cancel();
-  }
-
-  private static boolean stillGranted(@Nullable Credential used, @Nullable Credential now) {
-    return used == null || (now != null && Objects.equals(used.source(), now.source()));
   }
 }

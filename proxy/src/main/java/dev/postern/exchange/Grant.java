@@ -1,7 +1,6 @@
 package dev.postern.exchange;
 
 import dev.postern.net.Cidr;
-import dev.postern.policy.Credential;
 import dev.postern.policy.Decision;
 import dev.postern.policy.GitAccess;
 import dev.postern.policy.Rule;
@@ -20,10 +19,6 @@ record Grant(@Nullable Rule rule) {
       throw deny.refusal();
     }
     return new Grant(decision instanceof Decision.Allow allow ? allow.rule() : null);
-  }
-
-  @Nullable Credential credential() {
-    return rule == null ? null : rule.credential();
   }
 
   long maxUpload() {

@@ -2,11 +2,9 @@ package dev.postern.exchange;
 
 import dev.postern.identity.Client;
 import dev.postern.net.RequestPath;
-import dev.postern.policy.Credential;
 import dev.postern.policy.Request;
 import dev.postern.refusal.Refused;
 import dev.postern.upstream.Route;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What was settled before the request went out, for a reload to check and a retry to reuse. It
@@ -17,7 +15,7 @@ record Passage(
     String path,
     Steering steering,
     Grant grant,
-    @Nullable Credential credential,
+    CredentialStage credentials,
     Route route) {
   Request request(String method) throws Refused {
     return new Request(

@@ -29,6 +29,9 @@ final class Relay implements Leg.Listener {
     /** The origin broke off before a byte of response. The relay may begin again. */
     void unanswered(Refused why, boolean turnedAway);
 
+    /** The response was dropped, and the request changed to ask for another. */
+    void sendAgain(Refused otherwise);
+
     void fail(Refused why);
   }
 
@@ -39,7 +42,6 @@ final class Relay implements Leg.Listener {
   private final HeadRoom headRoom;
   private final Outcome outcome;
   private Pipe upload;
-  private @Nullable Carried carried;
   private @Nullable Download download;
   private @Nullable PushGate gate;
   private @Nullable Runnable onUploadEnd;
@@ -84,26 +86,22 @@ final class Relay implements Leg.Listener {
     onUploadEnd = action;
   }
 
-  void carry(Carried secret) {
-    carried = secret;
-  }
-
-  void begin(OriginLeg origin, RequestHead head) {
-    Download started = new Download(this, origin, client, carried, record, outcome);
+  void begin(OriginLeg origin, RequestHead head, CredentialStage credentials) {
+    Download started = new Download(this, origin, client, credentials, record, outcome);
     download = started;
     allowance.watch(client, origin);
     moved();
     origin.send(head, started);
     if (download == started && started.holdsOrigin()) {
-      upload.connect(new ToOrigin(origin));
+      upload.connect(new ToOrigin(origin, credentials));
     }
   }
 
   /** The request has ended, and the client's WebSocket frames follow as a second body. */
-  void switchProtocol(OriginLeg origin) {
+  void switchProtocol(OriginLeg origin, CredentialStage credentials) {
     upload.close();
     upload = new Pipe(client, allowance);
-    upload.connect(new ToOrigin(origin));
+    upload.connect(new ToOrigin(origin, credentials));
   }
 
   /** Lets the origin go, and drops whatever has not been passed on. */
@@ -208,8 +206,10 @@ final class Relay implements Leg.Listener {
 
   private final class ToOrigin implements Pipe.Sink {
     private final OriginLeg origin;
+    private final CredentialStage credentials;
 
-    ToOrigin(OriginLeg origin) {
+    ToOrigin(OriginLeg origin, CredentialStage credentials) {
+      this.credentials = credentials;
       this.origin = origin;
     }
 
@@ -226,9 +226,7 @@ final class Relay implements Leg.Listener {
 
     @Override
     public void end(HttpHeaders trailers) {
-      if (carried != null) {
-        carried.cleanTrailers(trailers);
-      }
+      credentials.cleanTrailers(trailers);
       origin.end(trailers);
     }
   }

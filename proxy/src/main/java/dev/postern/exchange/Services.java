@@ -1,6 +1,7 @@
 package dev.postern.exchange;
 
 import dev.postern.audit.AuditLog;
+import dev.postern.credential.KnownSecrets;
 import dev.postern.identity.Client;
 import dev.postern.identity.Identifier;
 import dev.postern.metrics.Metrics;
@@ -20,6 +21,7 @@ public record Services(
     Supplier<PolicySet> policies,
     AddressGuard guard,
     Secrets secrets,
+    KnownSecrets knownSecrets,
     Rates rates,
     Shares shares,
     AuditLog audit,

@@ -2,6 +2,9 @@ package dev.postern.http;
 
 /** The leg to the sandbox. Once the response has ended, the rest of the request is discarded. */
 public interface ClientLeg extends Leg {
+  /** That of the connection which carries this leg. */
+  ConnectionLogin login();
+
   /** Sends a 1xx response. */
   void inform(ResponseHead interim);
 

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.policy.Bounds;
 import dev.postern.policy.Credential;
 import dev.postern.policy.Decision;
+import dev.postern.policy.ForeignGuard;
 import dev.postern.policy.Injection;
 import dev.postern.policy.LoadedFile;
 import dev.postern.policy.NearMiss;
@@ -20,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /** Why a policy decides one request as it does. Each fact goes into both the text and the JSON. */
@@ -37,6 +39,10 @@ public final class Explanation {
     Rule granted = outcome.granted();
     if (granted != null) {
       credential(granted);
+      foreign(
+          request == null || granted.tunnel()
+              ? null
+              : policy.foreignGuard(granted, request.authority()));
       bounds(granted.bounds());
       if (request != null && policy.tunnelTo(request.authority(), now) != null) {
         json.put("tunnel", true);
@@ -123,7 +129,15 @@ public final class Explanation {
     put(json, "credential", credential.name());
     put(json, "inject", where);
     row("credential", credential.name() + ", in " + where);
-    fact("foreign", rule.foreign().text());
+  }
+
+  private void foreign(@Nullable ForeignGuard guard) {
+    if (guard != null) {
+      fact("foreign", guard.mode().text());
+      if (!guard.allowed().isEmpty()) {
+        fact("foreign_allow", String.join(", ", new TreeSet<>(guard.allowed())));
+      }
+    }
   }
 
   private static String where(Injection injection) {

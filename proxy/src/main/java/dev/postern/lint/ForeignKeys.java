@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Finds rules without a credential on a host that has one. Only a rule with a credential strips the
- * client's own, so through the other an agent can act in an attacker's account.
+ * Finds tunnels to a host that has a credential. In a tunnel no key is stripped and no echo is
+ * masked, so through it an agent can act in an attacker's account.
  */
 final class ForeignKeys {
   private final List<Rule> rules;
@@ -34,9 +34,9 @@ final class ForeignKeys {
     for (int i = 0; i < rules.size(); i++) {
       Rule rule = rules.get(i);
       HostPattern host = rule.selector().host();
-      if (rule.credential() == null) {
+      if (rule.tunnel()) {
         openByKey.computeIfAbsent(Coverage.key(host), key -> new ArrayList<>()).add(i);
-      } else if (guarded.putIfAbsent(host, rule) == null) {
+      } else if (rule.credential() != null && guarded.putIfAbsent(host, rule) == null) {
         guardedByKey.computeIfAbsent(Coverage.key(host), key -> new ArrayList<>()).add(rule);
       }
     }
@@ -62,7 +62,6 @@ final class ForeignKeys {
     Rule open = rules.get(position);
     HostPattern own = open.selector().host();
     if (found.containsKey(position)
-        || Lint.Entry.of(open).equals(Lint.Entry.of(guarded))
         || Collections.disjoint(Coverage.ports(own), Coverage.ports(guarded.selector().host()))
         || !coverage
             .takers(position, new HostPattern(common.host(), common.wildcard(), own.port()))
@@ -76,8 +75,6 @@ final class ForeignKeys {
             open.location(),
             "rule \"%s\" lets an agent use any key that it is given on %s, which has a credential on line %d"
                 .formatted(open.name(), Coverage.key(common), guarded.location().line()),
-            open.tunnel()
-                ? "a tunnel strips no key, so keep it off that host"
-                : "give this rule a credential too, which strips other keys, or keep it off that host"));
+            "a tunnel strips no key, so keep it off that host"));
   }
 }

@@ -8,17 +8,24 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.StringTokenizer;
-import java.util.function.BiConsumer;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 
 /** Reads and edits the query of a target, and leaves every other byte of it as it was. */
 public final class QueryString {
   private static final HexFormat HEX = HexFormat.of().withUpperCase();
 
+  /**
+   * A parameter, decoded.
+   *
+   * @param certain whether every server reads it so, and it can be removed with nothing else
+   */
+  public record Parameter(String name, String value, boolean certain) {}
+
   private QueryString() {}
 
-  /** Drops each parameter whose decoded name is {@code unwanted}. */
-  public static String without(String target, Predicate<String> unwanted) {
+  /** Drops each parameter whose decoded name and value are {@code unwanted}. */
+  public static String without(String target, BiPredicate<String, String> unwanted) {
     int mark = target.indexOf('?');
     if (mark < 0) {
       return target;
@@ -26,7 +33,7 @@ public final class QueryString {
     StringJoiner kept = new StringJoiner("&", target.substring(0, mark + 1), "");
     kept.setEmptyValue(target.substring(0, mark));
     for (String parameter : target.substring(mark + 1).split("&", -1)) {
-      if (valuesIn(parameter, unwanted).isEmpty()) {
+      if (read(parameter).stream().noneMatch(one -> unwanted.test(one.name(), one.value()))) {
         kept.add(parameter);
       }
     }
@@ -52,43 +59,44 @@ public final class QueryString {
 
   /** The decoded values of the parameters with a {@code wanted} name. */
   public static List<String> values(String target, Predicate<String> wanted) {
-    int mark = target.indexOf('?');
-    return mark < 0 ? List.of() : valuesIn(target.substring(mark + 1), wanted);
+    return target.indexOf('?') < 0
+        ? List.of()
+        : parameters(target).stream()
+            .filter(one -> wanted.test(one.name()))
+            .map(Parameter::value)
+            .toList();
   }
 
-  /** Gives each parameter's decoded name and value. */
-  public static void forEach(String target, BiConsumer<String, String> action) {
+  /** Every parameter that some server would see. */
+  public static List<Parameter> parameters(String target) {
     int mark = target.indexOf('?');
-    if (mark >= 0) {
-      forEachIn(target.substring(mark + 1), action);
+    if (mark < 0) {
+      return List.of();
     }
-  }
-
-  private static List<String> valuesIn(String query, Predicate<String> wanted) {
-    List<String> values = new ArrayList<>();
-    forEachIn(
-        query,
-        (name, value) -> {
-          if (wanted.test(name)) {
-            values.add(value);
-          }
-        });
-    return values;
+    List<Parameter> all = new ArrayList<>();
+    for (var parts = new StringTokenizer(target.substring(mark + 1), "&");
+        parts.hasMoreTokens(); ) {
+      all.addAll(read(parts.nextToken()));
+    }
+    return all;
   }
 
   /** Some servers split at semicolons too, and read {@code key[]} as {@code key}. */
-  private static void forEachIn(String query, BiConsumer<String, String> action) {
-    for (var parts = new StringTokenizer(query, "&;"); parts.hasMoreTokens(); ) {
+  private static List<Parameter> read(String parameter) {
+    List<Parameter> readings = new ArrayList<>(1);
+    boolean alone = parameter.indexOf(';') < 0;
+    for (var parts = new StringTokenizer(parameter, ";"); parts.hasMoreTokens(); ) {
       String part = parts.nextToken();
       int equals = part.indexOf('=');
       String name = decode(equals < 0 ? part : part.substring(0, equals));
       String value = equals < 0 ? "" : decode(part.substring(equals + 1));
-      action.accept(name, value);
+      readings.add(new Parameter(name, value, alone));
       int bracket = name.indexOf('[');
       if (bracket > 0) {
-        action.accept(name.substring(0, bracket), value);
+        readings.add(new Parameter(name.substring(0, bracket), value, false));
       }
     }
+    return readings;
   }
 
   private static String decode(String name) {

@@ -10,4 +10,5 @@ public record Credential(
     SecretRef source,
     Injection injection,
     @Nullable String placeholderEnv,
-    Duration ttl) {}
+    Duration ttl,
+    boolean masked) {}

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Reads one entry of {@code credentials}. */
 final class CredentialReader {
   private static final List<String> KEYS =
-      List.of("vault", "file", "fromEnv", "inject", "placeholderEnv", "ttl");
+      List.of("vault", "file", "fromEnv", "inject", "placeholderEnv", "ttl", "mask");
   private static final Duration DEFAULT_TTL = Duration.ofMinutes(5);
   private static final Injection BEARER = new Injection.Header("Authorization", "Bearer ", "");
   private static final String SECRET = "{secret}";
@@ -68,9 +68,10 @@ final class CredentialReader {
     Injection injection = map.has("inject") ? injection(map.get("inject")) : BEARER;
     String placeholder = variable(map.get("placeholderEnv"));
     Duration ttl = requireNonNullElse(map.get("ttl").duration(), DEFAULT_TTL);
+    boolean masked = requireNonNullElse(map.get("mask").bool(), true);
     return source == null || injection == null
         ? null
-        : new Credential(name, source, injection, placeholder, ttl);
+        : new Credential(name, source, injection, placeholder, ttl, masked);
   }
 
   private static @Nullable SecretRef source(YamlMap map) {

@@ -4,11 +4,11 @@ import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
 import java.util.Locale;
 
-/** What a rule with a credential does about one that the client brings. */
+/** What is done about a credential that the client brings, from the laxest to the strictest. */
 public enum Foreign {
+  KEEP,
   STRIP,
-  DENY,
-  KEEP;
+  DENY;
 
   static Foreign parse(String text) throws Refused {
     for (Foreign choice : values()) {

@@ -35,6 +35,13 @@ public record HostPattern(Host host, boolean wildcard, int port) {
     return pattern;
   }
 
+  /** Whether it names the host, on any port. */
+  public boolean names(Host other) {
+    return wildcard
+        ? other.address() == null && other.name().endsWith("." + host.name())
+        : host.equals(other);
+  }
+
   /** Whether an allow rule with this pattern takes in all that one with the other does. */
   public boolean covers(HostPattern other) {
     boolean ports = port == other.port || (port == 0 && (other.port == 443 || other.port == 80));

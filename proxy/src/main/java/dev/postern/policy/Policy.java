@@ -37,6 +37,7 @@ public final class Policy {
   private final List<Rule> allowRules;
   private final List<DenyRule> denyRules;
   private final List<Expectation> tests;
+  private final CredentialHosts credentialHosts;
   private final HostIndex<Rule> allow;
   private final HostIndex<DenyRule> deny;
 
@@ -65,6 +66,7 @@ public final class Policy {
     this.credentials = List.copyOf(credentials);
     this.allowRules = List.copyOf(allow);
     this.denyRules = List.copyOf(deny);
+    this.credentialHosts = new CredentialHosts(allow);
     this.allow = new HostIndex<>(allow, Rule::selector, Policy::dependsOnRoute);
     this.deny = new HostIndex<>(deny, DenyRule::selector, Policy::dependsOnRoute);
   }
@@ -136,6 +138,15 @@ public final class Policy {
 
   public Collection<Credential> credentials() {
     return credentials;
+  }
+
+  public CredentialHosts credentialHosts() {
+    return credentialHosts;
+  }
+
+  /** For a request that passes under this rule, or in audit mode under none. */
+  public @Nullable ForeignGuard foreignGuard(@Nullable Rule rule, Authority target) {
+    return ForeignGuard.of(rule, target.port(), credentialHosts.on(target.host()));
   }
 
   /** Deny rules first, then the first allow rule that matches. Reads no clock, file or socket. */

@@ -38,7 +38,8 @@ public final class Preset {
       List<String> methods,
       List<String> paths,
       @Nullable GitAccess git,
-      boolean takesCredential) {}
+      boolean takesCredential,
+      ForeignSetting foreign) {}
 
   private final String name;
   private final String about;
@@ -95,12 +96,13 @@ public final class Preset {
   }
 
   private static Part part(YamlValue item) {
-    YamlMap map = item.map("host", "methods", "paths", "git", "takesCredential");
+    YamlMap map = item.map("host", "methods", "paths", "git", "takesCredential", "foreign");
     return new Part(
         map.get("host").parse(HostPattern::parse),
         map.require("methods").listOf(method -> method),
         map.get("paths").listOf(path -> path),
         map.has("git") ? GitAccess.read(map.get("git")) : null,
-        Boolean.TRUE.equals(map.get("takesCredential").bool()));
+        Boolean.TRUE.equals(map.get("takesCredential").bool()),
+        ForeignSetting.read(map.get("foreign")));
   }
 }

@@ -1,5 +1,7 @@
 package dev.postern.policy;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.postern.net.Cidr;
 import dev.postern.yaml.Location;
 import java.util.List;
@@ -11,10 +13,15 @@ public record Rule(
     Location location,
     Selector selector,
     @Nullable Credential credential,
-    Foreign foreign,
+    ForeignSetting foreignSetting,
     List<Cidr> privateRanges,
     Bounds bounds,
     boolean tunnel) {
+  /** The rule's own mode. With no credential, its host's may apply: see {@link ForeignGuard}. */
+  public Foreign foreign() {
+    return requireNonNullElse(foreignSetting.mode(), Foreign.STRIP);
+  }
+
   /** The rules of one preset do. A rate's bucket goes by the name. */
   boolean sharesBoundsWith(@Nullable Rule other) {
     return other != null && name.equals(other.name) && bounds.equals(other.bounds);
@@ -27,7 +34,7 @@ public record Rule(
         location,
         new Selector(host, List.of(), List.of()),
         null,
-        Foreign.STRIP,
+        ForeignSetting.UNSET,
         List.of(),
         Bounds.NONE,
         false);

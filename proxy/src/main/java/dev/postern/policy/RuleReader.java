@@ -72,7 +72,7 @@ final class RuleReader {
     String name = name(map.get("name"));
     Credential credential = credential(map.get("credential"));
     List<Cidr> ranges = map.get("private").listOf(RuleReader::privateRange);
-    Foreign foreign = foreign(map);
+    ForeignSetting foreign = foreign(map.get("foreign"), credential);
     Bounds bounds = Bounds.read(map);
     if (entry == null) {
       return List.of();
@@ -85,7 +85,8 @@ final class RuleReader {
                     item.location(),
                     entry.selector(part),
                     part.takesCredential() ? credential : null,
-                    part.takesCredential() ? foreign : Foreign.STRIP,
+                    (part.takesCredential() ? foreign : ForeignSetting.UNSET)
+                        .allowing(part.foreign().allowed()),
                     ranges,
                     new Bounds(bounds.expires(), bounds.rate(), bounds.maxUpload(), part.git()),
                     false))
@@ -102,7 +103,7 @@ final class RuleReader {
     Selector selector = selector(allowedHost(map.require("host")), map);
     Credential credential = credential(map.get("credential"));
     List<Cidr> ranges = map.get("private").listOf(RuleReader::privateRange);
-    Foreign foreign = foreign(map);
+    ForeignSetting foreign = foreign(map.get("foreign"), credential);
     Bounds bounds = Bounds.read(map);
     boolean tunnel = Tunnels.read(map);
     return selector == null
@@ -196,14 +197,14 @@ final class RuleReader {
     return name == null ? null : credentials.get(name);
   }
 
-  private static Foreign foreign(YamlMap map) {
-    Foreign foreign = map.get("foreign").parse(Foreign::parse);
-    if (foreign != null && map.get("credential").text() == null) {
-      map.get("foreign")
-          .problem(
-              "\"foreign\" has no effect on a rule without a credential (add one, or remove the key)");
+  private static ForeignSetting foreign(YamlValue value, @Nullable Credential credential) {
+    ForeignSetting setting = ForeignSetting.read(value);
+    if (credential != null && setting.allowed().contains(credential.injection().place())) {
+      value.problem(
+          credential.injection().place()
+              + " is where the rule's credential goes (remove it from \"allow\", or use \"keep\")");
     }
-    return requireNonNullElse(foreign, Foreign.STRIP);
+    return setting;
   }
 
   private static String method(String text) throws Refused {

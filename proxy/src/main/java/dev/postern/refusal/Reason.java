@@ -23,6 +23,7 @@ public enum Reason {
   UPSTREAM_CONNECT(502, "destination_unavailable", Fault.ORIGIN),
   UPSTREAM_TLS(502, "tls_certificate_error", Fault.ORIGIN),
   UPSTREAM_PROTOCOL(502, "http_protocol_error", Fault.ORIGIN),
+  SECRET_IN_RESPONSE(502, "proxy_internal_response", Fault.ORIGIN),
   UPSTREAM_TIMEOUT(504, "http_response_timeout", Fault.ORIGIN),
   SECRET_UNAVAILABLE(503, "proxy_internal_error", Fault.PROXY),
   AUDIT_UNAVAILABLE(503, "proxy_internal_error", Fault.PROXY),

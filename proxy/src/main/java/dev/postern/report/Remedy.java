@@ -22,7 +22,8 @@ record Remedy(List<String> rules, String explanation) {
       case "rate_limited" -> words(rule + " allows this, but the client went over its rate.");
       case "upload_too_large" -> words(rule + " allows this, but the body was over its maxUpload.");
       case "git_ref_not_allowed" -> words(rule + " does not let this push through: see git.push.");
-      case "foreign_credential" -> words(rule + " refuses a credential that the client brings.");
+      case "foreign_credential" ->
+          words(rule + " refuses a key that the client brings: see foreign.allow.");
       case "cleartext_credential" -> words("The credential would travel unencrypted. Use HTTPS.");
       case "unknown_client" -> words("The client was not identified, or has no policy.");
       case "authority_mismatch" -> words("The request named a host other than its connection's.");

@@ -2,6 +2,7 @@ package dev.postern.secret;
 
 import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -57,6 +58,8 @@ final class CacheEntry {
   private @Nullable Secret last;
   private @Nullable Refresh refresh;
   private boolean rejected;
+  private boolean inOutage;
+  private boolean needed;
   private long nextEarlyRefresh;
   private boolean retired;
 
@@ -85,6 +88,14 @@ final class CacheEntry {
 
   /** A caller that has to wait gets a future of its own, so one that cancels affects no other. */
   synchronized CompletableFuture<Secret> get() {
+    if (!needed) {
+      needed = true;
+      backoff.succeeded(); // Reads that were only for masking must not delay the first real one.
+    }
+    return read();
+  }
+
+  private CompletableFuture<Secret> read() {
     long now = time.now();
     lastUsed = now;
     Held current = held;
@@ -99,6 +110,20 @@ final class CacheEntry {
       return running == null ? refusal() : running.result().copy();
     }
     return running == null || backoff.isFailing() ? current.ready() : running.brief().copy();
+  }
+
+  /** See {@link Secrets#getStored}. Once the source has failed, the last value needs no wait. */
+  synchronized CompletableFuture<Optional<Secret>> getIfAny() {
+    CompletableFuture<Secret> answer = read();
+    return backoff.isFailing() && last != null
+        ? CompletableFuture.completedFuture(Optional.of(last))
+        : answer.thenApply(Optional::of).exceptionallyCompose(this::lastOr);
+  }
+
+  private synchronized CompletableFuture<Optional<Secret>> lastOr(Throwable failure) {
+    return last == null && inOutage
+        ? CompletableFuture.failedFuture(failure)
+        : CompletableFuture.completedFuture(Optional.ofNullable(last));
   }
 
   /** Whether the source has said that each client needs an entry of its own. */
@@ -214,7 +239,7 @@ final class CacheEntry {
       return null;
     }
     Held old = held;
-    Secret value = fetched.value().after(last).under(fetched.lease());
+    Secret value = fetched.value().under(fetched.lease());
     rejected &= value.equals(last);
     last = value;
     backoff.succeeded();
@@ -244,10 +269,9 @@ final class CacheEntry {
   private @Nullable Secret fail(Unavailable cause) {
     long now = time.now();
     Held current = held;
+    inOutage = cause.kind() == Unavailable.Kind.OUTAGE;
     Secret kept =
-        current != null && cause.kind() == Unavailable.Kind.OUTAGE && current.serves(now)
-            ? current.fetched().value()
-            : null;
+        current != null && inOutage && current.serves(now) ? current.fetched().value() : null;
     if (kept == null) {
       drop();
     }

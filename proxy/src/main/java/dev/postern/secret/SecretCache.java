@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.postern.identity.Client;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -61,6 +62,14 @@ final class SecretCache {
     CacheEntry known = routes.known.get(question);
     CompletableFuture<Secret> hit = known == null ? null : known.hit();
     return hit != null ? hit : find(question, client, routes);
+  }
+
+  CompletableFuture<Optional<Secret>> getStored(SecretRef ref, Duration ttl, Client client) {
+    try {
+      return entry(new Key(PathTemplate.resolve(ref, client), ttl, null), sources).getIfAny();
+    } catch (Unavailable notForThisClient) {
+      return CompletableFuture.completedFuture(Optional.empty());
+    }
   }
 
   private CompletableFuture<Secret> find(Question question, Client client, Routes routes) {

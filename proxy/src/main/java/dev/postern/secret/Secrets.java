@@ -7,6 +7,7 @@ import dev.postern.refusal.Misconfigured;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -28,11 +29,6 @@ public final class Secrets implements AutoCloseable {
   private final Fetchers localThreads;
   private final ScheduledExecutorService sweeper;
   private final Consumer<String> log;
-
-  public Secrets(@Nullable VaultSettings vault, Map<String, String> environment)
-      throws Misconfigured {
-    this(vault, environment, null);
-  }
 
   /** The state folder remembers refused AppRole logins across restarts. */
   public Secrets(
@@ -80,6 +76,14 @@ public final class Secrets implements AutoCloseable {
    */
   public CompletableFuture<Secret> get(SecretRef ref, Duration ttl, Client client) {
     return cache.get(ref, ttl, client);
+  }
+
+  /**
+   * As {@link #get}, for a secret that is only to be masked. It issues no dynamic secret, and is
+   * empty where there is no value. It fails if an outage hides a value that was never seen.
+   */
+  public CompletableFuture<Optional<Secret>> getStored(SecretRef ref, Duration ttl, Client client) {
+    return cache.getStored(ref, ttl, client);
   }
 
   /**

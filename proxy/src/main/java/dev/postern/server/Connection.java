@@ -4,6 +4,7 @@ import dev.postern.exchange.Connect;
 import dev.postern.exchange.Faults;
 import dev.postern.exchange.HeadRoom;
 import dev.postern.exchange.Lane;
+import dev.postern.http.ConnectionLogin;
 import dev.postern.net.Limits;
 import dev.postern.refusal.Refused;
 import io.netty.channel.ChannelHandlerContext;
@@ -29,6 +30,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Lane.Memb
   private final Lane lane;
   private final ProxyServer server;
   private final HeadRoom headRoom;
+  private final ConnectionLogin login = new ConnectionLogin();
   private final long openedNanos = System.nanoTime();
   private @Nullable ChannelHandlerContext belowTls;
   private @Nullable SslHandler tls;
@@ -67,6 +69,10 @@ final class Connection extends ChannelInboundHandlerAdapter implements Lane.Memb
 
   HeadRoom headRoom() {
     return headRoom;
+  }
+
+  ConnectionLogin login() {
+    return login;
   }
 
   ProxyServer server() {
@@ -156,6 +162,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements Lane.Memb
   public void channelInactive(ChannelHandlerContext ctx) {
     ctx.fireChannelInactive();
     lane.leave(this);
+    login.end();
     if (connect != null) {
       connect.closed(null);
     }

@@ -1,6 +1,7 @@
 package dev.postern.server;
 
 import dev.postern.http.ClientLeg;
+import dev.postern.http.ConnectionLogin;
 import dev.postern.http.HopByHop;
 import dev.postern.http.Http1Writer;
 import dev.postern.http.Outbox;
@@ -136,6 +137,11 @@ final class Http1ClientLeg implements ClientLeg {
       listener = null;
       last.onGone();
     }
+  }
+
+  @Override
+  public ConnectionLogin login() {
+    return connection.login();
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.postern.server;
 
 import dev.postern.http.ClientLeg;
+import dev.postern.http.ConnectionLogin;
 import dev.postern.http.Http2Endpoint;
 import dev.postern.http.Http2Leg;
 import dev.postern.http.Http2Translation;
@@ -18,13 +19,16 @@ import org.jspecify.annotations.Nullable;
 /** One request on an HTTP/2 connection from a sandbox. */
 final class Http2ClientLeg extends Http2Leg implements ClientLeg {
   private final Http2Endpoint endpoint;
+  private final ConnectionLogin login;
   private @Nullable Runnable onOver;
   private @Nullable Future<?> linger;
 
   /** {@code onOver} runs once, when the response has ended or never will. */
-  Http2ClientLeg(Http2Endpoint endpoint, Http2Stream stream, Runnable onOver) {
+  Http2ClientLeg(
+      Http2Endpoint endpoint, Http2Stream stream, ConnectionLogin login, Runnable onOver) {
     super(endpoint, stream);
     this.endpoint = endpoint;
+    this.login = login;
     this.onOver = onOver;
   }
 
@@ -34,6 +38,11 @@ final class Http2ClientLeg extends Http2Leg implements ClientLeg {
     if (trailers != null) {
       receiveEnd(trailers);
     }
+  }
+
+  @Override
+  public ConnectionLogin login() {
+    return login;
   }
 
   @Override

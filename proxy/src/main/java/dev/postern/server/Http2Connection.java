@@ -71,7 +71,8 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
     openRequests++;
     connection.sawRequest();
     connection.clearDeadline();
-    Http2ClientLeg leg = new Http2ClientLeg(endpoint, stream, this::requestEnded);
+    Http2ClientLeg leg =
+        new Http2ClientLeg(endpoint, stream, connection.login(), this::requestEnded);
     Exchange exchange = new Exchange(connection.lane(), entrance, head, leg);
     leg.begin(exchange.upload(), head.length(), ended ? EmptyHttpHeaders.INSTANCE : null);
     if (head.length() == 0 && !ended) {

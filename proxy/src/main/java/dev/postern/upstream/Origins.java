@@ -109,7 +109,9 @@ public final class Origins {
   private CompletableFuture<OriginLeg> secure(
       Channel channel, Route route, Pool pool, boolean needsHttp1) {
     var leg = new CompletableFuture<OriginLeg>();
-    SslHandler ssl = tls.handler(channel.alloc(), route.authority(), !needsHttp1);
+    // HTTP/2 has no logins that belong to a connection.
+    boolean offersHttp2 = !needsHttp1 && route.login() == null;
+    SslHandler ssl = tls.handler(channel.alloc(), route.authority(), offersHttp2);
     ssl.setHandshakeTimeoutMillis(limits.handshakeTimeout().toMillis());
     var untilVerified = new CloseOnError();
     channel.pipeline().addLast(ssl, untilVerified);

@@ -52,9 +52,10 @@ final class Pool {
 
   void closeSpent(long nowNanos) {
     List<PooledConnection> spent = new ArrayList<>();
-    for (List<PooledConnection> connections : routes.values()) {
-      connections.removeIf(connection -> connection.isSpent(nowNanos) && spent.add(connection));
-    }
+    routes.forEach(
+        (route, connections) ->
+            connections.removeIf(
+                one -> (route.hasEnded() || one.isSpent(nowNanos)) && spent.add(one)));
     routes.values().removeIf(List::isEmpty);
     size -= spent.size();
     spent.forEach(PooledConnection::close);

@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.postern.refusal.Refused;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
+import java.util.Base64;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -16,21 +16,67 @@ class ScrubberTest {
 
   @Test
   void valueThatExtendsThePreviousOneIsMaskedWhole() {
-    Forms forms = new Forms(List.of("token-1".getBytes(US_ASCII), "token-12".getBytes(US_ASCII)));
+    HttpHeaders fields = Scrubbers.fields("Echo", "a token-12 b token-1");
 
-    assertThat(new HeaderMasker(forms, () -> {}).mask("a token-12 b token-1").toString())
-        .isEqualTo("a ******** b *******");
+    new Scrubbers("token-1", "token-12").ofOrdinaryRequest().mask(fields);
+
+    assertThat(fields.get("Echo")).isEqualTo("a ******** b *******");
   }
 
   @Test
   void contentLengthIsSparedOnlyWhileItIsANumber() {
-    Forms forms = new Forms(List.of(SECRET.getBytes(US_ASCII), "1234".getBytes(US_ASCII)));
-    HttpHeaders fields =
-        new DefaultHttpHeaders().add("content-length", "12345").add("content-length", SECRET);
+    HttpHeaders fields = Scrubbers.fields("content-length", "12345", "content-length", SECRET);
 
-    new Scrubber(forms, () -> {}).mask(fields);
+    new Scrubbers(SECRET, "1234").ofOrdinaryRequest().mask(fields);
 
     assertThat(fields.getAll("content-length")).containsExactly("12345", MASK);
+  }
+
+  @Test
+  void otherTokensOfTheSameIssuerAreLeftAlone() throws Exception {
+    String claims =
+        "eyJhbGciOiJSUzI1NiIsImtpZCI6IjEifQ." + "eyJpc3MiOiJodHRwczovL2EudGVzdCJ9".repeat(20);
+    String ours = claims + ".Qm7xK2pLw9ZrT4vB8nYc3HdF6sJa1GeU5oRi0XyM";
+    String theirs = claims + ".Zp4Lq8WnE2rT6yU1iO5aS9dF3gH7jK0xCvB2nM4k";
+
+    assertThat(new Echoes(ours, 200).inPieces(theirs + " " + ours, 50))
+        .isEqualTo(theirs + " " + "*".repeat(ours.length()));
+  }
+
+  @Test
+  void valueStoredWithItsSchemeIsMaskedWithoutIt() throws Exception {
+    String basic =
+        "Basic " + Base64.getEncoder().encodeToString(("me:" + SECRET).getBytes(US_ASCII));
+
+    for (String stored : List.of("Bearer " + SECRET, "token " + SECRET, basic)) {
+      assertThat(new Echoes(stored, 200).split("your key is " + SECRET + "; " + stored, 20))
+          .isEqualTo("your key is " + MASK + "; " + "*".repeat(stored.length()));
+    }
+  }
+
+  @Test
+  void shortSecretEndsABodyAndIsNeverMaskedInIt() throws Exception {
+    for (String form : List.of("postgres", "%70ostgres", "cG9zdGdyZXM=", "706f737467726573")) {
+      String body = "a: 1\nimage: " + form + ":16\n";
+      for (int size = 1; size <= body.length(); size++) {
+        Echoes echoes = new Echoes("postgres", 200);
+        int piece = size;
+        assertThatThrownBy(() -> echoes.inPieces(body, piece)).hasMessageContaining("too short");
+        assertThat(echoes.received()).isIn("", "a: 1\n");
+      }
+    }
+    assertThat(new Echoes("postgres", 200).split("Postgres, postgre", 3))
+        .isEqualTo("Postgres, postgre");
+  }
+
+  @Test
+  void secretInAGzipHeaderEndsBytesThatPassUndecoded() throws Exception {
+    String packed = Echoes.compress("some text", "gzip");
+    String named = "\u001f\u008b\b\b\0\0\0\0\0\0" + SECRET + "\0" + packed.substring(10);
+    Echoes echoes = Echoes.undecoded(new Scrubbers(SECRET));
+
+    assertThatThrownBy(() -> echoes.inPieces(named, 1)).isInstanceOf(Refused.class);
+    assertThat(echoes.received()).isEmpty();
   }
 
   @Test
@@ -46,7 +92,8 @@ class ScrubberTest {
 
   @Test
   void secretWithNoLetterOrDigitIsMasked() throws Exception {
-    assertThat(new Echoes("!%#", 200).split("a!%#b%21%25%23", 2)).isEqualTo("a***b*********");
+    assertThat(new Echoes("!%#$".repeat(4), 200).split("a " + "!%#$%21%25%23%24".repeat(2), 2))
+        .isEqualTo("a " + "*".repeat(32));
   }
 
   @Test

@@ -1,7 +1,6 @@
 package dev.postern.fuzz;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -15,12 +14,21 @@ final class MaskModel {
 
   private MaskModel() {}
 
+  static boolean hasEcho(String text) {
+    return ECHO.matcher(text).find();
+  }
+
+  /** The scrubber's own answer for the text alone, once that is seen to cover each whole echo. */
   static String plain(String text) {
-    char[] out = text.toCharArray();
-    for (Matcher echo = ECHO.matcher(text); echo.find(); ) {
-      Arrays.fill(out, echo.start(1), echo.end(1), '*');
+    String out = ScrubberTarget.whole(text);
+    Oracle.check(out.length() == text.length(), "a mask keeps the length");
+    for (int i = 0; i < out.length(); i++) {
+      Oracle.check(out.charAt(i) == text.charAt(i) || out.charAt(i) == '*', "only masks are added");
     }
-    return new String(out);
+    for (Matcher echo = ECHO.matcher(text); echo.find(); ) {
+      Oracle.check(out.substring(echo.start(1), echo.end(1)).matches("\\*+"), "an echo is masked");
+    }
+    return out;
   }
 
   static String grpc(String text) {

@@ -4,14 +4,11 @@ import static dev.postern.fuzz.Oracle.check;
 import static dev.postern.fuzz.Oracle.orNull;
 import static dev.postern.fuzz.Oracle.same;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.postern.credential.ScrubbedBody;
-import dev.postern.credential.Scrubber;
+import dev.postern.credential.Scrubbers;
 import dev.postern.http.ResponseHead;
-import dev.postern.policy.Injection;
 import dev.postern.refusal.Refused;
-import dev.postern.secret.Secret;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
@@ -30,8 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** Input: a digit for the kind of response, a byte for the size of its pieces, and its body. */
 public final class ScrubberTarget {
 
-  private static final Secret SECRET = Secret.of(MaskModel.SECRET.getBytes(UTF_8));
-  private static final Injection PLACE = new Injection.Query("key");
+  private static final Scrubbers HOST = new Scrubbers(MaskModel.SECRET);
 
   /** A gzip header's own checksum, which the JDK checks and the scrubber skips. */
   private static final Pattern HEADER_CHECKSUM =
@@ -77,7 +73,7 @@ public final class ScrubberTarget {
       }
       case 4 -> {
         String out = scrub(200, "Content-Encoding", "deflate", body, piece);
-        check(out == null || out.equals(MaskModel.plain(out)), "no echo is left");
+        check(out == null || !MaskModel.hasEcho(out), "no echo is left");
       }
       default -> {
         boolean gzip = (input[0] & 1) == 1;
@@ -92,6 +88,12 @@ public final class ScrubberTarget {
             "what the JDK compresses is read");
       }
     }
+  }
+
+  /** A plain body that comes in one piece. */
+  static String whole(String text) {
+    byte[] bytes = text.getBytes(ISO_8859_1);
+    return orNull(() -> inPieces(head(200, "Server", "a"), bytes, bytes.length));
   }
 
   /** Null if the response is refused. */
@@ -116,7 +118,7 @@ public final class ScrubberTarget {
   }
 
   private static String inPieces(ResponseHead head, byte[] bytes, int piece) throws Refused {
-    ScrubbedBody body = new Scrubber(SECRET, PLACE, () -> {}).response(head).body();
+    ScrubbedBody body = HOST.ofOrdinaryRequest().response(head).body();
     StringBuilder out = new StringBuilder();
     try {
       for (int at = 0; at < bytes.length; at += piece) {

@@ -152,8 +152,8 @@ class CheckTest {
           a.test | {preset: npm, host: a.test} | shadowed-rule
           b.test | {host: a.test, expires: 2026-05-31} | expired-rule
           b.test | {host: "*.a.test", credential: key} | wildcard-credential
-          {host: a.test, paths: /a, credential: key} | a.test | foreign-keys
-          {host: x.a.test, paths: /a, credential: key} | {host: "*.a.test"} | foreign-keys
+          {host: a.test, paths: /a, credential: key} | a.test |
+          {host: x.a.test, paths: /a, credential: key} | {host: "*.a.test"} |
           {host: x.a.test, credential: key} | {host: "*.a.test"} |
           {host: a.test, paths: /a, credential: key} | a.test:8443 |
           {host: a.test, credential: key} | {host: a.test, paths: /a} | shadowed-rule

@@ -14,6 +14,8 @@ import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.nio.ByteBuffer;
 import java.util.Collections;
+import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -43,7 +45,8 @@ class CostlyInputTest {
     headers
         .add("cookie", Collections.nCopies(100_000, ToolEnvironment.PLACEHOLDER))
         .add("Cookie", "own");
-    ForeignCredentials.stripPlaceholders(headers, new Injection.Basic("user"));
+    new ForeignCredentials(new ForeignGuard(Foreign.KEEP, Set.of(), List.of()))
+        .stripPlaceholders(headers);
     assertThat(headers.size()).isEqualTo(100_001);
     assertThat(headers.contains("x-api-key")).isFalse();
   }

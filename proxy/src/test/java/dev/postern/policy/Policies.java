@@ -14,10 +14,10 @@ import java.util.HashMap;
 import java.util.List;
 
 /** Policies and requests from text. */
-final class Policies {
+public final class Policies {
   private Policies() {}
 
-  static Policy policy(String body) throws Misconfigured {
+  public static Policy policy(String body) throws Misconfigured {
     return PolicyReader.read(
         Path.of("p.yaml"), ("version: 1\n" + body).getBytes(UTF_8), new HashMap<>());
   }

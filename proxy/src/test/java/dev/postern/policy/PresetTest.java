@@ -123,7 +123,7 @@ class PresetTest {
         "preset: npm, host: m.test/*/npm | with no *",
         "preset: npm, host: m.test/a/.. | is not valid",
         "preset: npm, host: 169.254.169.254/npm | no rule can open",
-        "preset: github, foreign: deny | without a credential",
+        "preset: github, foreign: {allow: key} | header:NAME or query:NAME",
         "preset: [npm, pip] | one value"
       })
   void misuseIsOneLineWithItsMend(String entry, String message) {

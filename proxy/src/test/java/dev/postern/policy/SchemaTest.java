@@ -91,7 +91,8 @@ class SchemaTest {
         "allow: {host: a.test/path}",
         "allow: {host: a.test, methods: []}",
         "allow: {host: a.test, rate: fast}",
-        "allow: {host: a.test, foreign: deny}",
+        "allow: {host: a.test, foreign: {allow: [key]}}",
+        "allow: {host: a.test, foreign: {mode: drop}}",
         "deny: {host: a.test, paths: docs}",
         "credentials: {a: {file: a, fromEnv: A}}",
         "tests: {request: 'GET https://a.test/'}"

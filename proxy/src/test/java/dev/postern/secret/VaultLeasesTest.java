@@ -116,7 +116,7 @@ class VaultLeasesTest extends VaultStory {
     rig.pass(IDLE.plusSeconds(1));
     until(() -> leases() == 0);
     assertThat(reads()).isEqualTo(1);
-    assertThat(rig.start(ref).join().previous()).isEqualTo(first);
+    assertThat(rig.start(ref).join()).isNotEqualTo(first);
   }
 
   @Test
@@ -140,7 +140,6 @@ class VaultLeasesTest extends VaultStory {
 
     rig.pass(ofMinutes(40));
     until(() -> !rig.warm(ref).equals(first));
-    assertThat(rig.warm(ref).previous()).isEqualTo(first);
     assertThat(vault.countUnder("sys/leases/lookup/pki/issue/r")).isEqualTo(2);
     rig.pass(ofSeconds(31));
     until(() -> vault.countUnder("sys/leases/lookup/pki/issue/r") == 1);
@@ -151,11 +150,11 @@ class VaultLeasesTest extends VaultStory {
     openWithAppRole("1h", "9h");
     SecretRef ref = queue(36_000, 36_000);
     Secret streaming = rig.start(ref).join();
-    rig.read(ref, client("finished"));
+    String finished = rig.read(ref, client("finished"));
     vault.post("auth/" + name + "/role/r", Map.of("token_ttl", "30m", "token_max_ttl", "30m"));
     rig.pass(ofMinutes(40));
     until(() -> leases() == 4 && !rig.warm(ref).equals(streaming));
-    until(() -> rig.secrets.get(ref, TTL, client("finished")).join().previous() != null);
+    until(() -> !rig.read(ref, client("finished")).equals(finished));
 
     rig.pass(ofSeconds(20));
     rig.secrets.stillCarried(streaming);

@@ -20,7 +20,7 @@ class VaultLoginTest extends VaultStory {
   }
 
   @Test
-  void rotationIsPickedUpAheadOfExpiryAndRemembersOneValue() throws Exception {
+  void rotationIsPickedUpAheadOfExpiry() throws Exception {
     openWithAppRole("9h", "9h");
     SecretRef ref = put("first");
     Secret first = rig.start(ref).join();
@@ -29,16 +29,14 @@ class VaultLoginTest extends VaultStory {
     rig.pass(TTL.minusSeconds(30));
     until(() -> !rig.warm(ref).equals(first));
     Secret second = rig.warm(ref);
-    assertThat(second.previous()).isEqualTo(first);
+    assertThat(second.reveal()).asString().isEqualTo("second");
 
     rig.pass(TTL.plusSeconds(1));
-    assertThat(rig.start(ref).join()).isSameAs(second);
+    assertThat(rig.start(ref).join()).isEqualTo(second);
 
     put("third");
     rig.pass(ofMinutes(30));
     assertThat(rig.read(ref)).isEqualTo("third");
-    assertThat(rig.warm(ref).previous()).isEqualTo(second);
-    assertThat(rig.warm(ref).previous().previous()).isNull();
   }
 
   @Test
@@ -97,7 +95,7 @@ class VaultLoginTest extends VaultStory {
 
     put("next");
     rig.pass(ofSeconds(5));
-    assertThat(rig.start(ref).join().previous().reveal()).asString().isEqualTo(VALUE);
+    assertThat(rig.start(ref).join().reveal()).asString().isEqualTo("next");
     put("");
     rig.pass(TTL.minusSeconds(30));
     until(() -> rig.log.size() == 2);

@@ -48,11 +48,12 @@ class AuditReviewTest {
     follow.terminate();
 
     Path key = second.file("state/audit.pub");
-    assertThat(lab.jar("audit", "verify", "--key", key, log).output())
+    assertThat(lab.jar("audit", "verify", "--strict", "--key", key, log).output())
+        .startsWith("Sound")
         .contains("chained and signed", "restart");
     assertThat(
             lab.jar("audit", "show", "--csv", "--decision", "allow", "--since", "1h", log).output())
-        .containsPattern("/held,.*,(open|interrupted)")
+        .containsPattern("/held,.*,interrupted")
         .containsPattern("/allowed,200,.*,complete")
         .doesNotContain("/denied");
 

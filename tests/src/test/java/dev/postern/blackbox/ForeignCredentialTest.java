@@ -4,6 +4,7 @@ import static dev.postern.kit.Protocol.HTTP_2;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.postern.kit.Exchange;
 import dev.postern.kit.Head;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
@@ -17,6 +18,7 @@ import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A client brings a key of its own to a host that has a credential. */
@@ -24,18 +26,25 @@ class ForeignCredentialTest {
   @RegisterExtension static final Lab lab = new Lab();
   static final String OURS = "Bearer our-token";
   static final Origin api = lab.origin("api.test", HTTP_2);
+  static final Origin stripping = lab.origin("stripping.test", HTTP_2);
+  static final Origin open = lab.origin("open.test", HTTP_2);
   static final Postern postern =
       lab.postern(
               """
               allow:
+                - {%2$s, paths: [/public/**]}
+                - {%2$s, paths: [/own/**], foreign: keep}
+                - {%2$s, credential: custom}
+                - {%3$s}
                 - {%1$s, paths: [/default/**], credential: key}
+                - {%1$s, paths: [/allow/**], credential: key, foreign: {allow: [query:key, header:cookie]}}
                 - {%1$s, paths: [/strip/**], credential: key, foreign: strip}
                 - {%1$s, paths: [/deny/**], credential: key, foreign: deny}
                 - {%1$s, paths: [/keep/**], credential: key, foreign: keep}
                 - {%1$s, paths: [/public/**]}
-              credentials: {key: {fromEnv: KEY}}
+              credentials: {key: {fromEnv: KEY}, custom: {fromEnv: KEY, inject: {header: X-Custom}}}
               """,
-              api.rule())
+              api.rule(), stripping.rule(), open.rule())
           .env("KEY", "our-token")
           .start();
   static final Tunnel tunnel = postern.sandbox().tunnel(api, HTTP_2);
@@ -58,7 +67,7 @@ class ForeignCredentialTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"access_token", "api_key", "key", "token"})
+  @ValueSource(strings = {"access_token", "api_key"})
   void keyInTheQueryIsStrippedOrDenied(String name) {
     assertStripped("/strip/" + name, "?a=%2f&" + name + "=theirs&b", "query:" + name);
     assertThat(api.lastRequest().target()).endsWith("?a=%2f&b");
@@ -82,7 +91,8 @@ class ForeignCredentialTest {
   @Test
   void keyBesideAPlaceholderNeverReachesTheOrigin() {
     tunnel.get(
-        "/strip/beside?key=postern-placeholder,theirs", "Cookie: a=postern-placeholder; id=theirs");
+        "/strip/beside?api_key=postern-placeholder,theirs",
+        "Cookie: a=postern-placeholder; id=theirs");
 
     assertThat(api.lastRequest().target()).isEqualTo("/strip/beside");
     assertThat(api.lastRequest().headerNames()).doesNotContain("cookie");
@@ -135,12 +145,77 @@ class ForeignCredentialTest {
     assertThat(api.lastRequest().target()).isEqualTo(target);
   }
 
-  @Test
-  void ruleWithoutACredentialForwardsTheClientsOwn() {
-    tunnel.get("/public/a?key=theirs", "Authorization: Bearer theirs");
+  @ParameterizedTest
+  @CsvSource({
+    "key=a, query:key",
+    "token=page-2, query:token",
+    "expires=1&token=signed, query:token",
+    "a=1;access_token=b, query:access_token",
+    "api_key[name]=a, query:api_key"
+  })
+  void whatMayBeAnOrdinaryParameterIsRefusedWithTheKeyThatAllowsIt(String query, String place) {
+    Reply reply = tunnel.send("DELETE", "/default/cache?" + query).reply();
 
-    assertThat(api.lastRequest().target()).isEqualTo("/public/a?key=theirs");
-    assertThat(api.lastRequest().header("Authorization")).isEqualTo("Bearer theirs");
+    assertThat(reply.outcome()).isEqualTo("403 foreign_credential");
+    assertThat(reply.body()).contains("foreign: {allow: [" + place + "]}");
+    assertThat(api.targets()).noneMatch(target -> target.startsWith("/default/cache"));
+  }
+
+  @Test
+  void allowedPlacesArriveWholeBesideTheCredential() {
+    tunnel.send("DELETE", "/allow/cache?key=a&b", "Cookie: c=d", "X-Api-Key: theirs").reply();
+
+    Head sent = api.lastRequest();
+    assertThat(sent.target()).isEqualTo("/allow/cache?key=a&b");
+    assertThat(sent.header("Cookie")).isEqualTo("c=d");
+    assertThat(sent.all("Authorization")).containsExactly(OURS);
+    assertThat(sent.headerNames()).doesNotContain("x-api-key");
+    assertThat(tunnel.get("/allow/list?token=a").outcome()).isEqualTo("403 foreign_credential");
+  }
+
+  @Test
+  void emptyParameterArrivesAndAPlaceholderDoesNot() {
+    tunnel.get("/default/empty?key=&token=postern-placeholder");
+
+    assertThat(api.lastRequest().target()).isEqualTo("/default/empty?key=");
+  }
+
+  @Test
+  void ruleWithoutACredentialTreatsKeysAsItsHostDoes() {
+    postern
+        .sandbox()
+        .get(stripping, "/public/b", "Authorization: Bearer theirs", "X-Custom: theirs");
+
+    assertThat(stripping.lastRequest().headerNames()).doesNotContain("authorization", "x-custom");
+    assertThat(postern.audit().request("/public/b").path("foreign"))
+        .extracting(JsonNode::asText)
+        .containsExactly("header:authorization", "header:x-custom");
+    assertDenied("/public/a", "Authorization: Bearer theirs");
+  }
+
+  @Test
+  void ownKeyPassesWhereTheRuleSaysSoOrTheHostHasNoCredential() {
+    for (Origin origin : List.of(stripping, open)) {
+      postern.sandbox().get(origin, "/own/a?key=theirs", "Authorization: Bearer theirs");
+
+      assertThat(origin.lastRequest().target()).isEqualTo("/own/a?key=theirs");
+      assertThat(origin.lastRequest().header("Authorization")).isEqualTo("Bearer theirs");
+    }
+  }
+
+  @Test
+  void uploadWithTheClientsKeyEndsOnceTheRuleDeniesThat() {
+    String policy =
+        "allow: {%s, credential: key, foreign: %s}\ncredentials: {key: {fromEnv: KEY}}\n";
+    Postern changing = lab.postern(policy, open.rule(), "keep").env("KEY", "our-token").start();
+    var held = open.holds("/upload");
+    Exchange upload =
+        changing.sandbox().tunnel(open, HTTP_2).begin("PUT", "/upload", "Authorization: theirs");
+    held.join();
+
+    changing.reload(policy, open.rule(), "deny");
+
+    assertThat(upload.reply().outcome()).isEqualTo("403 foreign_credential");
   }
 
   @ParameterizedTest

@@ -43,17 +43,17 @@ record ScrubbingTest(Protocol client, Protocol server) {
   static final String RAW = SECRET.raw();
   static final Origin one = lab.origin("one.test", HTTP_1);
   static final Origin two = lab.origin("two.test", HTTP_2);
+  static final Origin open = lab.origin("open.test", HTTP_1);
   static final Postern postern =
       lab.postern(
               """
               allow:
-                - {%1$s, paths: [/public/**]}
-                - {%2$s, paths: [/public/**]}
+                - {%4$s}
                 - {%1$s, credential: key}
                 - {%2$s, credential: key}
               credentials: {key: {fromEnv: KEY, inject: {basic: %3$s}}}
               """,
-              one.rule(), two.rule(), Canary.USER)
+              one.rule(), two.rule(), Canary.USER, open.rule())
           .env("KEY", RAW)
           .env("_JAVA_OPTIONS", "-Xmx40m -XX:MaxDirectMemorySize=32m")
           .start();
@@ -104,7 +104,7 @@ record ScrubbingTest(Protocol client, Protocol server) {
     byte[] noise = new byte[1 << 18];
     new Random(1).nextBytes(noise);
     Call call = call();
-    byte[] nearMiss = RAW.substring(0, RAW.length() - 1).getBytes(UTF_8);
+    byte[] nearMiss = RAW.substring(0, 7).getBytes(UTF_8);
     System.arraycopy(nearMiss, 0, noise, noise.length - nearMiss.length, nearMiss.length);
     inBackground(() -> call.origin.respond(200).write(noise).end());
 
@@ -169,9 +169,9 @@ record ScrubbingTest(Protocol client, Protocol server) {
 
   @ParameterizedTest
   @ValueSource(strings = {"gzip", "deflate"})
-  void bodyCompressedUnaskedIsDecodedAndMasked(String coding) {
+  void compressedBodyIsDecodedAndMasked(String coding) {
     byte[] packed = pack(coding, "key=" + RAW + ";", 1);
-    Call call = call();
+    Call call = call("Accept-Encoding: gzip, deflate");
     call.origin.respond(200, "Content-Encoding: " + coding, "Content-Length: " + packed.length);
     call.origin.write(packed).end();
 
@@ -192,13 +192,12 @@ record ScrubbingTest(Protocol client, Protocol server) {
   }
 
   @Test
-  void ruleWithoutACredentialLeavesCodingsAlone() {
-    origin()
-        .on("/public/", (request, o) -> o.respond(200, "Content-Encoding: br").write("x").end());
+  void hostWithoutACredentialLeavesCodingsAlone() {
+    open.on("/public/", (request, o) -> o.respond(200, "Content-Encoding: br").write("x").end());
 
-    Reply reply = sandbox.tunnel(origin(), client).get("/public/a", "Accept-Encoding: br");
+    Reply reply = sandbox.tunnel(open, client).get("/public/a", "Accept-Encoding: br");
 
-    assertThat(origin().lastRequest().header("Accept-Encoding")).isEqualTo("br");
+    assertThat(open.lastRequest().header("Accept-Encoding")).isEqualTo("br");
     assertThat(reply.header("Content-Encoding")).isEqualTo("br");
     assertThat(reply.body()).isEqualTo("x");
   }
@@ -220,7 +219,7 @@ record ScrubbingTest(Protocol client, Protocol server) {
     byte[] member = pack("gzip", "0".repeat(1 << 20), 1);
     ByteArrayOutputStream bomb = new ByteArrayOutputStream();
     IntStream.range(0, 48).forEach(i -> bomb.writeBytes(member));
-    Call call = call();
+    Call call = call("Accept-Encoding: gzip");
     inBackground(
         () -> call.origin.respond(200, "Content-Encoding: gzip").write(bomb.toByteArray()).end());
 

@@ -10,6 +10,7 @@ import dev.postern.kit.Origin;
 import dev.postern.kit.Postern;
 import dev.postern.kit.Reply;
 import dev.postern.kit.Sandbox;
+import dev.postern.kit.Setup;
 import dev.postern.kit.Tunnel;
 import dev.postern.kit.Vault;
 import java.util.List;
@@ -123,6 +124,29 @@ class VaultSecretsTest {
         (request, origin) -> origin.respond(200).write("value-before,value-after").end());
 
     assertThat(tunnel.get("/echoed").body()).isEqualTo("************,***********");
+  }
+
+  @Test
+  void secretThatWasSentBeforeARestartIsMaskedOnAnotherRule() {
+    vault.store("earlier", "sent-before-the-restart");
+    vault.store("later", "used-after-the-restart");
+    Setup setup =
+        lab.postern(
+                """
+                allow: [{%1$s, paths: /store, credential: earlier}, {%1$s, credential: later}]
+                credentials:
+                  earlier: {vault: {path: secret/agents/earlier, field: token}}
+                  later: {vault: {path: secret/agents/later, field: token}}
+                """,
+                api.rule())
+            .vault(vault);
+    Postern first = setup.start();
+    first.sandbox().get(api, "/store");
+    first.stop();
+    String stored = api.lastRequest().header("Authorization");
+    api.on("/stored", (request, origin) -> origin.respond(200).write(stored).end());
+
+    assertThat(setup.start().sandbox().get(api, "/stored").body()).matches("Bearer \\*{23}");
   }
 
   @Test

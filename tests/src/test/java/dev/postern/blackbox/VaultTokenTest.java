@@ -124,7 +124,7 @@ class VaultTokenTest {
     Setup failing = setup(vault.address(), role).config("ca", "{vault: {mount: pki}}");
 
     for (int start = 0; start < 5; start++) {
-      assertThat(failing.command("ca", "init").run().stderr()).contains("400 to the login");
+      assertThat(failing.command("run").run().stderr()).contains("400 to the login");
     }
 
     assertThat(vault.admits(role.mount(), Files.readString(role.roleIdFile()).strip(), good))

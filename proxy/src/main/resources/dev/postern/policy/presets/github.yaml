@@ -3,7 +3,8 @@
 # Left out, because one POST serves both reading and writing: GraphQL and Git LFS.
 about: GitHub, read-only, with clone, fetch and downloads
 rules:
-  - {host: api.github.com, methods: [GET, HEAD], takesCredential: true}
+  # The list of Actions caches is filtered by "key".
+  - {host: api.github.com, methods: [GET, HEAD], takesCredential: true, foreign: {allow: ["query:key"]}}
 
   # A fetch asks for the refs, then POSTs what it wants. A push is refused at the first step.
   - {host: github.com, methods: GET, paths: /*/*/info/refs, git: {push: []}, takesCredential: true}

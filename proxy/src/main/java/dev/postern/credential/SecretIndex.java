@@ -1,0 +1,143 @@
+package dev.postern.credential;
+
+import dev.postern.credential.SecretBlocks.Block;
+import dev.postern.net.Host;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * Finds the blocks of any number of secrets in one pass. It never changes.
+ *
+ * <p>At each place it looks up the next eight bytes, all at once. A search that skips would be
+ * faster, but its speed would tell a client that can have text echoed how much of a guess was
+ * right.
+ */
+final class SecretIndex {
+  /** Told of each stretch to mask. They come in no order, and may overlap. */
+  interface Matches {
+    void found(int start, int end, boolean ambiguous);
+  }
+
+  /** A block, and its first eight bytes. */
+  private record Entry(long anchor, long mask, SecretPattern pattern, EncodedForm form, int block) {
+    void check(byte[] text, int from, int at, int to, Matches matches) {
+      if (form.hasBlockAt(block, text, at, to)) {
+        matches.found(
+            form.maskStart(block, text, at, from),
+            form.maskEnd(block, text, at, to),
+            pattern.ambiguous());
+      }
+    }
+  }
+
+  /** The filter passes about one place in this many for nothing. */
+  private static final int FILTER_BITS_PER_BLOCK = 512;
+
+  private static final int MAX_FILTER_BITS = 1 << 23;
+
+  /** Random, so that a client cannot choose text that passes the filter. */
+  private final long multiplier = ThreadLocalRandom.current().nextLong() | 1;
+
+  private final long[] filter;
+  private final Entry[] entries;
+  private final long[] anchors;
+  private final List<Entry> shortEntries = new ArrayList<>();
+  private final List<SecretPattern> irregular = new ArrayList<>();
+
+  SecretIndex(Collection<SecretPattern> patterns) {
+    List<Entry> all = new ArrayList<>();
+    for (SecretPattern pattern : patterns) {
+      boolean regular = !pattern.ambiguous();
+      for (EncodedForm form : pattern.forms()) {
+        for (int i = 0; i < form.blocks().size(); i++) {
+          Entry entry = entry(pattern, form, i);
+          (entry.mask() == -1 ? all : shortEntries).add(entry);
+          regular &= entry.mask() == -1;
+        }
+        regular &= isAscii(form.text());
+      }
+      if (!regular) {
+        irregular.add(pattern);
+      }
+    }
+    all.sort(Comparator.comparingLong(Entry::anchor));
+    entries = all.toArray(Entry[]::new);
+    anchors = all.stream().mapToLong(Entry::anchor).toArray();
+    long bits = Math.min(MAX_FILTER_BITS, (all.size() + 1L) * FILTER_BITS_PER_BLOCK);
+    filter = new long[(int) Long.highestOneBit(2 * bits - 1) / Long.SIZE];
+    for (long anchor : anchors) {
+      long hash = (anchor * multiplier) >>> 40;
+      filter[(int) (hash >>> 6) & (filter.length - 1)] |= 1L << hash;
+    }
+  }
+
+  /** Whether every echo on this host is a run of at least eight ASCII bytes. */
+  boolean needsOnlyAscii(Host host) {
+    return irregular.isEmpty() || irregular.stream().noneMatch(pattern -> pattern.isFor(host));
+  }
+
+  boolean hasAmbiguous(Host host) {
+    return !irregular.isEmpty()
+        && irregular.stream().anyMatch(pattern -> pattern.ambiguous() && pattern.isFor(host));
+  }
+
+  /** Finds the blocks that lie within {@code [from, to)}, exactly as they are there. */
+  void find(byte[] text, int from, int to, Host host, Matches matches) {
+    int last = to - Long.BYTES;
+    for (int at = nextCandidate(text, from, last);
+        at <= last;
+        at = nextCandidate(text, at + 1, last)) {
+      long word = Words.at(text, at);
+      int index = Arrays.binarySearch(anchors, word);
+      while (index > 0 && anchors[index - 1] == word) {
+        index--;
+      }
+      for (; index >= 0 && index < anchors.length && anchors[index] == word; index++) {
+        if (entries[index].pattern().isFor(host)) {
+          entries[index].check(text, from, at, to, matches);
+        }
+      }
+    }
+    for (int i = 0; i < shortEntries.size(); i++) {
+      Entry entry = shortEntries.get(i);
+      for (int at = entry.pattern().isFor(host) ? from : to; at < to; at++) {
+        if ((Words.at(text, at) & entry.mask()) == entry.anchor()) {
+          entry.check(text, from, at, to, matches);
+        }
+      }
+    }
+  }
+
+  private int nextCandidate(byte[] text, int from, int last) {
+    long[] bits = filter;
+    long factor = multiplier;
+    for (int at = from; at <= last; at++) {
+      long hash = (Words.at(text, at) * factor) >>> 40;
+      if ((bits[(int) (hash >>> 6) & (bits.length - 1)] >>> hash & 1) != 0) {
+        return at;
+      }
+    }
+    return last + 1;
+  }
+
+  private static Entry entry(SecretPattern pattern, EncodedForm form, int index) {
+    Block block = form.blocks().get(index);
+    int length = Math.min(Long.BYTES, block.end() - block.start());
+    long mask = -1L >>> (Long.SIZE - Byte.SIZE * length);
+    byte[] start = Arrays.copyOfRange(form.text(), block.start(), block.start() + Long.BYTES);
+    return new Entry(Words.at(start, 0) & mask, mask, pattern, form, index);
+  }
+
+  private static boolean isAscii(byte[] text) {
+    for (byte b : text) {
+      if (b < 0) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

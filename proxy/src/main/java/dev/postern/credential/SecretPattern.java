@@ -1,0 +1,117 @@
+package dev.postern.credential;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.postern.credential.SecretBlocks.Block;
+import dev.postern.net.Host;
+import dev.postern.policy.HostPattern;
+import dev.postern.policy.Injection;
+import dev.postern.secret.BasicLogin;
+import dev.postern.secret.Secret;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashSet;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One secret in the encodings that are looked for. Escapes, UTF-16 and wrapped lines are not among
+ * them: {@link Unescaper} undoes those in the response.
+ *
+ * @param hosts where it is looked for; null for wherever its index is used
+ * @param ambiguous whether it is so short that a match may be ordinary text
+ */
+record SecretPattern(List<EncodedForm> forms, @Nullable HostPattern hosts, boolean ambiguous) {
+  /** A value that was stored with its scheme, as in {@code Bearer abc}. */
+  private static final Pattern WITH_SCHEME = Pattern.compile("([A-Za-z][A-Za-z-]{1,15}) +(\\S+)");
+
+  /** The secret, and each shorter value within it that an origin would take for the secret. */
+  static List<SecretPattern> of(Secret secret, Injection place, HostPattern hosts) {
+    List<SecretPattern> patterns = new ArrayList<>();
+    byte[] value = secret.reveal();
+    Matcher scheme = WITH_SCHEME.matcher(new String(value, ISO_8859_1));
+    if (!scheme.matches()) {
+      return List.of(of(value, SecretBlocks.of(value), place, hosts));
+    }
+    byte[] token = scheme.group(2).getBytes(ISO_8859_1);
+    boolean isLong = !SecretBlocks.of(value).isEmpty();
+    patterns.add(of(value, isLong ? EncodedForm.whole(value).blocks() : List.of(), place, hosts));
+    byte[] password = scheme.group(1).equalsIgnoreCase("Basic") ? passwordIn(token) : null;
+    if (password == null) {
+      patterns.add(of(token, SecretBlocks.of(token), place, hosts));
+    } else {
+      patterns.add(of(token, EncodedForm.whole(token).blocks(), place, hosts));
+      patterns.add(of(password, SecretBlocks.of(password), place, hosts));
+    }
+    return patterns;
+  }
+
+  /** The pair as it is sent and, with {@code bare}, the password. A match is always masked. */
+  static SecretPattern of(BasicLogin login, boolean bare) {
+    List<EncodedForm> forms = new ArrayList<>(List.of(EncodedForm.whole(login.token().reveal())));
+    if (bare) {
+      forms.add(EncodedForm.whole(login.password().reveal()));
+    }
+    return new SecretPattern(forms, null, false);
+  }
+
+  boolean isFor(Host host) {
+    return hosts == null || hosts.names(host);
+  }
+
+  private static SecretPattern of(
+      byte[] value, List<Block> blocks, Injection place, HostPattern hosts) {
+    boolean ambiguous = blocks.isEmpty();
+    EncodedForm plain = ambiguous ? EncodedForm.whole(value) : new EncodedForm(value, blocks);
+    List<EncodedForm> forms = new ArrayList<>();
+    addEncodings(plain, forms);
+    if (place instanceof Injection.Basic basic) {
+      addEncodings(plain.after((basic.user() + ":").getBytes(UTF_8)).base64(0), forms);
+    }
+    forms.add(plain.unescaped());
+    forms.add(plain.unescaped().unescaped());
+    forms.add(plain.spelled(b -> b == ' ' ? "+" : Character.toString(b)));
+    // A server that reads headers as Latin-1, and answers in UTF-8.
+    forms.add(plain.spelled(b -> new String(Character.toString(b).getBytes(UTF_8), ISO_8859_1)));
+    if (!ambiguous) {
+      forms.add(plain.spelled(b -> Character.toString(b < 0x80 ? Character.toLowerCase(b) : b)));
+      forms.add(plain.spelled(b -> Character.toString(b < 0x80 ? Character.toUpperCase(b) : b)));
+    }
+    Set<ByteBuffer> seen = new HashSet<>();
+    forms.removeIf(form -> !seen.add(ByteBuffer.wrap(form.text())));
+    return new SecretPattern(List.copyOf(forms), hosts, ambiguous);
+  }
+
+  private static void addEncodings(EncodedForm plain, List<EncodedForm> forms) {
+    forms.add(plain);
+    for (int alignment = 0; alignment < 3; alignment++) {
+      EncodedForm base64 = plain.base64(alignment);
+      forms.add(base64);
+      forms.add(base64.spelled(b -> b == '+' ? "-" : b == '/' ? "_" : Character.toString(b)));
+    }
+    for (HexFormat hex : List.of(HexFormat.of(), HexFormat.of().withUpperCase())) {
+      for (String separator : List.of("", " ", ":")) {
+        forms.add(plain.spelled(b -> separator + hex.toHexDigits((byte) b)).without(separator));
+      }
+    }
+  }
+
+  private static byte @Nullable [] passwordIn(byte[] token) {
+    try {
+      String pair = new String(Base64.getDecoder().decode(token), ISO_8859_1);
+      // Some services take the key as the user's name, with no password or a dummy.
+      int colon = pair.indexOf(':');
+      boolean inName = pair.length() - colon <= 2;
+      String secret = inName ? pair.substring(0, Math.max(colon, 0)) : pair.substring(colon + 1);
+      return secret.isEmpty() ? null : secret.getBytes(ISO_8859_1);
+    } catch (IllegalArgumentException notBase64) {
+      return null;
+    }
+  }
+}

@@ -1,0 +1,36 @@
+package dev.postern.policy;
+
+import dev.postern.net.Host;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** Finds the rules that attach a credential on a host, whatever their ports, methods and paths. */
+public final class CredentialHosts {
+  private final List<Rule> rules;
+  private final HostIndex<Rule> index;
+
+  /** Of rules that differ only in methods, paths and bounds, one stands for all. */
+  public CredentialHosts(Collection<Rule> all) {
+    Set<List<Object>> seen = new HashSet<>();
+    rules =
+        all.stream()
+            .filter(
+                rule ->
+                    rule.credential() != null
+                        && seen.add(
+                            List.of(
+                                rule.selector().host(), rule.credential(), rule.foreignSetting())))
+            .toList();
+    index = new HostIndex<>(rules, Rule::selector);
+  }
+
+  public List<Rule> all() {
+    return rules;
+  }
+
+  public List<Rule> on(Host host) {
+    return index.find(host);
+  }
+}

@@ -43,7 +43,7 @@ final class EnvCommand implements Callable<Integer> {
           "the proxy's host and port are not known; give them, as in --proxy http://10.0.0.2:3128");
     }
     PolicySet policies =
-        config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.load(config.policy());
+        config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.loadGood(config.policy());
     Authorities.published(config);
     TrustFiles files = new TrustFiles(config.stateDir());
     Map<String, String> variables =

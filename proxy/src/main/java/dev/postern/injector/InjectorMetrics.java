@@ -1,5 +1,6 @@
 package dev.postern.injector;
 
+import dev.postern.metrics.PolicyMetrics;
 import dev.postern.metrics.Registry;
 import io.prometheus.metrics.core.metrics.Counter;
 
@@ -15,12 +16,7 @@ final class InjectorMetrics {
   private final Counter failures =
       registry.counter(
           "postern_upkeep_failures_total", "Failed attempts to bring a namespace up to date");
-  private final Counter policyLoads =
-      registry.counter("postern_policy_loads_total", "Attempts to load the policies", "result");
-
-  InjectorMetrics() {
-    policyLoads.initLabelValues("failed");
-  }
+  private final PolicyMetrics policies = new PolicyMetrics(registry);
 
   void admission(String route, String result) {
     admissions.labelValues(route, result).inc();
@@ -34,8 +30,8 @@ final class InjectorMetrics {
     failures.inc();
   }
 
-  void policyLoad(boolean ok) {
-    policyLoads.labelValues(ok ? "ok" : "failed").inc();
+  PolicyMetrics policies() {
+    return policies;
   }
 
   byte[] scrape() {

@@ -20,7 +20,7 @@ final class InjectorPolicies implements Supplier<PolicySet>, AutoCloseable {
       watcher = new PolicyWatcher(path, this::apply);
       PolicyChange first = watcher.start();
       current = first.policies();
-      account(first);
+      metrics.policies().record(first);
     }
   }
 
@@ -36,12 +36,7 @@ final class InjectorPolicies implements Supplier<PolicySet>, AutoCloseable {
   private synchronized void apply(PolicyChange change) {
     current = change.policies();
     onChange.run();
-    account(change);
-  }
-
-  private void account(PolicyChange change) {
-    change.loaded().forEach(policy -> metrics.policyLoad(true));
-    change.failed().forEach(problems -> metrics.policyLoad(false));
+    metrics.policies().record(change);
   }
 
   @Override

@@ -110,7 +110,11 @@ final class NamespaceObjects {
         SIDECAR_CONFIG,
         map ->
             SidecarFiles.configMap(
-                    namespace, sidecarTemplates(namespace), policies.get(), settings.sidecar())
+                    namespace,
+                    sidecarTemplates(namespace),
+                    policies.get(),
+                    settings.sidecar(),
+                    map.path("data"))
                 .forEach(map.putObject("data")::put));
   }
 

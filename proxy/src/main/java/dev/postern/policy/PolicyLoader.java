@@ -19,6 +19,13 @@ public final class PolicyLoader {
     return new PolicyFiles(fileOrFolder).load();
   }
 
+  /** What a proxy would start with: the good files, of which there must be one. Logs the others. */
+  public static PolicySet loadGood(Path fileOrFolder) throws Misconfigured {
+    try (PolicyWatcher watcher = new PolicyWatcher(fileOrFolder, change -> {})) {
+      return watcher.loadFirst().policies();
+    }
+  }
+
   /** The read-only policy that applies when none is given. */
   public static PolicySet builtIn() {
     try (InputStream in =

@@ -1,11 +1,15 @@
 package dev.postern.sidecar;
 
+import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.binding.Binding;
 import dev.postern.policy.Policy;
 import dev.postern.policy.PolicySet;
+import dev.postern.policy.PolicyStatus;
 import dev.postern.refusal.Misconfigured;
 import dev.postern.state.Pem;
 import dev.postern.tls.Certificates;
@@ -18,26 +22,45 @@ import java.util.TreeMap;
 public final class SidecarFiles {
   private static final String TEMPLATES = "templates.json";
 
+  private static final ObjectMapper JSON = new ObjectMapper();
+
   private SidecarFiles() {}
 
-  /** The config, who gets which policy, and only those policies that the namespace uses. */
+  /**
+   * The config, who gets which policy, and only those policies that the namespace uses. What is
+   * {@code stored} stays for a policy that has not loaded here: it is the last good revision, which
+   * running sidecars need and an older replica would write back.
+   */
   public static Map<String, String> configMap(
       String namespace,
       Map<String, Binding> templates,
       PolicySet policies,
-      SidecarSettings settings)
+      SidecarSettings settings,
+      JsonNode stored)
       throws Misconfigured {
     Map<String, String> files = new TreeMap<>();
     // A sidecar would not start on a folder with no good policy.
     files.put("postern-nothing.yaml", "version: 1\n");
     ObjectNode bindings = settings.config().objectNode();
+    JsonNode storedBindings = storedBindings(stored);
     new TreeMap<>(templates)
         .forEach(
             (template, binding) -> {
               Policy policy = policies.find(binding.policy());
+              Map<String, String> needed = Map.of();
               if (policy != null && policy.isOpenTo(namespace)) {
-                files.put(policy.source().fileName(), policy.source().text());
-                ObjectNode entry = bindings.putObject(template).put("policy", policy.name());
+                needed = Map.of(policy.source().fileName(), policy.source().text());
+              } else if (policy == null
+                  && storedBindings
+                      .path(template)
+                      .path("policy")
+                      .asText()
+                      .equals(binding.policy())) {
+                needed = lastGood(policies, stored);
+              }
+              if (!needed.isEmpty()) {
+                files.putAll(needed);
+                ObjectNode entry = bindings.putObject(template).put("policy", binding.policy());
                 binding.extraHosts().forEach(entry.putArray("allow")::add);
               }
             });
@@ -54,6 +77,25 @@ public final class SidecarFiles {
     String both = LocalCa.make();
     int certificate = both.indexOf("-----BEGIN CERTIFICATE");
     return Map.of("ca.key", both.substring(0, certificate), "ca.crt", both.substring(certificate));
+  }
+
+  /** By file name, since a file that does not parse gives no policy's name. */
+  private static Map<String, String> lastGood(PolicySet policies, JsonNode stored) {
+    Map<String, String> files = new TreeMap<>();
+    for (PolicyStatus file : policies.unloaded()) {
+      if (stored.has(file.fileName())) {
+        files.put(file.fileName(), stored.path(file.fileName()).asText());
+      }
+    }
+    return files;
+  }
+
+  private static JsonNode storedBindings(JsonNode stored) {
+    try {
+      return JSON.readTree(stored.path(TEMPLATES).asText());
+    } catch (JsonProcessingException e) {
+      return MissingNode.getInstance();
+    }
   }
 
   private static ObjectNode config(SidecarSettings settings, Map<String, String> files)

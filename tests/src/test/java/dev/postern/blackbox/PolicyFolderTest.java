@@ -78,6 +78,8 @@ class PolicyFolderTest {
     assertThat(refusal.body()).contains("failed to load");
     assertThat(postern.running().stderr()).contains("a.yaml:3");
     assertThat(teamB(postern).get(api, "/").status()).isEqualTo(200);
+    assertThat(setup.command("env", "--proxy", "http://127.0.0.1:" + postern.port()).output())
+        .contains("HTTPS_PROXY=");
     awaitGauges(postern, 1, 0);
 
     postern.afterPolicyChange(() -> save("a", OPEN));

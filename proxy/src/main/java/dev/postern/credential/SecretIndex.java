@@ -12,9 +12,9 @@ import java.util.concurrent.ThreadLocalRandom;
 /**
  * Finds the blocks of any number of secrets in one pass. It never changes.
  *
- * <p>At each place it looks up the next eight bytes, all at once. A search that skips would be
- * faster, but its speed would tell a client that can have text echoed how much of a guess was
- * right.
+ * <p>It samples five bytes at every fourth place, and then compares eight at once. A search that
+ * skips by what it has matched would be faster, but its speed would tell a client that can have
+ * text echoed how much of a guess was right.
  */
 final class SecretIndex {
   /** Told of each stretch to mask. They come in no order, and may overlap. */
@@ -34,7 +34,12 @@ final class SecretIndex {
     }
   }
 
-  /** The filter passes about one place in this many for nothing. */
+  private static final int STRIDE = 4;
+
+  /** Five bytes: wherever a block starts, one sample lies within its first eight. */
+  private static final long SAMPLE = -1L >>> (Byte.SIZE * (STRIDE - 1));
+
+  /** The filter passes about one sample in a hundred for nothing. */
   private static final int FILTER_BITS_PER_BLOCK = 512;
 
   private static final int MAX_FILTER_BITS = 1 << 23;
@@ -70,8 +75,10 @@ final class SecretIndex {
     long bits = Math.min(MAX_FILTER_BITS, (all.size() + 1L) * FILTER_BITS_PER_BLOCK);
     filter = new long[(int) Long.highestOneBit(2 * bits - 1) / Long.SIZE];
     for (long anchor : anchors) {
-      long hash = (anchor * multiplier) >>> 40;
-      filter[(int) (hash >>> 6) & (filter.length - 1)] |= 1L << hash;
+      addToFilter(anchor);
+      for (int offset = 0; offset < STRIDE; offset++) {
+        addToFilter(anchor >>> (Byte.SIZE * offset) & SAMPLE);
+      }
     }
   }
 
@@ -88,17 +95,10 @@ final class SecretIndex {
   /** Finds the blocks that lie within {@code [from, to)}, exactly as they are there. */
   void find(byte[] text, int from, int to, Host host, Matches matches) {
     int last = to - Long.BYTES;
-    for (int at = nextCandidate(text, from, last);
-        at <= last;
-        at = nextCandidate(text, at + 1, last)) {
-      long word = Words.at(text, at);
-      int index = Arrays.binarySearch(anchors, word);
-      while (index > 0 && anchors[index - 1] == word) {
-        index--;
-      }
-      for (; index >= 0 && index < anchors.length && anchors[index] == word; index++) {
-        if (entries[index].pattern().isFor(host)) {
-          entries[index].check(text, from, at, to, matches);
+    for (int at = nextSample(text, from, last); at <= last; at = nextSample(text, at + STRIDE, last)) {
+      for (int start = at; start < at + STRIDE && start <= last; start++) {
+        if (passesFilter(Words.at(text, start))) {
+          check(text, from, start, to, host, matches);
         }
       }
     }
@@ -112,16 +112,38 @@ final class SecretIndex {
     }
   }
 
-  private int nextCandidate(byte[] text, int from, int last) {
-    long[] bits = filter;
-    long factor = multiplier;
-    for (int at = from; at <= last; at++) {
-      long hash = (Words.at(text, at) * factor) >>> 40;
-      if ((bits[(int) (hash >>> 6) & (bits.length - 1)] >>> hash & 1) != 0) {
+  private void check(byte[] text, int from, int at, int to, Host host, Matches matches) {
+    long word = Words.at(text, at);
+    int index = Arrays.binarySearch(anchors, word);
+    while (index > 0 && anchors[index - 1] == word) {
+      index--;
+    }
+    for (; index >= 0 && index < anchors.length && anchors[index] == word; index++) {
+      if (entries[index].pattern().isFor(host)) {
+        entries[index].check(text, from, at, to, matches);
+      }
+    }
+  }
+
+  /** The first of the next four places at which a block may start. */
+  private int nextSample(byte[] text, int from, int last) {
+    int end = last + 1;
+    for (int at = from; at < end; at += STRIDE) {
+      if (passesFilter(Words.at(text, at + STRIDE - 1) & SAMPLE)) {
         return at;
       }
     }
-    return last + 1;
+    return end;
+  }
+
+  private boolean passesFilter(long key) {
+    long hash = (key * multiplier) >>> 40;
+    return (filter[(int) (hash >>> 6) & (filter.length - 1)] >>> hash & 1) != 0;
+  }
+
+  private void addToFilter(long key) {
+    long hash = (key * multiplier) >>> 40;
+    filter[(int) (hash >>> 6) & (filter.length - 1)] |= 1L << hash;
   }
 
   private static Entry entry(SecretPattern pattern, EncodedForm form, int index) {

@@ -55,15 +55,21 @@ final class Unescaper {
 
   /** Where the first escape at or after {@code at} starts, or {@code to}. */
   int nextEscape(byte[] text, int from, int at, int to) {
-    for (int base = at; base < to; base += Long.BYTES) {
-      long word = Words.at(text, base);
+    int next = nextCandidate(text, at, to);
+    while (next < to && !readEscape(text, from, next, to)) {
+      next = nextCandidate(text, next + 1, to);
+    }
+    return next;
+  }
+
+  /** A loop with no call in it, which the compiler can make tight. */
+  private static int nextCandidate(byte[] text, int from, int to) {
+    for (int at = from; at < to; at += Long.BYTES) {
+      long word = Words.at(text, at);
       long flags =
           Words.below(word, 0, '\r' + 1) | Words.below(word, '$', 3) | Words.below(word, '\\', 1);
-      for (flags = word == 0 ? 0 : flags; flags != 0; flags &= flags - 1) {
-        int candidate = base + Words.first(flags);
-        if (candidate < to && readEscape(text, from, candidate, to)) {
-          return candidate;
-        }
+      if (flags != 0 && word != 0) {
+        return Math.min(to, at + Words.first(flags));
       }
     }
     return to;

@@ -123,14 +123,14 @@ final class InPlaceEdit {
         || (is.rate() == null && was.rate() != null)
         || (is.maxUpload() == null && was.maxUpload() != null)
         || (is.git() == null && was.git() != null)
-        || !rule.foreign().equals(old.foreign());
+        || !rule.foreignSetting().equals(old.foreignSetting());
   }
 
   private static boolean grantsNoMore(Rule rule, Rule old) {
     Bounds is = rule.bounds();
     Bounds was = old.bounds();
     return Objects.equals(rule.credential(), old.credential())
-        && rule.foreign().equals(old.foreign())
+        && rule.foreignSetting().equals(old.foreignSetting())
         && rule.tunnel() == old.tunnel()
         && old.privateRanges().containsAll(rule.privateRanges())
         && (was.expires() == null || (is.expires() != null && !is.expires().isAfter(was.expires())))

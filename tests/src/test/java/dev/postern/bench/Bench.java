@@ -162,6 +162,9 @@ final class Bench {
     speed.printRatio(JSON, "postern", OPEN, "haproxy", 1.3);
     speed.printRatio(P99, "postern", P99, "haproxy", 1.3);
     speed.printRatio(REQUEST, "postern-10k", REQUEST, "postern", 1.1);
+    speed.printRatio(REQUEST, "postern", REQUEST, "postern-baseline", 1.1);
+    speed.printRatio(SCRUBBED, "postern", SCRUBBED, "postern-baseline", 1.3);
+    speed.printRatio(JSON, "postern", JSON, "postern-baseline", 1.3);
     size.printRatio(Footprint.START, "postern-sidecar", Footprint.START, "mitmproxy", 2);
     size.printBound(Footprint.PEAK, "postern-sidecar", 128);
     size.printBound(Footprint.PEAK, "postern-node", 512);

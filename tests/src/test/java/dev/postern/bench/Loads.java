@@ -96,12 +96,15 @@ final class Loads {
 
   private Run overOpenLines(
       Caller caller, Peer peer, int count, int workers, Rig.Body body, double seconds) {
+    boolean open = peer.isPostern() && body.path().startsWith("/open");
+    String host = open ? Rig.OPEN_HOST : Rig.HOST;
+    Rig.Body first = open ? rig.small.withoutCredential() : rig.small;
     List<Caller.Line> lines = new ArrayList<>();
     for (int i = 0; i < count; i++) {
-      lines.add(await(caller.open(peer, Rig.HOST, 1)));
+      lines.add(await(caller.open(peer, host, 1)));
     }
     // So that the proxy's own connections to the origin are open too.
-    run(peer, workers, 0, worker -> lines.get(worker % count).get(rig.small));
+    run(peer, workers, 0, worker -> lines.get(worker % count).get(first));
     Run run = run(peer, workers, seconds, worker -> lines.get(worker % count).get(body));
     lines.forEach(Caller.Line::close);
     return run;

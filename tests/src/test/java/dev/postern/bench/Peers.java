@@ -20,7 +20,7 @@ record Peers(Rig rig) {
 
   private Object[] command(String name, int port) throws IOException {
     return switch (name) {
-      case "postern", "postern-node" -> postern(name, port, 10, "");
+      case "postern", "postern-node", "postern-baseline" -> postern(name, port, 10, "");
       case "postern-10k" -> postern(name, port, 10_000, "");
       case "postern-sidecar" -> postern(name, port, 10, sidecarOptions());
       case "haproxy" -> new Object[] {"haproxy", "-db", "-f", rig.config("haproxy.cfg", port)};
@@ -48,11 +48,11 @@ record Peers(Rig rig) {
         name: bench
         credentials: {token: {file: token, inject: bearer}}
         allow:
-        %s  - {host: '%s:%3$d', private: 127.0.0.1/32, methods: GET, paths: /open/**}
+        %s  - {host: '%4$s:%3$d', private: 127.0.0.1/32, methods: GET}
           - {host: '%2$s:%3$d', private: 127.0.0.1/32, methods: GET, paths: /**, credential: token}
           - {host: '*.bench.test:%3$d', private: 127.0.0.1/32, credential: token}
         """
-            .formatted(others, Rig.HOST, rig.originPort));
+            .formatted(others, Rig.HOST, rig.originPort, Rig.OPEN_HOST));
     Path config =
         rig.write(
             name + ".yaml",
@@ -71,13 +71,14 @@ record Peers(Rig rig) {
                     port,
                     name,
                     Rig.HOST,
-                    String.join(": 127.0.0.1, ", Rig.NEW_HOSTS),
+                    Rig.OPEN_HOST + ": 127.0.0.1, " + String.join(": 127.0.0.1, ", Rig.NEW_HOSTS),
                     IntStream.rangeClosed(1, name.equals("postern-node") ? CLIENTS : 1)
                         .mapToObj("{name: c%1$d, policy: bench, cidr: 127.0.0.%1$d/32}"::formatted)
                         .collect(joining(", "))));
     String options = javaOptions + " " + System.getenv().getOrDefault("POSTERN_JAVA_OPTS", "");
+    String launcher = System.getenv(name.equals("postern-baseline") ? "BASELINE" : "POSTERN");
     return new Object[] {
-      "env", "POSTERN_JAVA_OPTS=" + options, System.getenv("POSTERN"), "run", "--config", config
+      "env", "POSTERN_JAVA_OPTS=" + options, launcher, "run", "--config", config
     };
   }
 

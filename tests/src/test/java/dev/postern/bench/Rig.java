@@ -20,6 +20,10 @@ import java.util.zip.CRC32C;
 /** The folder, the certificates and the origin that every proxy shares. */
 final class Rig implements AutoCloseable {
   static final String HOST = "origin.bench.test";
+
+  /** It has no credential, so Postern does not mask it. */
+  static final String OPEN_HOST = "open.test";
+
   static final String TOKEN = "tok_4fJ8qLw2Zr7NcV1xBd9HsKe3YuAm6PgT0oWi";
   static final List<String> NEW_HOSTS =
       IntStream.range(0, 400).mapToObj(i -> "h" + i + ".bench.test").toList();
@@ -152,12 +156,12 @@ final class Rig implements AutoCloseable {
         """
         %1$s -subj /CN=bench -keyout ca.key -out ca.crt -addext keyUsage=critical,keyCertSign
         %1$s -subj /CN=%2$s -keyout origin.key -out origin.crt -CA ca.crt -CAkey ca.key \
-          -addext basicConstraints=CA:FALSE -addext 'subjectAltName=DNS:%2$s,DNS:*.bench.test'
+          -addext basicConstraints=CA:FALSE -addext 'subjectAltName=DNS:%2$s,DNS:*.bench.test,DNS:%3$s'
         cat origin.crt origin.key >origin.pem
         cat ca.key ca.crt >mitmproxy-ca.pem
         chmod a+r ca.key
         """
-            .formatted(request, HOST);
+            .formatted(request, HOST, OPEN_HOST);
     if (start("openssl", 1, "sh", "-ec", script).waitFor() != 0) {
       throw new IllegalStateException(Files.readString(folder.resolve("openssl.log")));
     }

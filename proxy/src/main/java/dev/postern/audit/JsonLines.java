@@ -143,6 +143,10 @@ final class JsonLines {
     truncated = true;
   }
 
+  boolean isTruncated() {
+    return truncated;
+  }
+
   /** Says so if a string was cut since the last call. */
   void noteTruncation() {
     if (truncated) {

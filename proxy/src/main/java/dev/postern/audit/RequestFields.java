@@ -5,6 +5,7 @@ import dev.postern.net.Authority;
 import dev.postern.net.Scheme;
 import dev.postern.refusal.Reason;
 import java.net.InetAddress;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +46,18 @@ final class RequestFields {
   }
 
   private static JsonLines opening(JsonLines out, RequestRecord record, boolean brief) {
+    if (!brief && record.encodedOpening != null) {
+      return out.raw(record.encodedOpening);
+    }
+    int start = out.length();
+    encodeOpening(out, record, brief);
+    if (!brief && out.length() - start <= AuditLog.ORDINARY_RECORD_BYTES && !out.isTruncated()) {
+      record.encodedOpening = Arrays.copyOfRange(out.bytes(), start, out.length());
+    }
+    return out;
+  }
+
+  private static void encodeOpening(JsonLines out, RequestRecord record, boolean brief) {
     out.field("id", record.id());
     client(out, record.source(), record.client());
     out.field("policy", record.policy()).field("policy_hash", record.policyHash());
@@ -72,7 +85,7 @@ final class RequestFields {
     }
     out.field("refs", brief ? cut(record.refs(), out) : record.refs());
     out.field("foreign", brief ? cut(record.foreign(), out) : record.foreign());
-    return out.field("foreign_action", record.foreignAction());
+    out.field("foreign_action", record.foreignAction());
   }
 
   private static void outcome(JsonLines out, RequestRecord record) {

@@ -37,6 +37,9 @@ public final class RequestRecord {
   private boolean complete;
   private Journal.@Nullable Entry intent;
 
+  /** The fields that the intent and the final record share. Setting one of them drops this. */
+  byte @Nullable [] encodedOpening;
+
   public RequestRecord(String id, InetAddress source) {
     this.id = id;
     this.source = source;
@@ -51,6 +54,7 @@ public final class RequestRecord {
   }
 
   public void client(Client client) {
+    encodedOpening = null;
     this.client = client;
   }
 
@@ -59,6 +63,7 @@ public final class RequestRecord {
   }
 
   public void policy(String name, String hash) {
+    encodedOpening = null;
     policy = name;
     policyHash = hash;
   }
@@ -72,6 +77,7 @@ public final class RequestRecord {
   }
 
   public void rule(@Nullable String rule) {
+    encodedOpening = null;
     this.rule = rule;
   }
 
@@ -80,6 +86,7 @@ public final class RequestRecord {
   }
 
   public void method(String method) {
+    encodedOpening = null;
     this.method = method;
   }
 
@@ -88,6 +95,7 @@ public final class RequestRecord {
   }
 
   public void target(Scheme scheme, Authority authority) {
+    encodedOpening = null;
     this.scheme = scheme;
     this.authority = authority;
   }
@@ -102,6 +110,7 @@ public final class RequestRecord {
 
   /** Drops any query and hashes known secrets, so that no caller can record one by mistake. */
   public void path(String path) {
+    encodedOpening = null;
     int query = path.indexOf('?');
     this.path = PathSecrets.hash(query < 0 ? path : path.substring(0, query));
   }
@@ -111,6 +120,7 @@ public final class RequestRecord {
   }
 
   public void credential(@Nullable String credential) {
+    encodedOpening = null;
     this.credential = credential;
   }
 
@@ -120,17 +130,20 @@ public final class RequestRecord {
 
   /** Where the client brought a credential of its own, and what the rule does about that. */
   public void foreign(List<String> places, String action) {
+    encodedOpening = null;
     foreign = places;
     foreignAction = action;
   }
 
   /** The first of the refs that a push names. */
   public void refs(List<String> all) {
+    encodedOpening = null;
     refs = List.copyOf(all.subList(0, Math.min(all.size(), MAX_REFS)));
   }
 
   /** The bytes were passed on unread. */
   public void tunnelled() {
+    encodedOpening = null;
     tunnel = true;
   }
 
@@ -151,6 +164,7 @@ public final class RequestRecord {
   }
 
   public void decision(Verdict decision, @Nullable Reason reason) {
+    encodedOpening = null;
     this.decision = decision;
     this.reason = reason;
   }

@@ -73,6 +73,10 @@ final class Decompressor {
     if (place == Place.AFTER && !gzip) {
       throw new DataFormatException();
     }
+    if (place == Place.AFTER && in.getByte(in.readerIndex()) == 0) {
+      in.skipBytes(1); // Tape archives pad the last block.
+      return true;
+    }
     place = Place.HEADER;
     if (gzip ? !header.skip(in) : in.readableBytes() < 2) {
       return false;

@@ -11,8 +11,11 @@ import dev.postern.policy.Rule;
 import dev.postern.secret.Secret;
 import dev.postern.secret.SecretRef;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -59,6 +62,16 @@ public final class KnownSecrets {
               .flatMap(pattern -> pattern.forms().stream())
               .mapToLong(form -> form.text().length + form.blocks().size() * (long) BYTES_PER_BLOCK)
               .sum();
+    }
+
+    boolean isAmbiguous() {
+      return patterns.stream().anyMatch(SecretPattern::ambiguous);
+    }
+
+    boolean isReplacedBy(Entry next) {
+      return !next.isAmbiguous()
+          && next.value.key().hosts().equals(value.key().hosts())
+          && next.value.credential().name().equals(value.credential().name());
     }
   }
 
@@ -116,43 +129,59 @@ public final class KnownSecrets {
   }
 
   private synchronized SecretIndex add(List<Value> values) {
-    List<Entry> all = new ArrayList<>(entries.values());
-    int before = all.size();
+    Map<Key, Entry> added = new HashMap<>();
     for (Value value : values) {
       Entry known = entries.get(value.key());
       if (known == null) {
-        all.add(new Entry(value, value.key()));
+        added.computeIfAbsent(value.key(), key -> new Entry(value, key));
       } else {
         known.lastUsed = System.nanoTime();
       }
     }
-    if (all.size() > before) {
-      keep(withinBudget(all));
+    if (!added.isEmpty()) {
+      List<Entry> removed = overBudget();
+      // A short value that has been replaced must not go on refusing responses.
+      for (Entry old : entries.values()) {
+        if (old.isAmbiguous()
+            && !values.contains(old.value)
+            && added.values().stream().anyMatch(old::isReplacedBy)) {
+          removed.add(old);
+        }
+      }
+      change(removed, added);
     }
     return index;
   }
 
-  private List<Entry> withinBudget(List<Entry> all) {
+  private List<Entry> overBudget() {
     record Aged(Entry entry, long idleNanos) {}
     long now = System.nanoTime();
     List<Aged> aged = new ArrayList<>();
-    all.forEach(entry -> aged.add(new Aged(entry, now - entry.lastUsed)));
+    entries.values().forEach(entry -> aged.add(new Aged(entry, now - entry.lastUsed)));
     aged.sort(Comparator.comparingLong(Aged::idleNanos));
-    List<Entry> kept = new ArrayList<>();
+    List<Entry> over = new ArrayList<>();
     long bytes = 0;
     for (Aged one : aged) {
       bytes += one.entry().weight;
-      if (bytes <= maxBytes || one.idleNanos() < IN_USE_NANOS) {
-        kept.add(one.entry());
+      if (bytes > maxBytes && one.idleNanos() >= IN_USE_NANOS) {
+        over.add(one.entry());
       }
     }
-    return kept;
+    return over;
   }
 
-  private void keep(List<Entry> kept) {
-    entries.values().retainAll(new HashSet<>(kept));
-    index = new SecretIndex(kept.stream().flatMap(entry -> entry.patterns.stream()).toList());
-    kept.forEach(entry -> entries.put(entry.value.key(), entry));
+  private void change(List<Entry> removed, Map<Key, Entry> added) {
+    Set<SecretPattern> patterns = Collections.newSetFromMap(new IdentityHashMap<>());
+    for (Entry entry : removed) {
+      entries.remove(entry.value.key());
+      patterns.addAll(entry.patterns);
+    }
+    index =
+        new SecretIndex(
+            index,
+            patterns,
+            added.values().stream().flatMap(one -> one.patterns.stream()).toList());
+    entries.putAll(added);
   }
 
   /** A credential that was removed stays masked. Only {@code mask: false} ends that. */
@@ -170,11 +199,12 @@ public final class KnownSecrets {
       }
     }
     unmasked.removeAll(stillMasked);
-    List<Entry> kept = new ArrayList<>(entries.values());
-    if (kept.removeIf(entry -> unmasked.contains(entry.value.credential().source()))) {
-      keep(kept);
+    List<Entry> removed = new ArrayList<>(entries.values());
+    removed.removeIf(entry -> !unmasked.contains(entry.value.credential().source()));
+    if (!removed.isEmpty()) {
+      change(removed, Map.of());
     }
-    kept.forEach(entry -> rules.add(entry.value.rule()));
+    entries.values().forEach(entry -> rules.add(entry.value.rule()));
     MaskedHosts now = new MaskedHosts(policies, new CredentialHosts(rules));
     masked = now;
     return now;

@@ -4,6 +4,7 @@ import dev.postern.refusal.Reason;
 import dev.postern.refusal.Refused;
 import io.netty.buffer.ByteBuf;
 import io.netty.util.concurrent.FastThreadLocal;
+import java.util.Arrays;
 import java.util.BitSet;
 
 /**
@@ -69,7 +70,7 @@ final class Masker implements SecretIndex.Matches {
     }
     if (unmaskable) {
       onEcho.run();
-      throw refusal();
+      throw mayAlter ? tooShortToMask() : compressed();
     }
 
     int keepFrom = Math.max(lineStart, end - search.reach());
@@ -114,20 +115,24 @@ final class Masker implements SecretIndex.Matches {
     return 0;
   }
 
-  private Refused refusal() {
+  static Refused tooShortToMask() {
     return new Refused(
         Reason.SECRET_IN_RESPONSE,
-        mayAlter
-            ? "The response holds text that may be this host's credential, which is too short to"
-                + " tell from ordinary text. It needs a longer secret, or \"mask: false\"."
-            : "The compressed response holds this host's credential. With \"Accept-Encoding: gzip,"
-                + " deflate\" and no Range, it would come decoded and masked.");
+        "The response holds text that may be this host's credential, which is too short to tell"
+            + " from ordinary text. It needs a longer secret, or \"mask: false\".");
+  }
+
+  private static Refused compressed() {
+    return new Refused(
+        Reason.SECRET_IN_RESPONSE,
+        "The compressed response holds this host's credential. With \"Accept-Encoding: gzip,"
+            + " deflate\" and no Range, it would come decoded and masked.");
   }
 
   static byte[] scratch(int size) {
     byte[] scratch = SCRATCH.get();
     if (scratch.length < size) {
-      scratch = new byte[size + STEP_BYTES];
+      scratch = Arrays.copyOf(scratch, size + STEP_BYTES);
       SCRATCH.set(scratch);
     }
     return scratch;

@@ -27,11 +27,11 @@ final class RangeRequest {
   /** A {@code Content-Range} of bytes. {@code total} is -1 if the origin does not say. */
   record Part(long first, long last, long total) {
     private static final Pattern FORMAT =
-        Pattern.compile("(?i)bytes[ =](\\d{1,18})-(\\d{1,18})/(\\d{1,18}|\\*)");
+        Pattern.compile("(?i)(?:bytes[ =])?(\\d{1,18})-(\\d{1,18})/(\\d{1,18}|\\*)");
 
     static @Nullable Part parse(String text) {
       Matcher part = FORMAT.matcher(text);
-      return part.matches()
+      return part.matches() && Long.parseLong(part.group(1)) <= Long.parseLong(part.group(2))
           ? new Part(
               Long.parseLong(part.group(1)),
               Long.parseLong(part.group(2)),
@@ -95,6 +95,8 @@ final class RangeRequest {
       names.forEach(head.headers()::remove);
       return null;
     }
+    // Azure refuses to sum more than 4 MiB, and the sum would be of the wider range.
+    head.headers().remove("x-ms-range-get-content-md5").remove("x-ms-range-get-content-crc64");
     range.ask(
         range.fromEnd
             ? "-" + (range.first + EchoSearch.REACH)

@@ -16,8 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** Keeps a host's secrets out of the response to one request. */
 public final class Scrubber {
   /** A {@code Content-Range} that counts rows, as PostgREST's does, or names another unit. */
-  private static final Pattern NOT_BYTES =
-      Pattern.compile("(?is)(?!bytes)([a-z]+[ =].*|(\\d+-\\d+|\\*)/(\\d+|\\*))");
+  private static final Pattern NOT_BYTES = Pattern.compile("(?is)(?!bytes).+");
 
   /**
    * A response as the client gets it.
@@ -54,6 +53,7 @@ public final class Scrubber {
 
   public Scrubbed response(ResponseHead origins) throws Refused {
     secrets.answered(origins.code());
+    headers.refuseAmbiguousLinks(origins.headers());
     ResponseHead head = origins;
     boolean bodyless = head.framing() == Framing.NONE;
     List<String> codings = Codings.used(head.headers());
@@ -113,17 +113,18 @@ public final class Scrubber {
       return null;
     }
     String text = head.headers().get(HttpHeaderNames.CONTENT_RANGE);
-    if (text == null ? head.code() == 200 : NOT_BYTES.matcher(text).matches()) {
-      return null;
-    }
     Part part = text == null ? null : Part.parse(text);
     String length = head.headers().get(HttpHeaderNames.CONTENT_LENGTH);
-    if (part == null
-        || part.length() < 1
-        || (length != null && !length.equals(Long.toString(part.length())))) {
+    boolean fits = part != null && (length == null || length.equals(Long.toString(part.length())));
+    boolean ofBytes = text == null || !NOT_BYTES.matcher(text).matches();
+    if (head.code() == 200) {
+      // Lists are paged by this header too, and uploads are acknowledged with it.
+      return fits && ofBytes && (range != null || length != null) ? part : null;
+    }
+    if (!fits && (ofBytes || range != null)) {
       throw uncheckableRange();
     }
-    return part;
+    return ofBytes || range != null ? part : null;
   }
 
   /** A cut that Postern did not widen may have been chosen to split a secret. */

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 
 /**
  * Cuts a secret into the blocks by which a piece of it is recognised.
@@ -21,14 +22,18 @@ final class SecretBlocks {
   static final int MAX_BYTES = 16;
   private static final int MIN_BITS = 40;
 
-  /** What other tokens start with too: a JWT's header and claims, a vendor's prefix, a login. */
+  /** What other secrets start with too: a JWT's claims, a vendor's prefix, a login or a URL. */
   private static final Pattern PUBLIC_PREFIX =
       Pattern.compile(
-          "eyJ[\\w-]++\\.[\\w-]++\\.|AIzaSy|[^@:]++@[^:]++:"
+          "eyJ[\\w-]++\\.[\\w-]++\\.|AIzaSy|pypi-AgE\\w{12}"
+              + "|[\\w.+-]++@[a-z0-9-]++(?:\\.[a-z0-9-]++)++(?:/token)?:"
+              + "|[a-z]++://[^/@]++/(?:[a-z]++/)*+"
               + "|(?:[a-z]{2,7}\\d{0,2}[-_]){1,3}(?<!.{15})");
 
-  /** Of secrets that fill no block, those that any file might hold: the shortest, and one word. */
-  private static final Pattern ORDINARY = Pattern.compile("(?s).{0,10}|[A-Za-z]+\\d*|\\d+");
+  /** Under this, a secret that fills no block could stand in any file. */
+  private static final int MIN_DISTINCT_BYTES = 11;
+
+  private static final Pattern WORD_OR_NUMBER = Pattern.compile("[A-Z]?(?:[a-z]*|[A-Z]*)\\d*");
 
   /** The bytes from {@code start} up to {@code end}. */
   record Block(int start, int end) {}
@@ -38,12 +43,20 @@ final class SecretBlocks {
   /** Empty if the secret is too short to tell from ordinary text. */
   static List<Block> of(byte[] secret) {
     String text = new String(secret, ISO_8859_1);
+    if (secret.length < MAX_BYTES && WORD_OR_NUMBER.matcher(text).matches()) {
+      return List.of();
+    }
     Matcher prefix = PUBLIC_PREFIX.matcher(text);
     List<Block> blocks = prefix.lookingAt() ? cut(secret, prefix.end()) : List.of();
     blocks = blocks.isEmpty() ? cut(secret, 0) : blocks;
-    return blocks.isEmpty() && !ORDINARY.matcher(text).matches()
+    return blocks.isEmpty() && secret.length >= MIN_DISTINCT_BYTES
         ? List.of(new Block(0, secret.length))
         : blocks;
+  }
+
+  /** Roughly how hard the value is to guess. */
+  static int bits(byte[] value) {
+    return IntStream.range(0, value.length).map(at -> bits(value, at)).sum();
   }
 
   private static List<Block> cut(byte[] secret, int from) {
@@ -51,7 +64,7 @@ final class SecretBlocks {
     int start = from;
     int bits = 0;
     for (int at = from; at < secret.length; at++) {
-      bits += bits(at == 0 ? (byte) ' ' : secret[at - 1], secret[at]);
+      bits += bits(secret, at);
       int length = at + 1 - start;
       if (length == MAX_BYTES || (length >= MIN_BYTES && bits >= MIN_BITS)) {
         blocks.add(new Block(start, at + 1));
@@ -62,14 +75,16 @@ final class SecretBlocks {
     return blocks;
   }
 
-  /** Roughly how hard a byte is to guess. Lower-case letters in a row may be a word. */
-  private static int bits(byte previous, byte next) {
+  /** Letters of one case in a row may be a word. */
+  private static int bits(byte[] secret, int at) {
+    byte previous = at == 0 ? (byte) ' ' : secret[at - 1];
+    byte next = secret[at];
     if (next >= 'a' && next <= 'z') {
       return Character.isDigit(previous) || Character.isUpperCase(previous) ? 6 : 2;
     }
     if (Character.isDigit(next)) {
       return 4;
     }
-    return Character.isUpperCase(next) ? 6 : 1;
+    return !Character.isUpperCase(next) ? 1 : Character.isUpperCase(previous) ? 3 : 6;
   }
 }

@@ -7,7 +7,9 @@ import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the blocks of any number of secrets in one pass. It never changes.
@@ -54,25 +56,41 @@ final class SecretIndex {
   private final List<SecretPattern> irregular = new ArrayList<>();
 
   SecretIndex(Collection<SecretPattern> patterns) {
+    this(null, Set.of(), patterns);
+  }
+
+  /** Takes over what {@code earlier} has sorted, since this runs on an event loop. */
+  SecretIndex(
+      @Nullable SecretIndex earlier, Set<SecretPattern> removed, Collection<SecretPattern> added) {
     List<Entry> all = new ArrayList<>();
-    for (SecretPattern pattern : patterns) {
-      boolean regular = !pattern.ambiguous();
-      for (EncodedForm form : pattern.forms()) {
-        for (int i = 0; i < form.blocks().size(); i++) {
-          Entry entry = entry(pattern, form, i);
-          (entry.mask() == -1 ? all : shortEntries).add(entry);
-          regular &= entry.mask() == -1;
-        }
-        regular &= isAscii(form.text());
-      }
-      if (!regular) {
-        irregular.add(pattern);
-      }
+    if (earlier != null) {
+      all.addAll(Arrays.asList(earlier.entries));
+      shortEntries.addAll(earlier.shortEntries);
+      irregular.addAll(earlier.irregular);
     }
-    all.sort(Comparator.comparingLong(Entry::anchor));
-    entries = all.toArray(Entry[]::new);
-    anchors = all.stream().mapToLong(Entry::anchor).toArray();
-    long bits = Math.min(MAX_FILTER_BITS, (all.size() + 1L) * FILTER_BITS_PER_BLOCK);
+    if (!removed.isEmpty()) {
+      all.removeIf(entry -> removed.contains(entry.pattern()));
+      shortEntries.removeIf(entry -> removed.contains(entry.pattern()));
+      irregular.removeIf(removed::contains);
+    }
+    List<Entry> fresh = new ArrayList<>();
+    added.forEach(pattern -> index(pattern, fresh));
+    fresh.sort(Comparator.comparingLong(Entry::anchor));
+
+    long[] known =
+        earlier != null && removed.isEmpty()
+            ? earlier.anchors
+            : all.stream().mapToLong(Entry::anchor).toArray();
+    entries = new Entry[all.size() + fresh.size()];
+    anchors = new long[entries.length];
+    for (int at = 0, old = 0, next = 0; at < entries.length; at++) {
+      boolean takesOld =
+          next == fresh.size() || (old < known.length && known[old] <= fresh.get(next).anchor());
+      anchors[at] = takesOld ? known[old] : fresh.get(next).anchor();
+      entries[at] = takesOld ? all.get(old++) : fresh.get(next++);
+    }
+
+    long bits = Math.min(MAX_FILTER_BITS, (entries.length + 1L) * FILTER_BITS_PER_BLOCK);
     filter = new long[(int) Long.highestOneBit(2 * bits - 1) / Long.SIZE];
     for (long anchor : anchors) {
       addToFilter(anchor);
@@ -95,7 +113,9 @@ final class SecretIndex {
   /** Finds the blocks that lie within {@code [from, to)}, exactly as they are there. */
   void find(byte[] text, int from, int to, Host host, Matches matches) {
     int last = to - Long.BYTES;
-    for (int at = nextSample(text, from, last); at <= last; at = nextSample(text, at + STRIDE, last)) {
+    for (int at = nextSample(text, from, last);
+        at <= last;
+        at = nextSample(text, at + STRIDE, last)) {
       for (int start = at; start < at + STRIDE && start <= last; start++) {
         if (passesFilter(Words.at(text, start))) {
           check(text, from, start, to, host, matches);
@@ -109,6 +129,21 @@ final class SecretIndex {
           entry.check(text, from, at, to, matches);
         }
       }
+    }
+  }
+
+  private void index(SecretPattern pattern, List<Entry> wholeWords) {
+    boolean regular = !pattern.ambiguous();
+    for (EncodedForm form : pattern.forms()) {
+      for (int i = 0; i < form.blocks().size(); i++) {
+        Entry entry = entry(pattern, form, i);
+        (entry.mask() == -1 ? wholeWords : shortEntries).add(entry);
+        regular &= entry.mask() == -1;
+      }
+      regular &= isAscii(form.text());
+    }
+    if (!regular) {
+      irregular.add(pattern);
     }
   }
 

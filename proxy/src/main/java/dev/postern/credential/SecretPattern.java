@@ -31,23 +31,32 @@ record SecretPattern(List<EncodedForm> forms, @Nullable HostPattern hosts, boole
   /** A value that was stored with its scheme, as in {@code Bearer abc}. */
   private static final Pattern WITH_SCHEME = Pattern.compile("([A-Za-z][A-Za-z-]{1,15}) +(\\S+)");
 
+  private static final Pattern LOGIN = Pattern.compile("(?!\\{)([ -9;-~]++):([ -~]*+)");
+
+  /** More than a user's name or a dummy password has. */
+  private static final int KEY_BITS = 72;
+
   /** The secret, and each shorter value within it that an origin would take for the secret. */
   static List<SecretPattern> of(Secret secret, Injection place, HostPattern hosts) {
-    List<SecretPattern> patterns = new ArrayList<>();
     byte[] value = secret.reveal();
     Matcher scheme = WITH_SCHEME.matcher(new String(value, ISO_8859_1));
-    if (!scheme.matches()) {
-      return List.of(of(value, SecretBlocks.of(value), place, hosts));
+    byte[] token = scheme.matches() ? scheme.group(2).getBytes(ISO_8859_1) : value;
+    List<byte[]> keys = keysInLogin(token);
+    List<SecretPattern> patterns = new ArrayList<>();
+    // A wrapping has public parts, so only all of it counts.
+    for (byte[] wrapping : keys.isEmpty() ? List.of(value) : List.of(value, token)) {
+      if (!keys.isEmpty() || token.length < value.length) {
+        boolean ambiguous = SecretBlocks.of(wrapping).isEmpty();
+        patterns.add(
+            of(
+                wrapping,
+                ambiguous ? List.of() : EncodedForm.whole(wrapping).blocks(),
+                place,
+                hosts));
+      }
     }
-    byte[] token = scheme.group(2).getBytes(ISO_8859_1);
-    boolean isLong = !SecretBlocks.of(value).isEmpty();
-    patterns.add(of(value, isLong ? EncodedForm.whole(value).blocks() : List.of(), place, hosts));
-    byte[] password = scheme.group(1).equalsIgnoreCase("Basic") ? passwordIn(token) : null;
-    if (password == null) {
-      patterns.add(of(token, SecretBlocks.of(token), place, hosts));
-    } else {
-      patterns.add(of(token, EncodedForm.whole(token).blocks(), place, hosts));
-      patterns.add(of(password, SecretBlocks.of(password), place, hosts));
+    for (byte[] key : keys.isEmpty() ? List.of(token) : keys) {
+      patterns.add(of(key, SecretBlocks.of(key), place, hosts));
     }
     return patterns;
   }
@@ -102,16 +111,26 @@ record SecretPattern(List<EncodedForm> forms, @Nullable HostPattern hosts, boole
     }
   }
 
-  private static byte @Nullable [] passwordIn(byte[] token) {
+  /**
+   * The secret halves of a Basic login; none if this is no login. Some services take the key as the
+   * user's name, beside a dummy password.
+   */
+  private static List<byte[]> keysInLogin(byte[] token) {
+    Matcher pair;
     try {
-      String pair = new String(Base64.getDecoder().decode(token), ISO_8859_1);
-      // Some services take the key as the user's name, with no password or a dummy.
-      int colon = pair.indexOf(':');
-      boolean inName = pair.length() - colon <= 2;
-      String secret = inName ? pair.substring(0, Math.max(colon, 0)) : pair.substring(colon + 1);
-      return secret.isEmpty() ? null : secret.getBytes(ISO_8859_1);
+      pair = LOGIN.matcher(new String(Base64.getDecoder().decode(token), ISO_8859_1));
     } catch (IllegalArgumentException notBase64) {
-      return null;
+      return List.of();
     }
+    if (!pair.matches()) {
+      return List.of();
+    }
+    byte[] name = pair.group(1).getBytes(ISO_8859_1);
+    byte[] password = pair.group(2).getBytes(ISO_8859_1);
+    boolean nameIsKey = SecretBlocks.bits(name) >= KEY_BITS && !pair.group(1).contains("@");
+    if (!nameIsKey && password.length > 1) {
+      return List.of(password);
+    }
+    return SecretBlocks.bits(password) < KEY_BITS ? List.of(name) : List.of(name, password);
   }
 }

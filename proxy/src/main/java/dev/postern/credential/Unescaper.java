@@ -119,7 +119,11 @@ final class Unescaper {
     while (start > from && end - start <= MAX_WRAP && isBase64(text[start - 1])) {
       start--;
     }
-    return end - start >= MIN_WRAP && end - start <= MAX_WRAP;
+    // A digest at the end of a log line, or a rule of dashes, must not hold that line back.
+    return end - start >= MIN_WRAP
+        && end - start <= MAX_WRAP
+        && (start == from || "\r\n\">".indexOf(text[start - 1]) >= 0)
+        && !(text[start] == '-' && text[end - 1] == '-');
   }
 
   private int translate(int offset, int known, int wanted) {

@@ -177,18 +177,23 @@ final class CredentialStage {
   }
 
   /** Refuses if the request would not get, under this policy and rule, what it has got. */
-  void revalidate(Policy policy, @Nullable Rule rule) throws Refused {
+  void revalidate(Policy policy, @Nullable Rule rule, RequestHead head) throws Refused {
     Credential used = credential();
     Credential now = rule == null ? null : rule.credential();
     if (used != null && (now == null || !used.source().equals(now.source()))) {
       throw new Refused(Reason.DENIED_BY_RULE, "The policy has withdrawn its credential.");
     }
     ForeignGuard newGuard = policy.foreignGuard(rule, target);
-    if (guard == null || newGuard == null) {
+    if (newGuard == null) {
       return;
     }
+    // With no guard, nothing was looked for or removed.
     List<String> passed =
-        found.places().stream().filter(at -> keepsOwn || guard.allowed().contains(at)).toList();
+        guard == null
+            ? new ForeignCredentials(newGuard).find(head).places()
+            : found.places().stream()
+                .filter(at -> keepsOwn || guard.allowed().contains(at))
+                .toList();
     Foreign action = newGuard.actionFor(passed);
     if (action != null && action != Foreign.KEEP) {
       record.foreign(passed, Foreign.DENY.text());

@@ -319,7 +319,7 @@ public final class Exchange implements Lane.Member, Relay.Outcome {
             throw new Refused(
                 Reason.GIT_REF_NOT_ALLOWED, "The policy on pushes has changed. Push again.");
           }
-          old.credentials().revalidate(policy, grant.rule());
+          old.credentials().revalidate(policy, grant.rule(), head);
         });
   }
 

@@ -24,7 +24,7 @@ public final class QueryString {
 
   private QueryString() {}
 
-  /** Drops each parameter whose decoded name and value are {@code unwanted}. */
+  /** Drops each certain parameter whose decoded name and value are {@code unwanted}. */
   public static String without(String target, BiPredicate<String, String> unwanted) {
     int mark = target.indexOf('?');
     if (mark < 0) {
@@ -33,7 +33,8 @@ public final class QueryString {
     StringJoiner kept = new StringJoiner("&", target.substring(0, mark + 1), "");
     kept.setEmptyValue(target.substring(0, mark));
     for (String parameter : target.substring(mark + 1).split("&", -1)) {
-      if (read(parameter).stream().noneMatch(one -> unwanted.test(one.name(), one.value()))) {
+      if (read(parameter).stream()
+          .noneMatch(one -> one.certain() && unwanted.test(one.name(), one.value()))) {
         kept.add(parameter);
       }
     }

@@ -2,14 +2,19 @@ package dev.postern.policy;
 
 import dev.postern.net.Host;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /** Finds the rules that attach a credential on a host, whatever their ports, methods and paths. */
 public final class CredentialHosts {
   private final List<Rule> rules;
   private final HostIndex<Rule> index;
+
+  /** The answers for the hosts that rules name exactly, which most requests ask for. */
+  private final Map<Host, List<Rule>> answers = new HashMap<>();
 
   /** Of rules that differ only in methods, paths and bounds, one stands for all. */
   public CredentialHosts(Collection<Rule> all) {
@@ -24,6 +29,7 @@ public final class CredentialHosts {
                                 rule.selector().host(), rule.credential(), rule.foreignSetting())))
             .toList();
     index = new HostIndex<>(rules, Rule::selector);
+    rules.forEach(rule -> answers.computeIfAbsent(rule.selector().host().host(), index::find));
   }
 
   public List<Rule> all() {
@@ -31,6 +37,7 @@ public final class CredentialHosts {
   }
 
   public List<Rule> on(Host host) {
-    return index.find(host);
+    List<Rule> known = answers.get(host);
+    return known != null ? known : index.find(host);
   }
 }

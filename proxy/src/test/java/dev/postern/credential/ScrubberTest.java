@@ -9,6 +9,9 @@ import io.netty.handler.codec.http.HttpHeaders;
 import java.util.Base64;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ScrubberTest {
   private static final String SECRET = "tok_0123456789abcdefXYZ";
@@ -52,6 +55,76 @@ class ScrubberTest {
       assertThat(new Echoes(stored, 200).split("your key is " + SECRET + "; " + stored, 20))
           .isEqualTo("your key is " + MASK + "; " + "*".repeat(stored.length()));
     }
+  }
+
+  @Test
+  void keyInAStoredLoginIsMaskedInEitherHalfAndTheOtherHalfIsNot() throws Exception {
+    for (String pair : List.of(SECRET + ":api_token", SECRET + ":", "api_token:" + SECRET)) {
+      String login = Base64.getEncoder().encodeToString(pair.getBytes(US_ASCII));
+      for (String stored : List.of(login, "Basic " + login)) {
+        assertThat(new Echoes(stored, 200).split("api_token " + SECRET, 3))
+            .isEqualTo("api_token " + MASK);
+        assertThat(new Echoes(stored, 200).split(login.substring(2), 3)).contains("*".repeat(24));
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "POSTGRES_9fK2mQ7xLp4Zr8Nc, image: postgres:16 POSTGRES_DB",
+    "https://chat.example/services/T04Xq9Lm2Zr7NcV1xBd9HsKe3, https://chat.example/services/other",
+    "robot@corp.example:Xq9Lm2Zr7NcV1xBd9HsKe3Yu, mail robot@corp.example: hello"
+  })
+  void ordinaryPartOfASecretIsLeftAlone(String secret, String text) throws Exception {
+    assertThat(new Echoes(secret, 200).split(text + " " + secret, 3))
+        .isEqualTo(text + " " + "*".repeat(secret.length()));
+  }
+
+  @Test
+  void randomPasswordHasNoPublicPrefix() throws Exception {
+    String password = "Xk3mQ9vLp2Zr8NcT5w@Hs7Ke4YuAm6PgB1d:Wq8Zx3Vb7Tn2";
+
+    assertThat(new Echoes(password, 200).split(password.substring(0, 42), 3)).matches("\\*+");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"POSTGRES", "Changeme123", "1234567890", "administrator", "s3cr3t"})
+  void wordOrNumberIsTooShortToMaskInABodyOrALink(String secret) {
+    assertThatThrownBy(() -> new Echoes(secret, 200).inPieces(secret, 3))
+        .hasMessageContaining("too short");
+    assertThatThrownBy(() -> new Echoes(secret, 302, "Location", "/v2/" + secret + "/blobs"))
+        .hasMessageContaining("too short");
+  }
+
+  @Test
+  void shortSecretIsForgottenOnceALongOneReplacesIt() throws Exception {
+    Scrubbers host = new Scrubbers("postgres");
+    host.ofOrdinaryRequest();
+
+    assertThat(new Echoes(host.rotatedTo(SECRET), 200).split("postgres " + SECRET, 3))
+        .isEqualTo("postgres " + MASK);
+  }
+
+  @Test
+  void lineThatOnlyLooksWrappedIsNotHeldBack() throws Exception {
+    for (String line : List.of("sha256:" + "0a".repeat(32) + "\n", "-".repeat(72) + "\n")) {
+      assertThat(new Echoes(SECRET, 200).feed(line)).isEqualTo(line);
+    }
+  }
+
+  @Test
+  void contentRangeThatIsNoCutOfTheBodyPasses() throws Exception {
+    for (String range : List.of("blog_posts 0-1/50", "50", "bytes 0-1023/4096")) {
+      Echoes echoes = new Echoes(SECRET, 200, "Content-Range", range, "Content-Length", "2");
+      assertThat(echoes.split("{}", 1)).isEqualTo("{}");
+    }
+  }
+
+  @Test
+  void paddedGzipPassesUndecoded() throws Exception {
+    String padded = Echoes.compress("some text", "gzip") + "\0".repeat(100);
+
+    assertThat(Echoes.undecoded(new Scrubbers(SECRET)).inPieces(padded, 7)).isEqualTo(padded);
   }
 
   @Test

@@ -17,10 +17,15 @@ public final class Scrubbers {
   static final Rule RULE = rule("a.test");
 
   private final KnownSecrets known = new KnownSecrets(Long.MAX_VALUE, false);
-  private final List<KnownSecrets.Value> values;
+  private List<KnownSecrets.Value> values;
 
   public Scrubbers(String... secrets) {
     values = Arrays.stream(secrets).map(secret -> value(RULE, secret)).toList();
+  }
+
+  Scrubbers rotatedTo(String secret) {
+    values = List.of(value(RULE, secret));
+    return this;
   }
 
   public Scrubber of(HttpHeaders request, Runnable onEcho) {

@@ -86,6 +86,9 @@ class CredentialTest {
         .containsExactly(Sandbox.basic("robot", TOKEN));
     tunnel.get("/query?a=%2f&key=placeholder");
     assertThat(api.lastRequest().target()).isEqualTo("/query?a=%2f&key=" + TOKEN);
+    tunnel.get("/query?a=1;key=");
+    assertThat(api.lastRequest().target()).isEqualTo("/query?a=1;key=&key=" + TOKEN);
+
     tunnel.get("/public");
     assertThat(api.lastRequest().headerNames()).doesNotContain("authorization", "x-api-key");
   }

@@ -203,17 +203,22 @@ class ForeignCredentialTest {
     }
   }
 
-  @Test
-  void uploadWithTheClientsKeyEndsOnceTheRuleDeniesThat() {
-    String policy =
-        "allow: {%s, credential: key, foreign: %s}\ncredentials: {key: {fromEnv: KEY}}\n";
-    Postern changing = lab.postern(policy, open.rule(), "keep").env("KEY", "our-token").start();
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "credential: key, foreign: keep | credential: key, foreign: deny",
+        "name: open | foreign: deny"
+      })
+  void uploadWithTheClientsKeyEndsOnceTheRuleDeniesThat(String before, String after) {
+    String policy = "allow: {%s, %s}\ncredentials: {key: {fromEnv: KEY}}\n";
+    Postern changing = lab.postern(policy, open.rule(), before).env("KEY", "our-token").start();
     var held = open.holds("/upload");
     Exchange upload =
         changing.sandbox().tunnel(open, HTTP_2).begin("PUT", "/upload", "Authorization: theirs");
     held.join();
 
-    changing.reload(policy, open.rule(), "deny");
+    changing.reload(policy, open.rule(), after);
 
     assertThat(upload.reply().outcome()).isEqualTo("403 foreign_credential");
   }

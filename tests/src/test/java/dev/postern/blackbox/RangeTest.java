@@ -125,6 +125,19 @@ record RangeTest(Protocol client, Protocol server) {
   }
 
   @Test
+  void widenedRangeIsTrimmedEvenIfTheOriginNamesNoUnit() {
+    origin()
+        .on(
+            "/unitless",
+            (request, o) ->
+                o.respond(206, "Content-Range: 744-1256/2040")
+                    .write(PAGE.substring(744, 1257))
+                    .end());
+
+    assertThat(tunnel().get("/unitless", "Range: bytes=1000-1000").body()).isEqualTo("*");
+  }
+
+  @Test
   void rangeOfRowsPassesAsItCame() {
     origin()
         .on("/rows", (request, o) -> o.respond(206, "Content-Range: 0-1/50").write("[1,2]").end());

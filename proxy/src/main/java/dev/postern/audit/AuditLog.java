@@ -162,14 +162,15 @@ public final class AuditLog implements AutoCloseable {
    * the request leaves. If it returns false, nothing may.
    */
   public boolean intend(RequestRecord record) {
-    if (record.intent() == null) {
-      Event event = RequestFields.interrupted(record, false);
-      if (isLarge(event) && journal.usedBytes() > ROOM_FOR_LARGE_INTENTS) {
-        event = RequestFields.interrupted(record, true);
-      }
-      record.intent(journal.keepIntent(event));
+    Event event = RequestFields.interrupted(record, false);
+    if (isLarge(event) && journal.usedBytes() > ROOM_FOR_LARGE_INTENTS) {
+      event = RequestFields.interrupted(record, true);
     }
-    return record.intent() != null;
+    Journal.Entry kept = journal.keepIntent(event, record.intent());
+    if (kept != null) {
+      record.intent(kept);
+    }
+    return kept != null;
   }
 
   public void request(RequestRecord record) {

@@ -118,8 +118,12 @@ final class Journal {
   }
 
   /** Keeps the record that a request gets if it never ends. Null if there is no room. */
-  synchronized @Nullable Entry keepIntent(Event event) {
-    return store(event, true, 0);
+  synchronized @Nullable Entry keepIntent(Event event, @Nullable Entry earlier) {
+    Entry entry = store(event, true, earlier == null ? 0 : earlier.serial);
+    if (entry != null && earlier != null) {
+      free(earlier);
+    }
+    return entry;
   }
 
   /**

@@ -22,6 +22,9 @@ final class PathSecrets {
   private record Shape(String prefix, Pattern pattern) {}
 
   private static final int HASH_DIGITS = 12;
+  private static final int USUAL_LENGTH = 255;
+  private static final String NOT_WORDS =
+      "(?!(?:[a-z]{1,14}+\\d{0,2}+-){1,8}+[a-z]{1,14}+\\d{0,2}+(?![\\w-]))";
   private static final String SLACK_TEAM = "/[TE][A-Z0-9]{2,20}/";
 
   private static final List<Shape> SHAPES =
@@ -39,7 +42,7 @@ final class PathSecrets {
           after("webhooks", "/\\d{1,14}/", "[\\w-]{40,255}"),
           after("interactions", "/\\d{15,24}/", "[\\w-]{60,512}"),
           after("IncomingWebhook", "/", "\\w{16,64}(?:/[\\w-]{16,255}){0,2}"),
-          after("hooks", "/", "(?:[a-z0-9]{26}|\\w{17,24}/[A-Za-z0-9]{48})(?![\\w-])"),
+          after("hooks", "/", "(?:(?![a-z]{26})[a-z0-9]{26}|\\w{17,24}/[A-Za-z0-9]{48})(?![\\w-])"),
           after("bot", "/v2/hook/", "[\\w-]{32,64}"),
           after("hooks", "/catch/\\d{1,12}/", "[a-z0-9]{5,64}"),
           after("with", "/key/", "[\\w-]{20,255}"),
@@ -56,7 +59,7 @@ final class PathSecrets {
           token("dckr_pat_", "[\\w-]{20,255}"),
           token("hf_", "[A-Za-z0-9]{30,255}"),
           // Model and payment APIs. A plain word after "sk-" is likelier a package's name.
-          token("sk-", "(?:ant|proj|svcacct|admin|or|live|test)-[\\w-]{20,255}"),
+          token("sk-", NOT_WORDS + "(?:ant|proj|svcacct|admin|or|live|test)-[\\w-]{20,255}"),
           token("sk-", "[A-Za-z0-9]{16}[\\w-]{4,255}"),
           token("sk_", "(?:live|test)_[A-Za-z0-9]{16,255}"),
           token("rk_", "(?:live|test)_[A-Za-z0-9]{16,255}"),
@@ -98,7 +101,9 @@ final class PathSecrets {
         hashed = hashed != null ? hashed : new StringBuilder();
         // Braces keep a drafted rule from quoting this as if it had been sent.
         hashed.append(path, copied, match.start("secret")).append("{secret:");
-        hashed.append(Place.hashOf(secret.getBytes(UTF_8)), 0, HASH_DIGITS).append('}');
+        hashed.append(Place.hashOf(secret.getBytes(UTF_8)), 0, HASH_DIGITS);
+        // Otherwise a client could send kilobytes that the log shows as a few characters.
+        hashed.append(secret.length() > USUAL_LENGTH ? ":" + secret.length() : "").append('}');
         copied = at;
       }
     }

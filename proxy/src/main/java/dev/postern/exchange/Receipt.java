@@ -77,6 +77,11 @@ final class Receipt {
     return intended || services.audit().accepts(record);
   }
 
+  /** The disk's quota goes by identity, so before that is known only an outage stops a request. */
+  boolean mayProceed() {
+    return record.client() == null ? services.audit().available() : isRecordable();
+  }
+
   /** From here on the origin may have seen the request. */
   void goesOut() {
     goneOut = true;
@@ -119,6 +124,9 @@ final class Receipt {
   void announceIfLong(long nowNanos) {
     if (!announced && !closed && nowNanos - startNanos >= LONG_RUNNING_NANOS && isRecordable()) {
       announced = true;
+      if (!intended) {
+        services.audit().intend(record); // Or a kill would leave this start with no end.
+      }
       write(brief -> services.audit().start(record, brief));
     }
   }

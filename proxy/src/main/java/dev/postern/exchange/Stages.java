@@ -86,7 +86,7 @@ final class Stages {
 
   private <T> void proceed(CompletableFuture<T> stage, Next<T> next, Consumer<T> discard) {
     // What has not gone out yet must not go while it cannot be recorded.
-    boolean unrecordable = !receipt.isClosed() && !receipt.isRecordable();
+    boolean unrecordable = !receipt.isClosed() && !receipt.mayProceed();
     if (unrecordable) {
       refuse.accept(receipt.auditIsDown());
     }

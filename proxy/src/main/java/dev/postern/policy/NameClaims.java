@@ -42,9 +42,18 @@ final class NameClaims {
   private static void settle(String name, List<WatchedFile> rivals, Map<WatchedFile, Path> losers) {
     for (int i = 0; rivals.size() > 1 && i < rivals.size(); i++) {
       Revision inForce = rivals.get(i).inForce();
-      if (inForce == null || !name.equals(inForce.name())) {
+      if ((inForce == null || !name.equals(inForce.name()))
+          && !ownsName(rivals.get(i), name, rivals)) {
         losers.putIfAbsent(rivals.get(i), rivals.get(i == 0 ? 1 : 0).path());
       }
     }
+  }
+
+  /** A good file that is called after the policy does not give way to drafts that never loaded. */
+  private static boolean ownsName(WatchedFile file, String name, List<WatchedFile> rivals) {
+    return PolicyReader.stem(file.path()).equals(name)
+        && rivals.stream()
+            .filter(rival -> !rival.equals(file))
+            .allMatch(rival -> rival.inForce() == null && rival.latest() instanceof Revision.Bad);
   }
 }

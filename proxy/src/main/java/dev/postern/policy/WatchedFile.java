@@ -1,5 +1,7 @@
 package dev.postern.policy;
 
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -17,6 +19,7 @@ final class WatchedFile {
   private long quietPolls;
   private boolean settled;
   private boolean overwritten;
+  private @Nullable Path linkTarget;
   private @Nullable Revision pending;
   private Duration wait = Duration.ZERO;
 
@@ -56,6 +59,7 @@ final class WatchedFile {
   /** At a start. Only a file that was named outright may be a pipe. */
   void readNow(long room, boolean mayBePipe) {
     stamp = FileStamp.of(path);
+    hasSameLinkTarget();
     latest = mayBePipe ? Revision.read(path, room, List.of()) : read(room);
     settled = true;
   }
@@ -93,12 +97,26 @@ final class WatchedFile {
     if (now.equals(stamp)) {
       return false;
     }
-    overwritten = now.identity().equals(stamp.identity());
+    overwritten = now.identity().equals(stamp.identity()) || hasSameLinkTarget();
     stamp = now;
     quietPolls = 0;
     settled = false;
     pending = null;
     return true;
+  }
+
+  /**
+   * No event tells how a file behind a link was replaced. Only a link that leads elsewhere, as a
+   * ConfigMap's does after an update, shows that the new file was finished first.
+   */
+  private boolean hasSameLinkTarget() {
+    Path before = linkTarget;
+    try {
+      linkTarget = Files.isSymbolicLink(path) ? path.toRealPath() : null;
+    } catch (IOException betweenTwoFiles) {
+      return before != null;
+    }
+    return linkTarget != null && linkTarget.equals(before);
   }
 
   private Revision read(long room) {

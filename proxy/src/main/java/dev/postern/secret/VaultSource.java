@@ -97,7 +97,8 @@ final class VaultSource {
   /**
    * The end that a value with no lease states for itself, such as a static role's next rotation.
    */
-  private static long endOf(VaultApi.Answer answer, Location location, long asked) {
+  private static long endOf(VaultApi.Answer answer, Location location, long asked)
+      throws Unavailable {
     JsonNode data = answer.data();
     LongStream.Builder lives = LongStream.builder();
     long duration = answer.body().path("lease_duration").asLong();
@@ -110,7 +111,11 @@ final class VaultSource {
           .filter(JsonNode::isNumber)
           .forEach(ttl -> lives.add(ttl.asLong()));
       if (data.path("expiration").asLong() > 0) {
-        lives.add(data.path("expiration").asLong() - Instant.now().getEpochSecond());
+        long life = data.path("expiration").asLong() - Instant.now().getEpochSecond();
+        if (life <= 0) {
+          throw new Unavailable("the value has expired");
+        }
+        lives.add(life);
       }
     }
     // A second early, since Vault rounds, and the request has yet to reach its origin.

@@ -47,7 +47,9 @@ final class VaultTls {
   static List<Long> modificationTimes(VaultSettings settings) {
     List<Path> files = new ArrayList<>();
     if (settings.caFile() != null) {
-      files.add(settings.caFile());
+      com.google.common.io.Files.fileTraverser()
+          .breadthFirst(settings.caFile().toFile())
+          .forEach(one -> files.add(one.toPath()));
     }
     ClientCertificate client = settings.clientCertificate();
     if (client != null) {

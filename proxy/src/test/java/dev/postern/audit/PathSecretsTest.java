@@ -87,4 +87,17 @@ class PathSecretsTest {
     random.ints(length, 0, ALPHABET.length()).forEach(i -> word.append(ALPHABET.charAt(i)));
     return word.toString();
   }
+
+  @Test
+  void namesThatOnlyStartLikeATokenStay() {
+    for (String path :
+        List.of("/o/sk-test-automation-framework-v2/keys", "/hooks/deleteallproductionrecords")) {
+      assertThat(PathSecrets.hash(path)).isEqualTo(path);
+    }
+  }
+
+  @Test
+  void longTextShowsItsLength() {
+    assertThat(PathSecrets.hash("/ya29." + "c2Vj".repeat(750))).matches("/\\{secret:\\w{12}:3005}");
+  }
 }

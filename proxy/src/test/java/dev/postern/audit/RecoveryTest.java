@@ -65,7 +65,7 @@ class RecoveryTest {
       } else {
         String text = n + "x".repeat(random.nextInt(random.nextInt(20) == 0 ? 20_000 : 600));
         Event event = Event.of("request", out -> out.field("id", text, Integer.MAX_VALUE));
-        open.add(new Event(event.timeMillis(), event.text(), journal.keepIntent(event)));
+        open.add(new Event(event.timeMillis(), event.text(), journal.keepIntent(event, null)));
       }
     }
     long used = journal.usedBytes();

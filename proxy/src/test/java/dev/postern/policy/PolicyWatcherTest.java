@@ -219,6 +219,28 @@ class PolicyWatcherTest {
     }
   }
 
+  @Test
+  void fileThatIsWrittenAnewBehindALinkWaitsForItsDenyRules() throws Exception {
+    Path repo = Files.createDirectory(root.resolve("repo"));
+    Path real = Files.writeString(repo.resolve("a.yaml"), "version: 1\n" + GUARDED);
+    Files.createSymbolicLink(file("a"), real);
+    start();
+    after(4);
+
+    Files.move(real, repo.resolve("a.yaml~"));
+    Files.writeString(real, "version: 1\nallow: [a.test]\n");
+    after(8);
+
+    assertThat(policies.find("a").denyRules()).isNotEmpty();
+  }
+
+  @Test
+  void brokenDraftOfAPolicyDoesNotKeepItFromLoading() throws Exception {
+    start("a", "name: a\n" + GUARDED, "draft", "name: a\nalow: []\n");
+
+    assertThat(policies.find("a").denyRules()).isNotEmpty();
+  }
+
   private void start(String... namesAndRules) throws IOException, Misconfigured {
     for (int i = 0; i < namesAndRules.length; i += 2) {
       replace(namesAndRules[i], namesAndRules[i + 1]);

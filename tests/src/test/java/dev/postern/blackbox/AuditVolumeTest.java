@@ -3,6 +3,7 @@ package dev.postern.blackbox;
 import static dev.postern.kit.Protocol.HTTP_1;
 import static dev.postern.kit.Protocol.HTTP_2;
 import static dev.postern.kit.Steps.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -12,12 +13,15 @@ import dev.postern.kit.Origin;
 import dev.postern.kit.Postern;
 import dev.postern.kit.Reply;
 import dev.postern.kit.Running;
+import dev.postern.kit.Sandbox;
 import dev.postern.kit.Setup;
 import dev.postern.kit.SmallDisk;
 import dev.postern.kit.Tunnel;
 import dev.postern.kit.Wire;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -27,6 +31,8 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 /** Promise 7: one client cannot use up the log, and a full disk loses no record. */
 class AuditVolumeTest {
   @RegisterExtension static final Lab lab = new Lab();
+
+  static final Origin plain = lab.plainOrigin("plain.test");
   static final Origin api = lab.origin("api.test", HTTP_2);
   static final String POLICY = "allow: [{%s, methods: [GET]}]".formatted(api.rule());
   static final String DOWN = "503 audit_unavailable";
@@ -36,6 +42,24 @@ class AuditVolumeTest {
       "/" + (Character.toString(0xc3) + Character.toString(0xa9)).repeat(2000);
 
   final Setup setup = lab.postern(POLICY);
+
+  @Test
+  void callerWithNoPasswordUsesUpNoRoomOfAClientAtItsAddress() throws Exception {
+    String hash =
+        HexFormat.of()
+            .formatHex(MessageDigest.getInstance("SHA-256").digest("right".getBytes(UTF_8)));
+    Setup setup =
+        lab.postern("allow: {%s}", plain.rule())
+            .config("clients", "[{name: good, policy: test, tokenSha256: '" + hash + "'}]");
+    Postern postern = new SmallDisk(lab, "2m").start(setup);
+    Sandbox stranger = postern.sandbox().withPassword("wrong");
+
+    for (int i = 0; i < 1500; i++) {
+      stranger.get(plain, "/");
+    }
+
+    assertThat(postern.sandbox().withPassword("right").get(plain, "/").outcome()).isEqualTo("200");
+  }
 
   @Test
   void floodOfLongPathsOnASmallDiskHurtsOnlyItsSender() {

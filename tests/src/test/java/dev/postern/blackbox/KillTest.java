@@ -18,6 +18,8 @@ import dev.postern.kit.Running;
 import dev.postern.kit.Setup;
 import dev.postern.kit.Site;
 import dev.postern.kit.Tunnel;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -44,6 +46,22 @@ class KillTest {
           .formatted(api.rule(), raw.rule());
 
   final Setup setup = lab.postern(POLICY).env("KEY", "kill-test-token-0123456789");
+
+  @Test
+  void requestThatIsKilledBeforeItsDialEndsInTheLogToo() throws Exception {
+    try (var silent = new DatagramSocket(0, InetAddress.getLoopbackAddress())) {
+      Setup setup =
+          lab.postern("allow: ['slow.example:80']")
+              .limit("dnsTimeout", "30s")
+              .config("upstream", "{dnsServers: ['127.0.0.1:" + silent.getLocalPort() + "']}");
+      Postern killed = setup.start();
+      killed.sandbox().wire().send("GET http://slow.example/x HTTP/1.1\nHost: slow.example\n\n");
+      eventually().until(() -> !killed.audit().events("start").isEmpty());
+      killed.running().process().destroyForcibly().waitFor();
+
+      assertThat(setup.start().audit().request("/x").path("interrupted").asBoolean()).isTrue();
+    }
+  }
 
   @Test
   void twentyKillsUnderLoadLeaveOneRecordForEachRequestThatTheOriginSaw() throws Exception {

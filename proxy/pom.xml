@@ -9,161 +9,19 @@
     <version>0.1.0</version>
   </parent>
 
-  <artifactId>postern</artifactId>
+  <artifactId>postern-proxy</artifactId>
+  <packaging>pom</packaging>
+
+  <!-- Each may use only those before it that its own file names. -->
+  <modules>
+    <module>core</module>
+    <module>engine</module>
+    <module>kubernetes</module>
+    <module>tools</module>
+    <module>app</module>
+  </modules>
 
   <dependencies>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-handler</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-codec-http</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-codec-http2</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-codec-socks</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-codec-dns</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-resolver-dns</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-transport-classes-epoll</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-transport-native-epoll</artifactId>
-      <classifier>linux-x86_64</classifier>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-transport-native-epoll</artifactId>
-      <classifier>linux-aarch_64</classifier>
-    </dependency>
-    <dependency>
-      <groupId>io.netty</groupId>
-      <artifactId>netty-tcnative-boringssl-static</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.bouncycastle</groupId>
-      <artifactId>bcpkix-jdk18on</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>com.github.ben-manes.caffeine</groupId>
-      <artifactId>caffeine</artifactId>
-    </dependency>
-    <!-- For its copy of the Public Suffix List. -->
-    <dependency>
-      <groupId>com.google.guava</groupId>
-      <artifactId>guava</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.yaml</groupId>
-      <artifactId>snakeyaml</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>info.picocli</groupId>
-      <artifactId>picocli</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-databind</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-simple</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.prometheus</groupId>
-      <artifactId>prometheus-metrics-core</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.prometheus</groupId>
-      <artifactId>prometheus-metrics-exposition-textformats</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.fabric8</groupId>
-      <artifactId>kubernetes-client</artifactId>
-      <!-- The HTTP client that the JDK's replaces, and the models of APIs that are never called. -->
-      <exclusions>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-httpclient-vertx</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-gatewayapi</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-resource</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-admissionregistration</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-flowcontrol</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-storageclass</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-discovery</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-events</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-metrics</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-node</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-scheduling</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-coordination</artifactId>
-        </exclusion>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>kubernetes-model-rbac</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
-    <dependency>
-      <groupId>io.fabric8</groupId>
-      <artifactId>kubernetes-httpclient-jdk</artifactId>
-      <exclusions>
-        <exclusion>
-          <groupId>io.fabric8</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
-    </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
@@ -173,29 +31,6 @@
       <artifactId>jqwik</artifactId>
       <scope>test</scope>
     </dependency>
-    <dependency>
-      <groupId>com.tngtech.archunit</groupId>
-      <artifactId>archunit</artifactId>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>com.networknt</groupId>
-      <artifactId>json-schema-validator</artifactId>
-      <version>2.0.8</version>
-      <scope>test</scope>
-    </dependency>
-    <!-- The UTS 46 that international names are checked against. -->
-    <dependency>
-      <groupId>com.ibm.icu</groupId>
-      <artifactId>icu4j</artifactId>
-      <version>79.1</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>org.wiremock</groupId>
-      <artifactId>wiremock-standalone</artifactId>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 
   <build>
@@ -203,85 +38,12 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
+          <workingDirectory>${project.basedir}/..</workingDirectory>
           <systemPropertyVariables>
             <io.netty.leakDetection.level>paranoid</io.netty.leakDetection.level>
           </systemPropertyVariables>
         </configuration>
       </plugin>
-      <plugin>
-        <artifactId>maven-shade-plugin</artifactId>
-        <executions>
-          <execution>
-            <goals>
-              <goal>shade</goal>
-            </goals>
-            <configuration>
-              <outputFile>${project.build.directory}/postern.jar</outputFile>
-              <createDependencyReducedPom>false</createDependencyReducedPom>
-              <filters>
-                <filter>
-                  <artifact>*:*</artifact>
-                  <excludes>
-                    <!-- Bouncy Castle's signatures do not hold for the merged jar. -->
-                    <exclude>META-INF/*.SF</exclude>
-                    <exclude>META-INF/*.DSA</exclude>
-                    <exclude>META-INF/*.RSA</exclude>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
-                    <exclude>META-INF/INDEX.LIST</exclude>
-                    <exclude>META-INF/native/*.dll</exclude>
-                    <exclude>META-INF/versions/*/OSGI-INF/**</exclude>
-                    <exclude>**/module-info.class</exclude>
-                  </excludes>
-                </filter>
-              </filters>
-              <transformers>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
-                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
-                  <mainClass>dev.postern.cli.Main</mainClass>
-                  <manifestEntries>
-                    <Implementation-Version>${project.version}</Implementation-Version>
-                    <Multi-Release>true</Multi-Release>
-                    <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
-                  </manifestEntries>
-                </transformer>
-              </transformers>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
     </plugins>
   </build>
-
-  <profiles>
-    <!-- For tests/fuzz/run. The targets themselves need nothing of Jazzer. -->
-    <profile>
-      <id>fuzz</id>
-      <dependencies>
-        <dependency>
-          <groupId>com.code-intelligence</groupId>
-          <artifactId>jazzer</artifactId>
-          <version>0.30.0</version>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
-      <build>
-        <plugins>
-          <plugin>
-            <artifactId>maven-dependency-plugin</artifactId>
-            <version>3.11.0</version>
-            <executions>
-              <execution>
-                <goals>
-                  <goal>build-classpath</goal>
-                </goals>
-                <configuration>
-                  <outputFile>${project.build.directory}/fuzz/classpath</outputFile>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
-        </plugins>
-      </build>
-    </profile>
-  </profiles>
 </project>

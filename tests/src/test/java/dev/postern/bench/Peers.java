@@ -84,7 +84,9 @@ record Peers(Rig rig) {
 
   /** The very options that the injector gives a sidecar. */
   private static String sidecarOptions() throws IOException {
-    return Files.readString(Path.of("proxy/src/main/resources/dev/postern/sidecar/jvm.options"))
+    return Files.readString(
+            Path.of(
+                "proxy/kubernetes/src/main/resources/dev/postern/kubernetes/sidecar/jvm.options"))
         .replaceAll("#.*", "")
         .replaceAll("\\s+", " ");
   }

@@ -255,7 +255,7 @@ class LimitsTest {
       client.send(flood.toString());
       eventually().until(() -> recordsOf(27).size() >= 200);
       assertThat(postern.jcmd("GC.class_histogram"))
-          .doesNotContainPattern("\\d\\d +\\d+ +dev.postern.exchange.Exchange\n");
+          .doesNotContainPattern("\\d\\d +\\d+ +dev.postern.engine.exchange.Exchange\n");
     }
   }
 

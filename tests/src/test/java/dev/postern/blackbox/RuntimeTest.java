@@ -60,7 +60,7 @@ class RuntimeTest {
     assertThat(proxy.stdout().lines()).allMatch(line -> line.startsWith("{"));
     assertThat(proxy.stderr()).containsIgnoringCase("Running on epoll and BoringSSL");
     assertThat(Files.readString(state.resolve("classes")))
-        .contains("dev.postern.exchange.Relay source: shared objects file");
+        .contains("dev.postern.engine.exchange.Relay source: shared objects file");
     assertThat(runtime.resolve("bin/postern-firewall"))
         .isExecutable()
         .hasSameTextualContentAs(Lab.checkout().resolve("deploy/firewall.sh"));

@@ -1,0 +1,67 @@
+package dev.postern.app.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.tools.audit.report.Report;
+import dev.postern.tools.audit.report.ReportFile;
+import dev.postern.tools.audit.review.AuditInput;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(name = "report", description = "Write one self-contained HTML page for a reviewer.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields.
+final class AuditReportCommand implements Callable<Integer> {
+  private static final String OUT = "--out";
+
+  @Spec CommandSpec spec;
+
+  @Mixin AuditOptions options;
+
+  @Option(
+      names = OUT,
+      required = true,
+      paramLabel = "F.html",
+      description = "The page to write; - is stdout. An earlier report there is replaced.")
+  Path out;
+
+  @Override
+  public Integer call() throws Misconfigured {
+    AuditInput input = options.input();
+    ReportFile file = out.toString().equals("-") ? null : ReportFile.at(out, options.paths);
+    Report report = new Report();
+    long lost = input.forEachRequest(report::add);
+    List<String> notes = new ArrayList<>(notes());
+    if (lost > 0) {
+      notes.add(0, "The log is incomplete: the proxy lost " + lost + " of its records.");
+    }
+    String page = report.html(notes);
+    if (file == null) {
+      System.out.print(page);
+    } else {
+      file.write(page);
+      System.err.println("postern: wrote " + out + "; requests: " + report.requests());
+    }
+    return 0;
+  }
+
+  /** Whoever is sent the page did not see the command, and would take a part for the whole. */
+  private List<String> notes() {
+    String filters =
+        spec.options().stream()
+            .filter(option -> !option.longestName().equals(OUT))
+            .filter(option -> !option.originalStringValues().isEmpty())
+            .map(
+                option ->
+                    option.longestName() + " " + String.join(",", option.originalStringValues()))
+            .collect(joining(" "));
+    return filters.isEmpty() ? List.of() : List.of("Only requests that match: " + filters);
+  }
+}

@@ -1,0 +1,68 @@
+package dev.postern.app.cli;
+
+import dev.postern.app.config.Config;
+import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.identity.ConfiguredClients;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.metrics.Metrics;
+import dev.postern.engine.secret.Secrets;
+import dev.postern.engine.server.ProxyServer;
+import dev.postern.kubernetes.node.NodeIdentity;
+import dev.postern.kubernetes.node.PodEvents;
+import dev.postern.kubernetes.sidecar.SidecarIdentity;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.Optional;
+
+/** The configured way to tell who is calling, wired to the parts that its changes affect. */
+record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
+
+  static ClientAuthentication open(Config config) throws Misconfigured {
+    if (config.kubernetes() != null) {
+      NodeIdentity node = NodeIdentity.open(config.kubernetes());
+      return new ClientAuthentication(node, node::close);
+    }
+    if (config.sidecarTemplates() != null) {
+      SidecarIdentity sidecar = SidecarIdentity.start(config.sidecarTemplates(), System.getenv());
+      return new ClientAuthentication(sidecar, sidecar::close);
+    }
+    return new ClientAuthentication(new ConfiguredClients(config.clients()), () -> {});
+  }
+
+  void start(ProxyServer server, Secrets secrets, Metrics metrics) {
+    if (authenticator instanceof SidecarIdentity sidecar) {
+      sidecar.onChange(server::revalidate);
+    } else if (authenticator instanceof NodeIdentity node) {
+      metrics.gauge(
+          "postern_kubernetes_pods",
+          "Pods of this node that have an identity",
+          () -> (double) node.knownPods());
+      metrics.gauge(
+          "postern_kubernetes_stale_seconds",
+          "How long a watch of the API server has been broken",
+          node::secondsOutOfTouch);
+      node.start(new Effects(server, secrets));
+    }
+  }
+
+  Optional<String> whyNotReady() {
+    return authenticator instanceof NodeIdentity node ? node.whyNotReady() : Optional.empty();
+  }
+
+  private record Effects(ProxyServer server, Secrets secrets) implements PodEvents {
+    @Override
+    public void disconnect(InetAddress address, Duration minimumAge) {
+      server.disconnect(address, minimumAge);
+    }
+
+    @Override
+    public void ended(String podUid) {
+      secrets.clientEnded(podUid);
+    }
+
+    @Override
+    public void changed() {
+      server.revalidate();
+    }
+  }
+}

@@ -1,0 +1,135 @@
+package dev.postern.app.cli;
+
+import dev.postern.app.config.Config;
+import dev.postern.core.identity.ClientEntry;
+import dev.postern.core.policy.Policy;
+import dev.postern.core.policy.PolicyChange;
+import dev.postern.core.policy.PolicyLoader;
+import dev.postern.core.policy.PolicySet;
+import dev.postern.core.policy.PolicyStatus;
+import dev.postern.core.policy.PolicyWatcher;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.metrics.Metrics;
+import dev.postern.kubernetes.node.NodeSettings;
+import java.nio.file.Path;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The policies in force, and the account of each load. */
+final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(LivePolicies.class);
+
+  private final Config config;
+  private final AuditLog audit;
+  private final Metrics metrics;
+  private final @Nullable PolicyWatcher watcher;
+  private volatile PolicySet current;
+  private volatile Runnable onChange = () -> {};
+
+  /** With {@code fixed} policies, nothing is reloaded. */
+  LivePolicies(Config config, @Nullable PolicySet fixed, AuditLog audit, Metrics metrics)
+      throws Misconfigured {
+    this.config = config;
+    this.audit = audit;
+    this.metrics = metrics;
+    Path path = config.policy();
+    synchronized (this) {
+      watcher = path == null || fixed != null ? null : new PolicyWatcher(path, this::apply);
+      PolicyChange first =
+          watcher != null
+              ? watcher.start()
+              : PolicyChange.to(fixed != null ? fixed : PolicyLoader.builtIn());
+      current = first.policies();
+      try {
+        checkClients(current);
+      } catch (Misconfigured e) {
+        close();
+        throw e;
+      }
+      account(first);
+    }
+  }
+
+  void onChange(Runnable action) {
+    onChange = action;
+  }
+
+  @Override
+  public PolicySet get() {
+    return current;
+  }
+
+  private synchronized void apply(PolicyChange change) {
+    try {
+      checkClients(change.policies());
+    } catch (Misconfigured e) {
+      // Applied all the same: taking a policy away must take its access away.
+      LOG.warn("{}; its requests are refused", e.getMessage());
+    }
+    current = change.policies();
+    onChange.run();
+    account(change);
+  }
+
+  @Override
+  public void close() {
+    if (watcher != null) {
+      watcher.close();
+    }
+  }
+
+  private void account(PolicyChange change) {
+    metrics.policies().record(change);
+    change.loaded().forEach(policy -> audit.policyLoaded(policy.name(), policy.hash()));
+    change.failed().forEach(audit::policyFailed);
+    for (var policy : change.withdrawn()) {
+      audit.policyFailed(
+          "%s: the policy \"%s\" is gone, and its clients are refused"
+              .formatted(policy.source().fileName(), policy.name()));
+    }
+  }
+
+  private void checkClients(PolicySet policies) throws Misconfigured {
+    NodeSettings node = config.kubernetes();
+    if (node != null) {
+      for (var entry : node.defaultPolicies().byNamespace().entrySet()) {
+        require(entry.getValue(), "defaultPolicies gives \"" + entry.getKey() + '"', policies);
+      }
+    } else if (config.sidecarTemplates() == null
+        && config.clients().isEmpty()
+        && policies.find(null) == null
+        && policies.files().size() > 1) {
+      throw new Misconfigured(
+          "there are several policies (%s), and no `clients` to say whose each is"
+              .formatted(names(policies)));
+    }
+    for (ClientEntry client : config.clients()) {
+      require(client.policy(), "client \"" + client.name() + "\" has", policies);
+    }
+  }
+
+  /** A file that did not load may be the one that is meant, and must not stop the other clients. */
+  private static void require(String name, String user, PolicySet policies) throws Misconfigured {
+    if (policies.find(name) != null) {
+      return;
+    }
+    String problem =
+        "%s the policy \"%s\", which is not among those loaded (%s)"
+            .formatted(
+                user,
+                name,
+                policies.all().stream().map(Policy::name).collect(Collectors.joining(", ")));
+    if (policies.unloaded().isEmpty()) {
+      throw new Misconfigured(problem);
+    }
+    LOG.warn("{}; its requests are refused", problem);
+  }
+
+  private static String names(PolicySet policies) {
+    return policies.files().stream().map(PolicyStatus::name).collect(Collectors.joining(", "));
+  }
+}

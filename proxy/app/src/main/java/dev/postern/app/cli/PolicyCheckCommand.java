@@ -1,0 +1,57 @@
+package dev.postern.app.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.postern.tools.policy.lint.Check;
+import dev.postern.tools.policy.lint.CheckFormat;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.TypeConversionException;
+
+@Command(name = "check", description = "Validate and lint policies, and run their own tests.")
+final class PolicyCheckCommand implements Callable<Integer> {
+  @Parameters(
+      arity = "1..*",
+      paramLabel = "FILE|DIR",
+      description = "Policies, or folders of them.")
+  private List<Path> paths = List.of();
+
+  @Option(names = "--strict", description = "Fail on warnings too.")
+  private boolean strict;
+
+  @Option(
+      names = "--format",
+      paramLabel = "FORMAT",
+      converter = Formats.class,
+      description = "text (the default), json, or github to annotate a pull request.")
+  private CheckFormat format = CheckFormat.TEXT;
+
+  @Option(names = "--json", description = "The same as --format json.")
+  private boolean json;
+
+  @Override
+  public Integer call() {
+    Check check = Check.of(paths, Instant.now());
+    System.out.writeBytes((json ? CheckFormat.JSON : format).render(check, strict).getBytes(UTF_8));
+    System.out.flush();
+    return check.passes(strict) ? 0 : 1;
+  }
+
+  static final class Formats implements ITypeConverter<CheckFormat> {
+    @Override
+    public CheckFormat convert(String text) {
+      for (CheckFormat format : CheckFormat.values()) {
+        if (format.name().equalsIgnoreCase(text)) {
+          return format;
+        }
+      }
+      throw new TypeConversionException("write text, json or github");
+    }
+  }
+}

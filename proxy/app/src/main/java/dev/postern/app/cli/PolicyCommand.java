@@ -1,0 +1,16 @@
+package dev.postern.app.cli;
+
+import picocli.CommandLine.Command;
+
+@Command(
+    name = "policy",
+    description = "Write, test and review policies.",
+    subcommands = {
+      PolicyInitCommand.class,
+      PolicyPresetsCommand.class,
+      PolicyCheckCommand.class,
+      PolicyExplainCommand.class,
+      PolicyLearnCommand.class,
+      PolicyReplayCommand.class
+    })
+final class PolicyCommand {}

@@ -1,0 +1,32 @@
+package dev.postern.app.cli;
+
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.tools.audit.review.AuditInput;
+import dev.postern.tools.audit.review.Entry;
+import dev.postern.tools.audit.review.Revisions;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The requests that {@code --for} chooses. A name that chooses none is a slip, not an all-clear.
+ */
+final class PolicyRecords {
+  private PolicyRecords() {}
+
+  static void forEach(AuditInput input, @Nullable String policy, BiConsumer<Entry, String> action)
+      throws Misconfigured {
+    AtomicBoolean found = new AtomicBoolean();
+    Revisions.forEachRequest(
+        input,
+        (entry, hash) -> {
+          if (policy == null || policy.equals(entry.policy())) {
+            found.set(true);
+            action.accept(entry, hash);
+          }
+        });
+    if (policy != null && !found.get()) {
+      throw new Misconfigured("no request was decided by a policy named \"" + policy + "\"");
+    }
+  }
+}

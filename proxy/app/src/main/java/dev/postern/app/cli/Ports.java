@@ -1,0 +1,131 @@
+package dev.postern.app.cli;
+
+import dev.postern.app.config.Config;
+import dev.postern.core.net.Descriptors;
+import dev.postern.core.net.Limits;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.exchange.Services;
+import dev.postern.engine.server.DnsResponder;
+import dev.postern.engine.server.Port;
+import dev.postern.engine.server.ProxyServer;
+import dev.postern.engine.server.TlsListenerSettings;
+import dev.postern.engine.server.TransparentSettings;
+import dev.postern.engine.tls.Reloaded;
+import dev.postern.engine.tls.ServerCertificate;
+import dev.postern.engine.upstream.OwnEndpoints;
+import io.netty.channel.EventLoopGroup;
+import io.netty.handler.ssl.SslContext;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Opens the ports that sandboxes reach, and puts each out of every rule's reach. */
+final class Ports {
+  private static final Logger LOG = LoggerFactory.getLogger(Ports.class);
+
+  private final ProxyServer server;
+  private final OwnEndpoints own;
+  private final Deque<Runnable> stops;
+  private final Map<String, InetSocketAddress> extra = new LinkedHashMap<>();
+
+  Ports(ProxyServer server, OwnEndpoints own, Deque<Runnable> stops) {
+    this.server = server;
+    this.own = own;
+    this.stops = stops;
+  }
+
+  /** Returns the address of {@code listen}. */
+  InetSocketAddress open(Config config, EventLoopGroup loops, Services services)
+      throws Misconfigured {
+    checkDescriptors(config.limits());
+    TransparentSettings transparent = config.transparent();
+    if (transparent.dns() != null) {
+      DnsResponder dns =
+          new DnsResponder(
+              loops,
+              transparent.dns(),
+              transparent.addresses(),
+              services.authenticator(),
+              services.metrics());
+      stops.push(dns::close);
+      own.addPort(dns.address().getPort());
+      extra.put("DNS", dns.address());
+    }
+    stops.push(() -> server.drain(config.limits().drainTimeout()));
+    if (transparent.https() != null) {
+      extra.put("HTTPS", listen(transparent.https(), new Port.TransparentTls("transparent.https")));
+    }
+    if (transparent.http() != null) {
+      extra.put("HTTP", listen(transparent.http(), new Port.TransparentHttp("transparent.http")));
+    }
+    if (config.listenTls() != null) {
+      extra.put("TLS", listen(config.listenTls().address(), overTls(config.listenTls())));
+    }
+    return listen(config.listen(), new Port.Proxy("listen"));
+  }
+
+  /** Opens the one entrance of {@code exec}, and returns the address that its command is to use. */
+  InetSocketAddress openSole(Config config, @Nullable Path socket) throws Misconfigured {
+    // Whoever sent what is still open has ended.
+    stops.push(() -> server.drain(Duration.ofMillis(500)));
+    // A `postern run` may be there.
+    own.addPort(config.listen().getPort());
+    own.addPort(config.admin().getPort());
+    if (socket == null) {
+      return listen(
+          new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), new Port.Proxy("listen"));
+    }
+    server.listen(socket);
+    return config.listen();
+  }
+
+  /** The other ports, by what they speak. */
+  Map<String, InetSocketAddress> extra() {
+    return extra;
+  }
+
+  private static void checkDescriptors(Limits limits) throws Misconfigured {
+    int limit = Descriptors.OF_PROCESS.limit();
+    if (limit < Descriptors.FEWEST) {
+      throw new Misconfigured(
+          "only %d file descriptors may be open (raise `ulimit -n` to %d or more)"
+              .formatted(limit, Descriptors.FEWEST));
+    }
+    if (!limits.lowered().isEmpty()) {
+      LOG.warn(
+          "Only {} file descriptors may be open, so {}. Raise `ulimit -n` for more.",
+          limit,
+          String.join("; ", limits.lowered()));
+    }
+  }
+
+  private InetSocketAddress listen(InetSocketAddress address, Port port) throws Misconfigured {
+    InetSocketAddress bound = server.listen(address, port);
+    own.addPort(bound.getPort());
+    return bound;
+  }
+
+  private Port overTls(TlsListenerSettings settings) throws Misconfigured {
+    Reloaded<SslContext> tls =
+        new Reloaded<>(
+            List.of(settings.cert(), settings.key()),
+            () -> ServerCertificate.load(settings.cert(), settings.key(), "the TLS listener's"));
+    ScheduledExecutorService timer =
+        Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("certificate", true));
+    timer.scheduleWithFixedDelay(tls::refresh, 1, 1, TimeUnit.SECONDS);
+    stops.push(timer::shutdownNow);
+    return new Port.ProxyOverTls("listenTls.address", buffers -> tls.get().newHandler(buffers));
+  }
+}

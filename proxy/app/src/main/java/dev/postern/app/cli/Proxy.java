@@ -1,0 +1,241 @@
+package dev.postern.app.cli;
+
+import com.github.benmanes.caffeine.cache.Ticker;
+import dev.postern.app.config.Config;
+import dev.postern.core.net.Authority;
+import dev.postern.core.net.Host;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.admin.AdminServer;
+import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.credential.KnownSecrets;
+import dev.postern.engine.exchange.ClientQuotas;
+import dev.postern.engine.exchange.EventLoopContext;
+import dev.postern.engine.exchange.RateLimiter;
+import dev.postern.engine.exchange.Services;
+import dev.postern.engine.http.Transport;
+import dev.postern.engine.metrics.Metrics;
+import dev.postern.engine.secret.Secrets;
+import dev.postern.engine.secret.VaultSettings;
+import dev.postern.engine.server.ProxyServer;
+import dev.postern.engine.tls.CertificateAuthority;
+import dev.postern.engine.tls.LeafCertificateCache;
+import dev.postern.engine.tls.LocalCa;
+import dev.postern.engine.tls.TlsProvider;
+import dev.postern.engine.tls.UpstreamTls;
+import dev.postern.engine.tls.VaultCa;
+import dev.postern.engine.tls.VaultPki;
+import dev.postern.engine.upstream.AddressGuard;
+import dev.postern.engine.upstream.Origins;
+import dev.postern.engine.upstream.OwnEndpoints;
+import dev.postern.engine.upstream.Resolver;
+import dev.postern.engine.upstream.UpstreamProxy;
+import io.netty.channel.EventLoopGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A running proxy: all its parts, wired together, and stopped in the reverse order. */
+final class Proxy implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Proxy.class);
+
+  /** More would only spread the same clients over more connection pools. */
+  private static final int MAX_LOOPS = 8;
+
+  private final Deque<Runnable> stops;
+
+  private final AuditLog audit;
+  private final Ports ports;
+  private final InetSocketAddress address;
+  private final InetSocketAddress adminAddress;
+
+  private Proxy(Config config, @Nullable ExecSession session, Deque<Runnable> stops)
+      throws Misconfigured {
+    this.stops = stops;
+    Metrics metrics = new Metrics();
+    UpstreamTls upstreamTls = new UpstreamTls(config.upstream().caFiles());
+    // Before the audit log, which leaves its mark in the state folder.
+    KnownSecrets knownSecrets =
+        new KnownSecrets(
+            Runtime.getRuntime().maxMemory() / 16, session != null || hasPeers(config));
+    audit = session != null ? session.audit() : AuditLog.open(config.audit(), config.stateDir());
+    stops.push(audit::close);
+    LivePolicies policies =
+        new LivePolicies(config, session == null ? null : session.policies(), audit, metrics);
+    stops.push(policies::close);
+
+    Secrets secrets = new Secrets(config.vault(), System.getenv(), config.stateDir());
+    stops.push(secrets::close);
+    CertificateAuthority ca = openCa(config, secrets);
+    LeafCertificateCache leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
+    stops.push(leafCache::close);
+    OwnEndpoints own = watchOwnEndpoints(config);
+    ClientAuthentication callers =
+        session != null
+            ? new ClientAuthentication(session.caller(), () -> {})
+            : ClientAuthentication.open(config);
+    ClientQuotas quotas = new ClientQuotas(config.limits(), config.audit().clientBytesPerSecond());
+    metrics.gauge("postern_open_requests", "Requests and tunnels in flight", quotas::requests);
+    metrics.gauge(
+        "postern_buffered_bytes", "Body bytes that wait for a slow reader", quotas::bufferedBytes);
+    Services services =
+        new Services(
+            callers.authenticator(),
+            policies,
+            new AddressGuard(config.upstream().denyRanges(), own),
+            secrets,
+            knownSecrets,
+            new RateLimiter(Ticker.systemTicker()),
+            quotas,
+            audit,
+            metrics,
+            config.limits(),
+            Clock.systemUTC());
+
+    EventLoopGroup loops =
+        Transport.newLoops("lane", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
+    stops.push(() -> loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly());
+    ProxyServer server =
+        new ProxyServer(
+            loops,
+            loop ->
+                new EventLoopContext(
+                    loop,
+                    services,
+                    new Resolver(loop, config.upstream(), config.limits()),
+                    new Origins(loop, upstreamTls, config.limits())),
+            leafCache,
+            config.limits());
+    policies.onChange(server::revalidate);
+    stops.push(callers.stop());
+    callers.start(server, secrets, metrics);
+    metrics.gauge("postern_connections", "Open connections from sandboxes", server::connections);
+    metrics.gauge(
+        "postern_audit_available",
+        "1 while the audit log can be written",
+        () -> audit.available() ? 1 : 0);
+    metrics.gauge(
+        "postern_ca_expiry_timestamp_seconds",
+        "When the CA that signs leaves expires",
+        () -> (double) ca.signer().notAfter().getEpochSecond());
+
+    ports = new Ports(server, own, stops);
+    if (session != null) {
+      address = ports.openSole(config, session.socket());
+      adminAddress = config.admin();
+      return;
+    }
+    address = ports.open(config, loops, services);
+    // Last, so that whoever waits for the admin port finds the proxy listening.
+    own.addPort(config.admin().getPort());
+    adminAddress =
+        AdminServer.listen(
+            loops,
+            config.admin(),
+            metrics,
+            () -> whyNotReady(server, audit, ca).or(callers::whyNotReady));
+    own.addPort(adminAddress.getPort());
+    LOG.debug("Running on {} and {}", Transport.name(), TlsProvider.name());
+  }
+
+  static Proxy start(Config config) throws Misconfigured {
+    return start(config, null);
+  }
+
+  static Proxy start(Config config, @Nullable ExecSession session) throws Misconfigured {
+    Deque<Runnable> stops = new ArrayDeque<>();
+    try {
+      return new Proxy(config, session, stops);
+    } catch (Misconfigured | RuntimeException e) {
+      stops.forEach(Runnable::run);
+      throw e;
+    }
+  }
+
+  InetSocketAddress address() {
+    return address;
+  }
+
+  Map<String, InetSocketAddress> extraAddresses() {
+    return ports.extra();
+  }
+
+  InetSocketAddress adminAddress() {
+    return adminAddress;
+  }
+
+  /** After {@link #close}: whether the audit log has every record. */
+  boolean recordedAll() {
+    return audit.isWhole();
+  }
+
+  @Override
+  public void close() {
+    stops.forEach(Runnable::run);
+  }
+
+  /** Whether other runs have used the same policies: before a restart, or on other Pods. */
+  private static boolean hasPeers(Config config) {
+    return Files.exists(config.stateDir().resolve("audit.pub"))
+        || config.kubernetes() != null
+        || config.sidecarTemplates() != null;
+  }
+
+  private CertificateAuthority openCa(Config config, Secrets secrets) throws Misconfigured {
+    VaultPki pki = config.ca().vault();
+    if (pki == null) {
+      return LocalCa.open(
+          config.ca().cert(), config.ca().key(), CertificateAuthorities.trustFiles(config));
+    }
+    VaultCa ca = VaultCa.open(pki, secrets, CertificateAuthorities.trustFiles(config));
+    stops.push(ca::close);
+    return ca;
+  }
+
+  private OwnEndpoints watchOwnEndpoints(Config config) throws Misconfigured {
+    OwnEndpoints own =
+        new OwnEndpoints(
+            authorityOf(config.vault()), UpstreamProxy.open(config.upstream(), System.getenv()));
+    own.refresh();
+    ScheduledExecutorService timer =
+        Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("addresses", true));
+    timer.scheduleWithFixedDelay(own::refresh, 10, 10, TimeUnit.SECONDS);
+    stops.push(timer::shutdownNow);
+    return own;
+  }
+
+  private static @Nullable Authority authorityOf(@Nullable VaultSettings vault)
+      throws Misconfigured {
+    try {
+      return vault == null
+          ? null
+          : new Authority(Host.parse(vault.address().getHost()), vault.port());
+    } catch (Refused e) {
+      throw new Misconfigured("Vault's address cannot be used: " + e.detail(), e);
+    }
+  }
+
+  private static Optional<String> whyNotReady(
+      ProxyServer server, AuditLog audit, CertificateAuthority ca) {
+    if (server.isDraining()) {
+      return Optional.of("shutting down");
+    }
+    Instant caEnd = ca.signer().notAfter();
+    if (!Instant.now().isBefore(caEnd)) {
+      return Optional.of("the CA expired at " + caEnd);
+    }
+    return audit.available() ? Optional.empty() : Optional.of("the audit log cannot be written");
+  }
+}

@@ -1,0 +1,8 @@
+package dev.postern.app.config;
+
+import dev.postern.engine.tls.VaultPki;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** The operator's own CA, in files or in Vault. All are null when Postern is to make one. */
+public record CaSettings(@Nullable Path cert, @Nullable Path key, @Nullable VaultPki vault) {}

@@ -1,0 +1,35 @@
+package dev.postern.app.config;
+
+import dev.postern.core.identity.ClientEntry;
+import dev.postern.core.net.Limits;
+import dev.postern.engine.audit.AuditSettings;
+import dev.postern.engine.secret.VaultSettings;
+import dev.postern.engine.server.TlsListenerSettings;
+import dev.postern.engine.server.TransparentSettings;
+import dev.postern.engine.upstream.UpstreamSettings;
+import dev.postern.kubernetes.node.NodeSettings;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Every setting, with defaults filled in. No file that it names has been opened yet.
+ *
+ * @param policy a file or a folder; null for the built-in policy
+ */
+public record Config(
+    InetSocketAddress listen,
+    InetSocketAddress admin,
+    @Nullable TlsListenerSettings listenTls,
+    TransparentSettings transparent,
+    @Nullable Path policy,
+    Path stateDir,
+    CaSettings ca,
+    @Nullable VaultSettings vault,
+    UpstreamSettings upstream,
+    AuditSettings audit,
+    List<ClientEntry> clients,
+    @Nullable NodeSettings kubernetes,
+    @Nullable Path sidecarTemplates,
+    Limits limits) {}

@@ -1,0 +1,86 @@
+package dev.postern.app.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.yaml.YamlFile;
+import dev.postern.core.yaml.YamlMap;
+import dev.postern.core.yaml.YamlValue;
+import dev.postern.engine.secret.VaultSettings;
+import java.nio.file.Path;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Puts the sections together. A flag outranks the file, and the file the environment. */
+public final class ConfigLoader {
+  private ConfigLoader() {}
+
+  /** With no file, every setting has its default. The whole file is checked, overridden or not. */
+  public static Config load(@Nullable Path file, Overrides flags, Map<String, String> environment)
+      throws Misconfigured {
+    YamlFile yaml =
+        file != null
+            ? YamlFile.read(file)
+            : YamlFile.parse(Path.of("defaults"), "version: 1".getBytes(UTF_8));
+    YamlMap top =
+        yaml.root()
+            .map(
+                "version",
+                "listen",
+                "listenTls",
+                "transparent",
+                "admin",
+                "policy",
+                "stateDir",
+                "ca",
+                "vault",
+                "upstream",
+                "audit",
+                "clients",
+                "kubernetes",
+                "sidecar",
+                "limits");
+    top.require("version").integer(1, 1);
+    ListenSection listen = ListenSection.read(top, flags);
+    ExtraListenersSection extra = new ExtraListenersSection(top, listen);
+    Path stateDir =
+        requireNonNullElse(path(top.get("stateDir"), flags.stateDir()), defaultState(environment));
+    VaultSettings vault = VaultSection.read(top.get("vault"), environment);
+    KubernetesSection kubernetes = KubernetesSection.read(top, environment);
+    Config config =
+        new Config(
+            listen.proxy(),
+            listen.admin(),
+            extra.tls(),
+            extra.transparent(environment),
+            path(top.get("policy"), flags.policy()),
+            stateDir,
+            CaSection.read(top.get("ca"), vault != null || top.has("vault")),
+            vault,
+            UpstreamSection.read(top.get("upstream")),
+            AuditSection.read(top.get("audit"), flags.audit(), stateDir),
+            ClientsSection.read(top.get("clients")),
+            kubernetes.node(),
+            kubernetes.sidecarTemplates(),
+            LimitsSection.read(top.get("limits")));
+    yaml.check();
+    return config;
+  }
+
+  private static @Nullable Path path(YamlValue value, @Nullable Path flag) {
+    Path configured = value.path();
+    return flag == null ? configured : flag.toAbsolutePath();
+  }
+
+  public static Path defaultState(Map<String, String> environment) {
+    // The XDG specification has a relative value ignored.
+    Path xdg = Path.of(environment.getOrDefault("XDG_STATE_HOME", ""));
+    if (xdg.isAbsolute()) {
+      return xdg.resolve("postern");
+    }
+    String home = environment.getOrDefault("HOME", "");
+    return Path.of(home.isEmpty() ? System.getProperty("user.home") : home, ".local/state/postern")
+        .toAbsolutePath();
+  }
+}

@@ -1,0 +1,41 @@
+package dev.postern.core.identity;
+
+import java.net.InetAddress;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A verified caller.
+ *
+ * @param id what {@code {client}} stands for in a secret's path, and the key of all per-client
+ *     state
+ * @param name what the audit log shows
+ * @param policy the name of its policy; null when there is only one, and every caller gets it
+ * @param extraHosts what its template adds, within what the policy delegates
+ */
+public record Client(
+    String id,
+    String name,
+    InetAddress address,
+    @Nullable String policy,
+    @Nullable String namespace,
+    @Nullable String sandbox,
+    @Nullable String template,
+    @Nullable String claim,
+    List<String> extraHosts) {
+  public Client(
+      String id,
+      String name,
+      InetAddress address,
+      @Nullable String policy,
+      @Nullable String namespace,
+      @Nullable String template,
+      @Nullable String claim) {
+    this(id, name, address, policy, namespace, null, template, claim, List.of());
+  }
+
+  /** A caller outside Kubernetes. */
+  public static Client named(String name, InetAddress address, @Nullable String policy) {
+    return new Client(name, name, address, policy, null, null, null);
+  }
+}

@@ -1,0 +1,11 @@
+package dev.postern.core.identity;
+
+import java.net.InetAddress;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** Says who is calling. Asked for every request, so a known caller's answer is already complete. */
+public interface ClientAuthenticator {
+  /** Fails with {@code unknown_client}: status 407 where a password would help, else 403. */
+  CompletableFuture<Client> authenticate(InetAddress source, @Nullable String proxyPassword);
+}

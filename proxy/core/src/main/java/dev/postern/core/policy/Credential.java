@@ -1,0 +1,13 @@
+package dev.postern.core.policy;
+
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Where a secret is kept and how a request carries it. Never the secret itself. */
+public record Credential(
+    String name,
+    SecretRef source,
+    Injection injection,
+    @Nullable String placeholderEnv,
+    Duration ttl,
+    boolean masked) {}

@@ -1,0 +1,90 @@
+package dev.postern.core.policy;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What happens to the keys that one request brings. It follows the host: otherwise any rule without
+ * a credential would let the agent act there in another's account.
+ *
+ * @param allowed places that are not looked at
+ * @param injections where the host's credentials go, which is where it takes keys
+ */
+public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> injections) {
+  /** Many services take a key under these names, and many others an ordinary argument. */
+  private static final Set<String> AMBIGUOUS = Set.of("query:key", "query:token");
+
+  /**
+   * Null if nothing is guarded. A rule with no credential and no mode of its own gets the strictest
+   * setting among the host's rules that have a credential.
+   */
+  static @Nullable ForeignGuard of(@Nullable Rule rule, int port, List<Rule> credentialRules) {
+    ForeignSetting own = rule == null ? ForeignSetting.UNSET : rule.foreignSetting();
+    List<Injection> injections = new ArrayList<>(credentialRules.size());
+    Foreign strictest = Foreign.KEEP;
+    Set<String> allowedByAll = null;
+    for (Rule other : credentialRules) {
+      Credential credential = other.credential();
+      if (credential != null && other.selector().allowsPort(port)) {
+        injections.add(credential.injection());
+        strictest = other.foreign().compareTo(strictest) > 0 ? other.foreign() : strictest;
+        allowedByAll = common(allowedByAll, other.foreignSetting().allowed());
+      }
+    }
+    if (own.mode() != null || (rule != null && rule.credential() != null)) {
+      return new ForeignGuard(
+          requireNonNullElse(own.mode(), Foreign.STRIP), own.allowed(), injections);
+    }
+    return allowedByAll == null
+        ? null
+        : new ForeignGuard(strictest, own.allowing(allowedByAll).allowed(), injections);
+  }
+
+  /** Whether removing what stands in this place could turn the request into another. */
+  private boolean isAmbiguous(String place) {
+    return AMBIGUOUS.contains(place)
+        && injections.stream().noneMatch(injection -> injection.place().equals(place));
+  }
+
+  /** What is done with a request that has keys in these places; null if all are allowed. */
+  public @Nullable Foreign actionFor(Collection<String> places) {
+    List<String> foreign = places.stream().filter(place -> !allowed.contains(place)).toList();
+    if (foreign.isEmpty()) {
+      return null;
+    }
+    return mode == Foreign.STRIP && foreign.stream().anyMatch(this::isAmbiguous)
+        ? Foreign.DENY
+        : mode;
+  }
+
+  /** Why a request with keys in these places is refused, and what would let it pass. */
+  public String explain(@Nullable Rule rule, List<String> places) {
+    String whose = rule == null ? "a rule for it" : "rule \"" + rule.name() + "\"";
+    List<String> queries = places.stream().filter(place -> place.startsWith("query:")).toList();
+    String mend =
+        queries.isEmpty()
+            ? ""
+            : " If that is an ordinary parameter, %s needs \"foreign: {allow: [%s]}\"."
+                .formatted(whose, String.join(", ", queries));
+    return mode == Foreign.DENY
+        ? "This host takes no credential but the policy's own. Send the request without %s.%s"
+            .formatted(String.join(", ", places), mend)
+        : "%s may be a key for another account, and removing it could change the request.%s"
+            .formatted(String.join(", ", queries), mend);
+  }
+
+  private static Set<String> common(@Nullable Set<String> some, Set<String> others) {
+    if (some == null || others.isEmpty()) {
+      return others;
+    }
+    Set<String> both = new HashSet<>(some);
+    both.retainAll(others);
+    return both;
+  }
+}

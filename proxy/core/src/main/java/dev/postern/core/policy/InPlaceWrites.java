@@ -1,0 +1,102 @@
+package dev.postern.core.policy;
+
+import static java.nio.file.StandardWatchEventKinds.ENTRY_CREATE;
+import static java.nio.file.StandardWatchEventKinds.ENTRY_DELETE;
+import static java.nio.file.StandardWatchEventKinds.ENTRY_MODIFY;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.nio.file.WatchEvent;
+import java.nio.file.WatchKey;
+import java.nio.file.WatchService;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Which policy files were written under their present names. Git and many editors make a new file
+ * and then fill it, and only the folder's events tell that from a rename of a finished one.
+ *
+ * <p>A lone policy may lie beside the audit log, each write to which would wake the watch. So there
+ * it hears no writes, and takes a file that was deleted and made again for one written in place.
+ */
+final class InPlaceWrites implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(InPlaceWrites.class);
+
+  private final Path folder;
+  private final @Nullable Path loneFile;
+  private final Set<Path> written = new HashSet<>();
+  private @Nullable WatchService service;
+  private @Nullable WatchKey key;
+  private boolean missedEvents;
+  private boolean loneFileDeleted;
+
+  InPlaceWrites(Path path, boolean isFolder) {
+    folder = isFolder ? path : path.toAbsolutePath().resolveSibling(".");
+    loneFile = isFolder ? null : path.getFileName();
+  }
+
+  /** Takes in the events since the last call. */
+  void update() {
+    if (key == null || !key.isValid()) {
+      missedEvents = true;
+      watch();
+      return;
+    }
+    for (WatchEvent<?> event : key.pollEvents()) {
+      if (!(event.context() instanceof Path name)) {
+        missedEvents = true;
+      } else if (loneFile == null) {
+        note(name, event.kind().equals(ENTRY_MODIFY));
+      } else if (name.equals(loneFile)) {
+        note(name, loneFileDeleted);
+        loneFileDeleted = event.kind().equals(ENTRY_DELETE);
+      }
+    }
+  }
+
+  private void note(Path name, boolean inPlace) {
+    if (inPlace) {
+      written.add(name);
+    } else {
+      written.remove(name);
+    }
+  }
+
+  /** When in doubt, yes. */
+  boolean includes(Path file) {
+    return missedEvents || written.contains(file.getFileName());
+  }
+
+  /** Every file is at rest, so no missed event matters any more. */
+  void allSettled() {
+    missedEvents = key == null || !key.isValid();
+  }
+
+  private void watch() {
+    try {
+      if (service == null) {
+        service = folder.getFileSystem().newWatchService();
+      }
+      key =
+          loneFile == null
+              ? folder.register(service, ENTRY_CREATE, ENTRY_DELETE, ENTRY_MODIFY)
+              : folder.register(service, ENTRY_CREATE, ENTRY_DELETE);
+    } catch (IOException e) {
+      LOG.debug("No events of {}, so every edit counts as one in place: {}", folder, e.toString());
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      if (service != null) {
+        service.close();
+      }
+    } catch (IOException e) {
+      LOG.debug("The watch of {} did not close: {}", folder, e.toString());
+    }
+  }
+}

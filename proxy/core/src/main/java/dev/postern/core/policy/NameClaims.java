@@ -1,0 +1,59 @@
+package dev.postern.core.policy;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Settles which file gives each name. A name stays with the file that has it in force. If several
+ * want a name that none has, none gets it: a client must not be given a policy by chance.
+ */
+final class NameClaims {
+  private NameClaims() {}
+
+  /** The files whose latest revision must give way, each with a file that claims its name too. */
+  static Map<WatchedFile, Path> losers(Collection<WatchedFile> files) {
+    Map<WatchedFile, Path> losers = new HashMap<>();
+    // A loser goes back to the name that it has in force, which another file may have wanted.
+    for (int known = -1; known < losers.size(); ) {
+      known = losers.size();
+      claims(files, losers).forEach((name, rivals) -> settle(name, rivals, losers));
+    }
+    return losers;
+  }
+
+  private static Map<String, List<WatchedFile>> claims(
+      Collection<WatchedFile> files, Map<WatchedFile, Path> losers) {
+    Map<String, List<WatchedFile>> claims = new HashMap<>();
+    for (WatchedFile file : files) {
+      boolean heldBack = losers.containsKey(file) || file.latest() instanceof Revision.Bad;
+      Revision claim = heldBack && file.inForce() != null ? file.inForce() : file.latest();
+      String name = claim == null ? null : claim.name();
+      if (name != null) {
+        claims.computeIfAbsent(name, key -> new ArrayList<>()).add(file);
+      }
+    }
+    return claims;
+  }
+
+  private static void settle(String name, List<WatchedFile> rivals, Map<WatchedFile, Path> losers) {
+    for (int i = 0; rivals.size() > 1 && i < rivals.size(); i++) {
+      Revision inForce = rivals.get(i).inForce();
+      if ((inForce == null || !name.equals(inForce.name()))
+          && !ownsName(rivals.get(i), name, rivals)) {
+        losers.putIfAbsent(rivals.get(i), rivals.get(i == 0 ? 1 : 0).path());
+      }
+    }
+  }
+
+  /** A good file that is called after the policy does not give way to drafts that never loaded. */
+  private static boolean ownsName(WatchedFile file, String name, List<WatchedFile> rivals) {
+    return PolicyReader.stem(file.path()).equals(name)
+        && rivals.stream()
+            .filter(rival -> !rival.equals(file))
+            .allMatch(rival -> rival.inForce() == null && rival.latest() instanceof Revision.Bad);
+  }
+}

@@ -1,0 +1,258 @@
+package dev.postern.core.policy;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.postern.core.refusal.Misconfigured;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps a policy file, or a folder of them, loaded. Each file stands or falls alone. It polls,
+ * because a ConfigMap's symlink swap raises no event on the file.
+ */
+public final class PolicyWatcher implements AutoCloseable {
+  static final Duration POLL = Duration.ofMillis(250);
+
+  private static final Logger LOG = LoggerFactory.getLogger(PolicyWatcher.class);
+
+  /** How much any policy may grow when the others have taken all the room, and all together. */
+  private static final long SMALL_GROWTH = 64 * 1024;
+
+  private static final long RESERVE = PolicyReader.MAX_HEAP_BYTES / 16;
+
+  private final Path path;
+  private final boolean isFolder;
+  private final Consumer<PolicyChange> listener;
+  private final InPlaceWrites writes;
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(
+          task -> {
+            Thread thread = new Thread(task, "policy-watcher");
+            thread.setDaemon(true);
+            return thread;
+          });
+
+  private final Map<Path, WatchedFile> files = new TreeMap<>();
+  private List<Path> listed = List.of();
+  private @Nullable String listingProblem;
+  private @Nullable String folderProblem;
+  private @Nullable Path onlyFile;
+  private PolicySet published = PolicySet.of(List.of());
+
+  /** The listener is called on the watcher's thread, once for each change. */
+  public PolicyWatcher(Path fileOrFolder, Consumer<PolicyChange> listener) {
+    this.path = fileOrFolder;
+    this.listener = listener;
+    isFolder = Files.isDirectory(path);
+    writes = new InPlaceWrites(path, isFolder);
+  }
+
+  /**
+   * Loads the policies, without telling the listener, and starts to watch them.
+   *
+   * @throws Misconfigured if no policy is good
+   */
+  public PolicyChange start() throws Misconfigured {
+    PolicyChange first = loadFirst();
+    // A pipe can be read only once.
+    if (isFolder || Files.isRegularFile(path)) {
+      timer.scheduleWithFixedDelay(
+          this::poll, POLL.toMillis(), POLL.toMillis(), TimeUnit.MILLISECONDS);
+    }
+    return first;
+  }
+
+  PolicyChange loadFirst() throws Misconfigured {
+    writes.update();
+    list();
+    folderProblem = listingProblem;
+    listed.forEach(file -> files.put(file, new WatchedFile(file)));
+    // If not all fit in the heap, it is the largest that does not.
+    files.values().stream()
+        .sorted(Comparator.comparingLong(file -> file.path().toFile().length()))
+        .forEachOrdered(file -> file.readNow(roomFor(file), !isFolder));
+    writes.allSettled();
+    PolicyChange first = publish(Set.of());
+    if (first.policies().all().isEmpty()) {
+      close();
+      throw new Misconfigured(String.join("\n", first.failed()));
+    }
+    logFailures(first);
+    return first;
+  }
+
+  void poll() {
+    try {
+      writes.update();
+      boolean folderChanged = followFolder();
+      Set<Path> revised = new HashSet<>();
+      for (Path file : listed) {
+        WatchedFile watched = files.computeIfAbsent(file, WatchedFile::new);
+        if (watched.poll(writes, () -> roomFor(watched))) {
+          revised.add(file);
+        }
+      }
+      if (files.values().stream().allMatch(WatchedFile::isSettled)) {
+        writes.allSettled();
+      }
+      if (folderChanged || !revised.isEmpty()) {
+        PolicyChange change = publish(revised);
+        listener.accept(change);
+        log(change);
+      }
+    } catch (RuntimeException e) {
+      // Thrown on, it would silently end all later reloads.
+      LOG.error("Reloading {} failed", path, e);
+    }
+  }
+
+  /** A file is gone once two listings lack it, which is also how long a renamed one takes. */
+  private boolean followFolder() {
+    Set<Path> recent = new HashSet<>(listed);
+    String earlierProblem = listingProblem;
+    list();
+    recent.addAll(listed);
+    boolean changed = files.keySet().retainAll(recent);
+    if (Objects.equals(listingProblem, earlierProblem)
+        && !Objects.equals(listingProblem, folderProblem)) {
+      folderProblem = listingProblem;
+      changed = true;
+    }
+    return changed;
+  }
+
+  /**
+   * A folder that cannot be listed says nothing of its files, so they are looked for one by one.
+   */
+  private void list() {
+    try {
+      listed = isFolder ? PolicyFiles.list(path) : List.of(path);
+      listingProblem = listed.isEmpty() ? PolicyFiles.holdsNoPolicy(path) : null;
+    } catch (Misconfigured e) {
+      listingProblem = e.getMessage();
+    }
+  }
+
+  private long roomFor(WatchedFile file) {
+    long others =
+        files.values().stream().mapToLong(WatchedFile::footprint).sum() - file.footprint();
+    long room = PolicyReader.MAX_HEAP_BYTES - others;
+    return Math.max(room, Math.min(file.footprint() + SMALL_GROWTH, room + RESERVE));
+  }
+
+  /**
+   * Puts each good revision in force. A {@code revised} file is news even if it fails as before.
+   */
+  private PolicyChange publish(Set<Path> revised) {
+    Map<WatchedFile, Path> losers = NameClaims.losers(files.values());
+    List<PolicyStatus> statuses = new ArrayList<>();
+    for (WatchedFile file : files.values()) {
+      Revision latest = file.latest();
+      if (latest != null) {
+        statuses.add(enforce(file, latest, losers.get(file)));
+      }
+    }
+    if (folderProblem != null) {
+      statuses.add(new PolicyStatus(path, "", null, folderProblem));
+    }
+    PolicySet before = published;
+    published = new PolicySet(statuses, onlyPolicy(statuses));
+
+    Set<PolicyStatus> known = Set.copyOf(before.files());
+    List<Policy> loaded = new ArrayList<>();
+    List<String> failed = new ArrayList<>();
+    for (PolicyStatus status : statuses) {
+      boolean news = revised.contains(status.path()) || !known.contains(status);
+      if (news && status.problems() != null) {
+        failed.add(status.problems());
+      } else if (news && status.inForce() != null) {
+        loaded.add(status.inForce());
+      }
+    }
+    List<Policy> withdrawn =
+        before.all().stream().filter(policy -> published.find(policy.name()) == null).toList();
+    return new PolicyChange(published, loaded, failed, withdrawn);
+  }
+
+  private static PolicyStatus enforce(WatchedFile file, Revision latest, @Nullable Path rival) {
+    String problems = null;
+    if (latest instanceof Revision.Bad bad) {
+      problems = bad.problems();
+    } else if (latest instanceof Revision.Good good) {
+      if (rival == null) {
+        file.enforce(good);
+      } else {
+        problems = file.path() + ": " + PolicyReader.nameTaken(good.name(), rival);
+      }
+    }
+    Revision.Good inForce = file.inForce();
+    if (inForce != null) {
+      return new PolicyStatus(file.path(), inForce.name(), inForce.policy(), problems);
+    }
+    String name = requireNonNullElse(latest.name(), PolicyReader.stem(file.path()));
+    return new PolicyStatus(file.path(), name, null, problems);
+  }
+
+  /**
+   * Clients that name no policy get the folder's only file. A neighbour that does not load neither
+   * takes that file from them, nor makes another one theirs.
+   */
+  private @Nullable Policy onlyPolicy(List<PolicyStatus> statuses) {
+    List<PolicyStatus> good = statuses.stream().filter(file -> file.inForce() != null).toList();
+    boolean given = good.size() == 1 && (files.size() == 1 || good.get(0).path().equals(onlyFile));
+    onlyFile = given ? good.get(0).path() : null;
+    return given ? good.get(0).inForce() : null;
+  }
+
+  private static void log(PolicyChange change) {
+    change.loaded().forEach(policy -> LOG.info("Reloaded the policy {}", policy.name()));
+    change
+        .withdrawn()
+        .forEach(
+            policy -> LOG.warn("The policy {} is gone; its clients are refused", policy.name()));
+    logFailures(change);
+  }
+
+  private static void logFailures(PolicyChange change) {
+    for (PolicyStatus file : change.policies().files()) {
+      String problems = file.problems();
+      if (problems != null && change.failed().contains(problems)) {
+        String outcome =
+            file.inForce() != null
+                ? "Reload failed, keeping the last good policy"
+                : "Not loaded, so any client of it is refused";
+        problems.lines().forEach(line -> LOG.error("{}: {}", outcome, line));
+      }
+    }
+  }
+
+  /** Waits for a reload under way, so that the listener's resources can be closed next. */
+  @Override
+  public void close() {
+    timer.shutdown();
+    try {
+      if (!timer.awaitTermination(5, TimeUnit.SECONDS)) {
+        timer.shutdownNow();
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    writes.close();
+  }
+}

@@ -1,0 +1,108 @@
+package dev.postern.core.policy;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.yaml.YamlFile;
+import dev.postern.core.yaml.YamlMap;
+import dev.postern.core.yaml.YamlValue;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A named set of rules that ships in the jar, as YAML that users can read. */
+public final class Preset {
+  public static final List<String> NAMES =
+      List.of(
+          "github",
+          "openai",
+          "anthropic",
+          "huggingface",
+          "npm",
+          "pip",
+          "maven",
+          "go",
+          "cargo",
+          "apt");
+
+  private static final Map<String, Preset> LOADED = new ConcurrentHashMap<>();
+
+  /** One rule. In a registry preset it has no host, and its paths start after the user's. */
+  record Part(
+      @Nullable HostPattern host,
+      List<String> methods,
+      List<String> paths,
+      @Nullable GitAccess git,
+      boolean takesCredential,
+      ForeignSetting foreign) {}
+
+  private final String name;
+  private final String about;
+  private final String text;
+  private final List<Part> parts;
+
+  private Preset(String name, YamlFile file) throws Misconfigured {
+    YamlMap top = file.root().map("about", "rules");
+    this.name = name;
+    this.about = requireNonNull(top.require("about").text());
+    this.text = file.text();
+    this.parts = top.require("rules").list().stream().map(Preset::part).toList();
+    file.check();
+  }
+
+  /** Null if there is none of that name, in any case. */
+  public static @Nullable Preset named(String name) {
+    String key = name.toLowerCase(Locale.ROOT);
+    return NAMES.contains(key) ? LOADED.computeIfAbsent(key, Preset::load) : null;
+  }
+
+  public static List<Preset> all() {
+    return NAMES.stream().map(name -> LOADED.computeIfAbsent(name, Preset::load)).toList();
+  }
+
+  public String name() {
+    return name;
+  }
+
+  public String about() {
+    return about;
+  }
+
+  /** Its file, comments included. */
+  public String text() {
+    return text;
+  }
+
+  public boolean needsHost() {
+    return parts.stream().anyMatch(part -> part.host() == null);
+  }
+
+  List<Part> parts() {
+    return parts;
+  }
+
+  private static Preset load(String name) {
+    String resource = "presets/" + name + ".yaml";
+    try (InputStream in = requireNonNull(Preset.class.getResourceAsStream(resource))) {
+      return new Preset(name, YamlFile.parse(Path.of(resource), in.readAllBytes()));
+    } catch (IOException | Misconfigured e) {
+      throw new IllegalStateException("the preset " + name + " is damaged", e);
+    }
+  }
+
+  private static Part part(YamlValue item) {
+    YamlMap map = item.map("host", "methods", "paths", "git", "takesCredential", "foreign");
+    return new Part(
+        map.get("host").parse(HostPattern::parse),
+        map.require("methods").listOf(method -> method),
+        map.get("paths").listOf(path -> path),
+        map.has("git") ? GitAccess.read(map.get("git")) : null,
+        Boolean.TRUE.equals(map.get("takesCredential").bool()),
+        ForeignSetting.read(map.get("foreign")));
+  }
+}

@@ -1,0 +1,238 @@
+package dev.postern.core.policy;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.postern.core.net.AddressClass;
+import dev.postern.core.net.Cidr;
+import dev.postern.core.net.PathPattern;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.core.yaml.Location;
+import dev.postern.core.yaml.PastedSecrets;
+import dev.postern.core.yaml.Spelling;
+import dev.postern.core.yaml.YamlMap;
+import dev.postern.core.yaml.YamlValue;
+import java.net.InetAddress;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the rules of one policy. A rule comes back null only after a problem was noted. */
+final class RuleReader {
+  private static final List<String> ALLOW_KEYS =
+      List.of(
+          "preset",
+          "name",
+          "host",
+          "methods",
+          "paths",
+          "credential",
+          "foreign",
+          "private",
+          "expires",
+          "rate",
+          "maxUpload",
+          "git",
+          "tunnel");
+  private static final List<String> DENY_KEYS =
+      List.of("name", "host", "methods", "paths", "reason");
+
+  private static final Pattern METHOD = Pattern.compile("[A-Z][A-Z0-9_-]*");
+  private static final List<String> USUAL_METHODS =
+      List.of(
+          "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "TRACE", "TRACK", "SEARCH");
+
+  private final Set<String> declared;
+  private final Map<String, Credential> credentials;
+  private final Map<String, Location> names = new HashMap<>();
+
+  /** A credential that is declared but bad was reported already, and is not "undefined" too. */
+  RuleReader(Set<String> declared, Map<String, Credential> credentials) {
+    this.declared = declared;
+    this.credentials = credentials;
+  }
+
+  /** One rule, or a preset's several. */
+  List<Rule> allow(YamlValue item) {
+    if (item.hasKey("preset")) {
+      return preset(item);
+    }
+    Rule rule = single(item);
+    return rule == null ? List.of() : List.of(rule);
+  }
+
+  /** The rules share the entry's name, and so its rate. */
+  private List<Rule> preset(YamlValue item) {
+    YamlMap map = item.map(ALLOW_KEYS);
+    PresetEntry entry = PresetEntry.read(map);
+    String name = name(map.get("name"));
+    Credential credential = credential(map.get("credential"));
+    List<Cidr> ranges = map.get("private").listOf(RuleReader::privateRange);
+    ForeignSetting foreign = foreign(map.get("foreign"), credential);
+    Bounds bounds = Bounds.read(map);
+    if (entry == null) {
+      return List.of();
+    }
+    return entry.preset().parts().stream()
+        .map(
+            part ->
+                new Rule(
+                    requireNonNullElse(name, entry.defaultName()),
+                    item.location(),
+                    entry.selector(part),
+                    part.takesCredential() ? credential : null,
+                    (part.takesCredential() ? foreign : ForeignSetting.UNSET)
+                        .allowing(part.foreign().allowed()),
+                    ranges,
+                    new Bounds(bounds.expires(), bounds.rate(), bounds.maxUpload(), part.git()),
+                    false))
+        .toList();
+  }
+
+  private @Nullable Rule single(YamlValue item) {
+    if (!item.isMap()) {
+      HostPattern host = allowedHost(item);
+      return host == null ? null : Rule.plain(host.toString(), item.location(), host);
+    }
+    YamlMap map = item.map(ALLOW_KEYS);
+    String name = name(map.get("name"));
+    Selector selector = selector(allowedHost(map.require("host")), map);
+    Credential credential = credential(map.get("credential"));
+    List<Cidr> ranges = map.get("private").listOf(RuleReader::privateRange);
+    ForeignSetting foreign = foreign(map.get("foreign"), credential);
+    Bounds bounds = Bounds.read(map);
+    boolean tunnel = Tunnels.read(map);
+    return selector == null
+        ? null
+        : new Rule(
+            requireNonNullElse(name, selector.toString()),
+            item.location(),
+            selector,
+            credential,
+            foreign,
+            ranges,
+            bounds,
+            tunnel);
+  }
+
+  @Nullable DenyRule deny(YamlValue item) {
+    if (!item.isMap()) {
+      Selector host = wholeHost(item.parse(RuleReader::host));
+      return host == null ? null : new DenyRule(host.toString(), item.location(), host, null);
+    }
+    YamlMap map = item.map(DENY_KEYS);
+    String name = name(map.get("name"));
+    Selector selector = selector(map.require("host").parse(RuleReader::host), map);
+    String reason = PolicyReader.oneLine(map.get("reason"));
+    return selector == null
+        ? null
+        : new DenyRule(
+            requireNonNullElse(name, selector.toString()), item.location(), selector, reason);
+  }
+
+  private static @Nullable Selector wholeHost(@Nullable HostPattern host) {
+    return host == null ? null : new Selector(host, List.of(), List.of());
+  }
+
+  private static @Nullable Selector selector(@Nullable HostPattern host, YamlMap map) {
+    for (String key : List.of("methods", "paths")) {
+      if (map.get(key).isEmptyList()) {
+        map.get(key)
+            .problem(
+                "an empty \""
+                    + key
+                    + "\" matches no request (list some, or remove the key to mean all)");
+      }
+    }
+    List<String> methods = map.get("methods").listOf(RuleReader::method);
+    List<PathPattern> paths = map.get("paths").listOf(PathPattern::parse);
+    return host == null ? null : new Selector(host, methods, paths);
+  }
+
+  private static @Nullable HostPattern allowedHost(YamlValue value) {
+    HostPattern pattern = value.parse(RuleReader::host);
+    refuseMetadata(pattern, value);
+    return pattern;
+  }
+
+  private static HostPattern host(String text) throws Refused {
+    if (text.contains("://")) {
+      throw malformed(
+          "Write the host alone: this is a URL. Drop its scheme, and put its path under \"paths\".");
+    }
+    return HostPattern.parse(text);
+  }
+
+  static void refuseMetadata(@Nullable HostPattern pattern, YamlValue value) {
+    InetAddress address = pattern == null ? null : pattern.host().address();
+    if (address != null && AddressClass.isMetadata(address)) {
+      value.problem(
+          pattern
+              + " is a link-local or cloud metadata address, which no rule can open (remove the rule)");
+    }
+  }
+
+  private @Nullable String name(YamlValue value) {
+    String name = PolicyReader.oneLine(value);
+    Location first = name == null ? null : names.putIfAbsent(name, value.location());
+    if (first != null) {
+      value.problem(
+          "the rule on line " + first.line() + " is also named \"" + name + "\" (rename one)");
+    }
+    return name;
+  }
+
+  private @Nullable Credential credential(YamlValue value) {
+    String name = value.text();
+    if (name != null && !declared.contains(name)) {
+      String mend =
+          declared.isEmpty() ? "add it under \"credentials\"" : Spelling.hint(name, declared);
+      value.problem(
+          "credential \"" + PastedSecrets.shown(name) + "\" is not defined (" + mend + ")");
+    }
+    return name == null ? null : credentials.get(name);
+  }
+
+  private static ForeignSetting foreign(YamlValue value, @Nullable Credential credential) {
+    ForeignSetting setting = ForeignSetting.read(value);
+    if (credential != null && setting.allowed().contains(credential.injection().place())) {
+      value.problem(
+          credential.injection().place()
+              + " is where the rule's credential goes (remove it from \"allow\", or use \"keep\")");
+    }
+    return setting;
+  }
+
+  private static String method(String text) throws Refused {
+    String method = text.toUpperCase(Locale.ROOT);
+    if (!METHOD.matcher(method).matches() || method.equals("ALL") || method.equals("ANY")) {
+      throw malformed("Write a list such as [GET, POST], or remove the key to mean all.");
+    }
+    if (method.equals("CONNECT")) {
+      throw malformed("Rules are about the requests inside a CONNECT; list their methods.");
+    }
+    // Any method may be named, but a slip in a deny rule would leave the real one open.
+    String meant = USUAL_METHODS.contains(method) ? null : Spelling.closest(method, USUAL_METHODS);
+    if (meant != null) {
+      throw malformed("Did you mean " + meant + "?");
+    }
+    return method;
+  }
+
+  private static Cidr privateRange(String text) throws Refused {
+    Cidr range = Cidr.parse(text);
+    if (AddressClass.forbidsAll(range)) {
+      throw malformed(
+          "No rule can open link-local, cloud metadata, unspecified, multicast, 6to4 or Teredo addresses; remove it.");
+    }
+    return range;
+  }
+
+  private static Refused malformed(String detail) {
+    return new Refused(Reason.BAD_REQUEST, detail);
+  }
+}

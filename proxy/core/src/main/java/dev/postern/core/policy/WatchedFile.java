@@ -1,0 +1,143 @@
+package dev.postern.core.policy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** One policy file over time: its last good revision, its latest, and an edit yet to settle. */
+final class WatchedFile {
+  /** How often a file that found no room is considered again. */
+  private static final int RETRY_POLLS = 20;
+
+  private final Path path;
+  private FileStamp stamp = FileStamp.MISSING;
+  private long quietPolls;
+  private boolean settled;
+  private boolean overwritten;
+  private @Nullable Path linkTarget;
+  private @Nullable Revision pending;
+  private Duration wait = Duration.ZERO;
+
+  private @Nullable Revision latest;
+  private Revision.@Nullable Good inForce;
+
+  WatchedFile(Path path) {
+    this.path = path;
+  }
+
+  Path path() {
+    return path;
+  }
+
+  /** Null until a new file has settled. */
+  @Nullable Revision latest() {
+    return latest;
+  }
+
+  Revision.@Nullable Good inForce() {
+    return inForce;
+  }
+
+  void enforce(Revision.Good revision) {
+    inForce = revision;
+  }
+
+  boolean isSettled() {
+    return settled;
+  }
+
+  /** That of its largest revision. */
+  long footprint() {
+    return Math.max(footprint(inForce), Math.max(footprint(latest), footprint(pending)));
+  }
+
+  /** At a start. Only a file that was named outright may be a pipe. */
+  void readNow(long room, boolean mayBePipe) {
+    stamp = FileStamp.of(path);
+    hasSameLinkTarget();
+    latest = mayBePipe ? Revision.read(path, room, List.of()) : read(room);
+    settled = true;
+  }
+
+  /** Whether there is a new {@link #latest}. */
+  boolean poll(InPlaceWrites writes, LongSupplier room) {
+    if (hasChanged()) {
+      return false;
+    }
+    quietPolls++;
+    if (settled && !(quietPolls % RETRY_POLLS == 0 && mayFitNow(latest, room.getAsLong()))) {
+      return false;
+    }
+    if (pending == null) {
+      Revision read = read(room.getAsLong());
+      if (hasChanged()) {
+        return false; // What was read is not what has held still.
+      }
+      boolean inPlace = overwritten || writes.includes(path);
+      wait = inPlace && !read.equals(latest) ? InPlaceEdit.quietTime(inForce, read) : Duration.ZERO;
+      pending = read;
+    }
+    if (PolicyWatcher.POLL.multipliedBy(quietPolls).compareTo(wait) < 0) {
+      return false;
+    }
+    boolean differs = !pending.equals(latest);
+    latest = pending;
+    pending = null;
+    settled = true;
+    return differs;
+  }
+
+  private boolean hasChanged() {
+    FileStamp now = FileStamp.of(path);
+    if (now.equals(stamp)) {
+      return false;
+    }
+    overwritten = now.identity().equals(stamp.identity()) || hasSameLinkTarget();
+    stamp = now;
+    quietPolls = 0;
+    settled = false;
+    pending = null;
+    return true;
+  }
+
+  /**
+   * No event tells how a file behind a link was replaced. Only a link that leads elsewhere, as a
+   * ConfigMap's does after an update, shows that the new file was finished first.
+   */
+  private boolean hasSameLinkTarget() {
+    Path before = linkTarget;
+    try {
+      linkTarget = Files.isSymbolicLink(path) ? path.toRealPath() : null;
+    } catch (IOException betweenTwoFiles) {
+      return before != null;
+    }
+    return linkTarget != null && linkTarget.equals(before);
+  }
+
+  private Revision read(long room) {
+    if (stamp.special()) {
+      return new Revision.Bad(path + ": this is not a regular file (remove it)");
+    }
+    List<Revision> known = new ArrayList<>();
+    if (inForce != null) {
+      known.add(inForce);
+    }
+    if (latest != null && !mayFitNow(latest, room)) {
+      known.add(latest);
+    }
+    return Revision.read(path, room, known);
+  }
+
+  private static boolean mayFitNow(@Nullable Revision revision, long room) {
+    return revision instanceof Revision.Bad bad && room > bad.retryAbove();
+  }
+
+  private static long footprint(@Nullable Revision revision) {
+    return revision instanceof Revision.Good good ? good.footprint() : 0;
+  }
+}

@@ -1,0 +1,339 @@
+package dev.postern.engine.audit;
+
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.state.FileProblem;
+import dev.postern.engine.state.InUse;
+import dev.postern.engine.state.StateFolder;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The audit log as the proxy sees it. Any thread may call it, and only {@link #close} blocks. */
+public final class AuditLog implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
+
+  /** The writer wakes by the clock, so that a record costs its request no system call. */
+  private static final long BATCH_NANOS = 50_000_000;
+
+  /** A longer line counts as large. */
+  public static final int ORDINARY_RECORD_BYTES = 1024;
+
+  /** From {@code v} to {@code time}, and {@code prev}. */
+  private static final int CHAIN_FIELDS_BYTES = 170;
+
+  /** Beyond this, long paths could crowd other clients' intents out of the journal. */
+  private static final int ROOM_FOR_LARGE_INTENTS = 128 << 10;
+
+  private static final long LAST_SYNC_NANOS = 30_000_000_000L;
+
+  /** How often to sign, and how long a write may block before the log counts as down. */
+  record Intervals(Duration checkpointEvery, Duration stallAfter) {
+    static final Intervals DEFAULT = new Intervals(Duration.ofSeconds(10), Duration.ofSeconds(3));
+  }
+
+  interface SinkOpener {
+    Sink open() throws Misconfigured;
+  }
+
+  private final Journal journal;
+  private final Backlog backlog;
+  private final DiskQuota quota = new DiskQuota();
+  private final ChainWriter writer;
+  private final Deque<AutoCloseable> files;
+  private final long stallNanos;
+  private final Thread writing = new Thread(this::write, "audit-writer");
+  private final Thread watching = new Thread(this::watch, "audit-watchdog");
+  private volatile boolean closing;
+  private volatile boolean whole;
+  private volatile Consumer<RequestRecord> observer = record -> {};
+
+  private AuditLog(
+      StateFolder state, CheckpointKey key, Sink sink, Deque<AutoCloseable> files, Intervals pace)
+      throws IOException {
+    this.files = files;
+    journal = new Journal(state);
+    files.push(journal::close);
+    backlog = new Backlog(journal);
+    writer = new ChainWriter(backlog, journal, quota, sink, state, key, pace.checkpointEvery());
+    stallNanos = pace.stallAfter().toNanos();
+  }
+
+  /** Claims the state folder until {@link #close}, and takes up the chain where it stopped. */
+  public static AuditLog open(AuditSettings settings, Path stateDir) throws Misconfigured {
+    return open(settings, stateDir, () -> openSink(settings), Intervals.DEFAULT);
+  }
+
+  /** Signs with the state folder's key, but claims only {@code chainDir}, which keeps the place. */
+  public static AuditLog open(AuditSettings settings, Path stateDir, Path chainDir)
+      throws Misconfigured {
+    return open(settings, stateDir, chainDir, () -> openSink(settings), Intervals.DEFAULT);
+  }
+
+  static AuditLog open(AuditSettings settings, Path stateDir, SinkOpener opener, Intervals pace)
+      throws Misconfigured {
+    return open(settings, stateDir, stateDir, opener, pace);
+  }
+
+  private static AuditLog open(
+      AuditSettings settings, Path stateDir, Path chainDir, SinkOpener opener, Intervals pace)
+      throws Misconfigured {
+    StateFolder keys = StateFolder.open(stateDir);
+    StateFolder state = StateFolder.open(chainDir);
+    Deque<AutoCloseable> files = new ArrayDeque<>();
+    files.push(state.lock());
+    try {
+      CheckpointKey key = CheckpointKey.open(settings.signingKey(), keys);
+      Sink sink = opener.open();
+      files.push(sink);
+      AuditLog log = new AuditLog(state, key, sink, files, pace);
+      log.writing.setDaemon(true);
+      log.watching.setDaemon(true);
+      log.writing.start();
+      log.watching.start();
+      return log;
+    } catch (IOException e) {
+      files.forEach(AuditLog::release);
+      throw FileProblem.of(chainDir, "keep the audit chain's place and journal", e);
+    } catch (Misconfigured e) {
+      files.forEach(AuditLog::release);
+      throw e;
+    }
+  }
+
+  /** The log of the chain kept in this folder, if its last run has not stopped cleanly. */
+  public static @Nullable Path unfinishedLog(Path chainDir) throws Misconfigured {
+    try {
+      SavedChainPosition bookmark = SavedChainPosition.read(StateFolder.open(chainDir));
+      return bookmark == null || bookmark.closed() ? null : Path.of(bookmark.sink());
+    } catch (IOException e) {
+      throw FileProblem.of(chainDir, "read the audit chain's place", e);
+    }
+  }
+
+  static Sink openSink(AuditSettings settings) throws Misconfigured {
+    Path file = settings.file();
+    if (file == null || file.equals(Path.of("/dev/stdout"))) {
+      return StreamSink.stdout();
+    }
+    try {
+      if (Files.exists(file) && !Files.isRegularFile(file)) {
+        return new StreamSink(file.toString(), FileChannel.open(file, StandardOpenOption.WRITE));
+      }
+      return new FileSink(file, settings.rotateBytes(), settings.keepFiles());
+    } catch (FileSink.Taken e) {
+      throw new InUse(String.valueOf(FileProblem.of(file, "open the audit log", e).getMessage()));
+    } catch (IOException e) {
+      throw FileProblem.of(file, "open the audit log", e);
+    }
+  }
+
+  /** False while records cannot be written. Requests must then be refused. */
+  public boolean available() {
+    return backlog.available();
+  }
+
+  /** Whether records come faster than they are written. False while the log is down. */
+  public boolean congested() {
+    return backlog.congested();
+  }
+
+  /** Runs {@code waiter} once, on any thread, when the log is no longer congested. */
+  public void whenDrained(Runnable waiter) {
+    backlog.whenDrained(waiter);
+  }
+
+  /** False while the log is down, or this request's client has used up its part of a full disk. */
+  public boolean accepts(RequestRecord record) {
+    return backlog.available() && !quota.isUsedUp(record);
+  }
+
+  /**
+   * Makes sure that a request gets a record, however the process ends. Call it before anything of
+   * the request leaves. If it returns false, nothing may.
+   */
+  public boolean intend(RequestRecord record) {
+    Event event = RequestFields.interrupted(record, false);
+    if (isLarge(event) && journal.usedBytes() > ROOM_FOR_LARGE_INTENTS) {
+      event = RequestFields.interrupted(record, true);
+    }
+    Journal.Entry kept = journal.keepIntent(event, record.intent());
+    if (kept != null) {
+      record.intent(kept);
+    }
+    return kept != null;
+  }
+
+  public void request(RequestRecord record) {
+    request(record, false);
+  }
+
+  /**
+   * Records a request that has ended; {@code brief} cuts a large record short. Returns about how
+   * many bytes its line has, or would have if it were not cut.
+   */
+  public int request(RequestRecord record, boolean brief) {
+    Event full = RequestFields.request(record, false);
+    Event event = brief && isLarge(full) ? RequestFields.request(record, true) : full;
+    quota.charge(record, sizeOf(event));
+    add(event, record.intent());
+    record.intent(null);
+    observer.accept(record);
+    return sizeOf(full);
+  }
+
+  /** Shows {@code observer} each request that ends, on the request's own thread. */
+  public void onRequest(Consumer<RequestRecord> observer) {
+    this.observer = observer;
+  }
+
+  /** As {@link #request}, for one that is still open. */
+  public int start(RequestRecord record, boolean brief) {
+    Event full = RequestFields.start(record, false);
+    Event event = brief && isLarge(full) ? RequestFields.start(record, true) : full;
+    quota.charge(record, sizeOf(event));
+    add(event, null);
+    return sizeOf(full);
+  }
+
+  /** Counts a request that was refused with no record, since the log did not accept one. */
+  public void countUnrecorded(RequestRecord record) {
+    if (!quota.countRefusal(record)) {
+      backlog.countRefusal();
+    }
+  }
+
+  public void policyLoaded(String name, String hash) {
+    add(
+        Event.of(
+            "policy",
+            out -> out.field("result", "loaded").field("policy", name).field("policy_hash", hash)),
+        null);
+  }
+
+  public void policyFailed(String problems) {
+    add(
+        Event.of(
+            "policy",
+            out -> out.field("result", "failed").field("error", problems, Event.MAX_LONG_TEXT)),
+        null);
+  }
+
+  /** Writes what is queued and a last checkpoint. Gives up only on a sink that takes nothing. */
+  @Override
+  public synchronized void close() {
+    if (closing) {
+      return;
+    }
+    closing = true;
+    LockSupport.unpark(writing);
+    long began = System.nanoTime();
+    boolean interrupted = false;
+    while (writing.isAlive() && !givesUp(System.nanoTime() - began)) {
+      try {
+        writing.join(50);
+      } catch (InterruptedException e) {
+        interrupted = true;
+      }
+    }
+    backlog.close();
+    if (!whole) {
+      backlog.reportRefusals();
+      reportUnfinished();
+    }
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** After {@link #close}: whether the log has every record. If not, stderr has said so. */
+  public boolean isWhole() {
+    return whole;
+  }
+
+  private boolean givesUp(long waitedNanos) {
+    return writer.hasWrittenAll()
+        ? waitedNanos > LAST_SYNC_NANOS
+        : stalled() && waitedNanos > stallNanos;
+  }
+
+  /** On a thread of its own, since stderr may be blocked along with stdout. */
+  private void reportUnfinished() {
+    Thread report =
+        new Thread(
+            () ->
+                LOG.error(
+                    "The audit log is incomplete: {} records are lost, and the next start with this state folder writes any others",
+                    journal.unsaved()));
+    report.setDaemon(true);
+    report.start();
+    try {
+      report.join(500);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  private void add(Event event, Journal.@Nullable Entry intent) {
+    backlog.add(event, intent);
+    // A request with an intent has been recorded as interrupted, or will be.
+    if (closing && intent == null && !writing.isAlive()) {
+      whole = false;
+      LOG.error("A record came after the audit log had closed, and is lost");
+    }
+  }
+
+  private static int sizeOf(Event event) {
+    return event.text().length + CHAIN_FIELDS_BYTES;
+  }
+
+  private static boolean isLarge(Event event) {
+    return sizeOf(event) > ORDINARY_RECORD_BYTES;
+  }
+
+  private void write() {
+    try {
+      while (!closing) {
+        writer.drain();
+        LockSupport.parkNanos(BATCH_NANOS);
+      }
+      whole = writer.finish();
+    } finally {
+      // Even a writer that dies of a bug leaves the proxy refusing.
+      backlog.close();
+      backlog.wakeWaiters();
+      backlog.reportRefusals();
+      files.forEach(AuditLog::release);
+    }
+  }
+
+  private void watch() {
+    while (writing.isAlive()) {
+      LockSupport.parkNanos(stallNanos / 6);
+      if (stalled() && !writer.hasWrittenAll()) {
+        backlog.down("a write to the audit log is blocked");
+      }
+    }
+  }
+
+  private boolean stalled() {
+    return writer.nanosSinceProgress() > stallNanos;
+  }
+
+  private static void release(AutoCloseable resource) {
+    try {
+      resource.close();
+    } catch (Exception e) {
+      LOG.debug("Cannot release a file of the audit log", e);
+    }
+  }
+}

@@ -1,0 +1,28 @@
+package dev.postern.engine.audit;
+
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where records go.
+ *
+ * @param file null for stdout
+ * @param rotateBytes the size at which the file is rotated; 0 for never
+ * @param keepFiles how many rotated files stay; 0 for all
+ * @param signingKey an Ed25519 key for checkpoints; null to make one in the state folder
+ * @param clientBytesPerSecond how fast one client's records may come before its requests wait
+ */
+public record AuditSettings(
+    @Nullable Path file,
+    long rotateBytes,
+    int keepFiles,
+    @Nullable Path signingKey,
+    long clientBytesPerSecond) {
+  /** Over 100,000 ordinary records. */
+  public static final long CLIENT_BYTES_PER_SECOND = 64 << 20;
+
+  public AuditSettings(
+      @Nullable Path file, long rotateBytes, int keepFiles, @Nullable Path signingKey) {
+    this(file, rotateBytes, keepFiles, signingKey, CLIENT_BYTES_PER_SECOND);
+  }
+}

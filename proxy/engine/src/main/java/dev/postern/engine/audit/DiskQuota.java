@@ -1,0 +1,125 @@
+package dev.postern.engine.audit;
+
+import dev.postern.core.identity.Client;
+import java.net.InetAddress;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Shares out the last of the log's disk. While room is low, a client is refused once its records
+ * have taken half as much as is still free. So it can take a third, and the others go on.
+ */
+final class DiskQuota {
+  private static final Logger LOG = LoggerFactory.getLogger(DiskQuota.class);
+  private static final long LOW_BYTES = 64 << 20;
+
+  /** A client that has written less is not to blame, however full the disk is. */
+  private static final long MODEST_BYTES = 64 << 10;
+
+  private static final int MAX_CLIENTS = 4096;
+
+  private record Key(InetAddress source, @Nullable String client) {
+    static Key of(RequestRecord record) {
+      Client client = record.client();
+      return new Key(record.source(), client == null ? null : client.id());
+    }
+  }
+
+  private static final class Usage {
+    final @Nullable Client client;
+    final AtomicLong bytes = new AtomicLong();
+    final AtomicLong refused = new AtomicLong();
+
+    // Only the writer's thread touches these two.
+    long reported;
+    long sinceMillis;
+
+    Usage(@Nullable Client client) {
+      this.client = client;
+    }
+  }
+
+  private final Map<Key, Usage> byClient = new ConcurrentHashMap<>();
+  private volatile boolean low;
+  private volatile long allowedBytes = Long.MAX_VALUE;
+  private long mostFree;
+
+  void charge(RequestRecord record, int bytes) {
+    if (low) {
+      Usage usage = byClient.computeIfAbsent(Key.of(record), key -> new Usage(record.client()));
+      usage.bytes.addAndGet(bytes);
+    }
+  }
+
+  boolean isUsedUp(RequestRecord record) {
+    return overdrawn(record) != null;
+  }
+
+  /** Counts a refusal if its client's quota is used up, and says whether. */
+  boolean countRefusal(RequestRecord record) {
+    Usage usage = overdrawn(record);
+    if (usage != null) {
+      usage.refused.incrementAndGet();
+    }
+    return usage != null;
+  }
+
+  /** Called by the writer between batches. {@code log} takes the counts that are due. */
+  void update(long freeBytes, Consumer<Event> log) {
+    low = freeBytes < LOW_BYTES;
+    mostFree = low ? Math.max(mostFree, freeBytes) : 0;
+    // Where old records are removed as fast as new ones come, nobody is filling the disk.
+    boolean filling = mostFree - freeBytes >= freeBytes / 4;
+    // On a full disk the next write fails, and the log is down for everyone.
+    boolean full = freeBytes < MODEST_BYTES;
+    allowedBytes = filling && !full ? Math.max(MODEST_BYTES, freeBytes / 2) : Long.MAX_VALUE;
+    byClient.forEach(
+        (key, usage) -> {
+          // The counts take room too, so the next one waits until the total has doubled.
+          if (usage.refused.get() > usage.reported || usage.bytes.get() <= allowedBytes) {
+            report(key, usage, log);
+          }
+          if (!low || (byClient.size() > MAX_CLIENTS && usage.bytes.get() <= MODEST_BYTES)) {
+            byClient.remove(key);
+          }
+        });
+  }
+
+  void reportAll(Consumer<Event> log) {
+    byClient.forEach((key, usage) -> report(key, usage, log));
+  }
+
+  private @Nullable Usage overdrawn(RequestRecord record) {
+    Usage usage = low ? byClient.get(Key.of(record)) : null;
+    return usage != null && usage.bytes.get() > allowedBytes ? usage : null;
+  }
+
+  private static void report(Key key, Usage usage, Consumer<Event> log) {
+    long count = usage.refused.getAndSet(0);
+    if (count == 0) {
+      return;
+    }
+    long now = System.currentTimeMillis();
+    if (usage.reported == 0) {
+      usage.sinceMillis = now;
+      LOG.error(
+          "The audit log's disk is nearly full; refusing the client at {}, which has written too much",
+          key.source().getHostAddress());
+    }
+    long millis = Math.max(0, now - usage.sinceMillis);
+    usage.reported += count;
+    usage.sinceMillis = now;
+    log.accept(
+        Event.of(
+            "outage",
+            out ->
+                RequestFields.client(out, key.source(), usage.client)
+                    .field("refused", count)
+                    .field("duration_ms", millis)));
+  }
+}

@@ -1,0 +1,85 @@
+package dev.postern.engine.credential;
+
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An origin's compressed bytes, for a client that is to get them as they are. Each waits here until
+ * the text that it stands for has passed the masker.
+ */
+final class CompressedCopy {
+  static final int MAX_HELD_BYTES = 128 * 1024;
+
+  /** An inflater whose output is full may have read a symbol that it has not yet written. */
+  private static final int READ_AHEAD_BYTES = 16;
+
+  /** Looks at the compressed bytes themselves: a gzip header can hold any text. */
+  private final Masker raw;
+
+  private @Nullable ByteBuf held;
+  private long decoded;
+  private long cleared;
+
+  // The first markedBytes of what is held may go once markedText bytes of text have been cleared.
+  private int markedBytes;
+  private long markedText;
+
+  CompressedCopy(Masker raw) {
+    this.raw = raw;
+  }
+
+  /**
+   * Takes the bytes that the inflater has read, and gives those that may go.
+   *
+   * @param text how much the inflater made of them
+   * @param passed how much text the masker let go meanwhile
+   * @param drained whether the inflater has written all that it can
+   */
+  ByteBuf exchange(ByteBuf read, int text, int passed, boolean drained) throws Refused {
+    ByteBuf waiting = held == null ? read.alloc().ioBuffer(read.readableBytes()) : held;
+    held = waiting.writeBytes(read);
+    decoded += text;
+    cleared += passed;
+
+    int ready = 0;
+    if (text > 0 && cleared >= markedText) {
+      int settled =
+          Math.max(markedBytes, waiting.readableBytes() - (drained ? 0 : READ_AHEAD_BYTES));
+      ready = cleared == decoded ? settled : markedBytes;
+      markedBytes = settled - ready;
+      markedText = decoded;
+    }
+    if (waiting.readableBytes() - ready > MAX_HELD_BYTES) {
+      throw new Refused(Reason.UPSTREAM_PROTOCOL, "The response's compression holds no data.");
+    }
+    return take(ready);
+  }
+
+  /** Call it only once all of the text has passed. */
+  ByteBuf rest() throws Refused {
+    return take(held == null ? 0 : held.readableBytes());
+  }
+
+  void close() {
+    if (held != null) {
+      held.release();
+      held = null;
+    }
+  }
+
+  private ByteBuf take(int count) throws Refused {
+    ByteBuf out = ByteBufAllocator.DEFAULT.ioBuffer(count);
+    try {
+      if (held != null && count > 0) {
+        raw.pass(held, count, true, out);
+        held.discardReadBytes();
+      }
+      return out.retain();
+    } finally {
+      out.release();
+    }
+  }
+}

@@ -1,0 +1,255 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.audit.RequestRecord;
+import dev.postern.engine.credential.Scrubber;
+import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.http.OriginLeg;
+import dev.postern.engine.http.ResponseHead;
+import dev.postern.engine.http.ResponseHead.Framing;
+import io.netty.buffer.ByteBuf;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import org.jspecify.annotations.Nullable;
+
+/** One response, from the origin's leg to the client's. A released leg calls it no more. */
+final class Download implements OriginLeg.Listener {
+  /** No window holds these back in HTTP/2, so their number must. */
+  private static final int MAX_INTERIM_RESPONSES = 64;
+
+  private final Relay relay;
+  private final ClientLeg client;
+  private final CredentialStage credentials;
+  private final @Nullable Scrubber scrubber;
+  private final RequestRecord record;
+  private final Relay.Outcome outcome;
+  private final Pipe body;
+  private @Nullable OriginLeg origin;
+  private @Nullable ResponseHead response;
+  private @Nullable ScrubbingSink scrubbing;
+  private long coveredHeadBytes = HeaderMemoryBudget.FREE_BYTES; // As much as the request has free.
+  private int interimResponses;
+  private boolean responded;
+  private boolean sawData;
+  private boolean inDoubt;
+
+  Download(
+      Relay relay,
+      OriginLeg origin,
+      ClientLeg client,
+      CredentialStage credentials,
+      RequestRecord record,
+      Relay.Outcome outcome) {
+    this.relay = relay;
+    this.origin = origin;
+    this.client = client;
+    this.credentials = credentials;
+    this.scrubber = credentials.scrubber();
+    this.record = record;
+    this.outcome = outcome;
+    this.body = new Pipe(origin, relay.permit());
+  }
+
+  boolean holdsOrigin() {
+    return origin != null;
+  }
+
+  boolean hasResponded() {
+    return responded;
+  }
+
+  void pump() {
+    if (scrubbing != null) {
+      scrubbing.drain();
+    }
+    body.pump();
+  }
+
+  void stop() {
+    body.close();
+    if (scrubbing != null) {
+      scrubbing.close();
+    }
+    releaseOrigin();
+  }
+
+  @Override
+  public void onHeadSize(long textBytes, int fields) {
+    long more = textBytes + (long) fields * HeaderMemoryBudget.FIELD_BYTES - coveredHeadBytes;
+    if (more > 0) {
+      coveredHeadBytes += more;
+      if (!relay.headerBudget().add(more)) {
+        outcome.fail(HeaderMemoryBudget.exhausted());
+      }
+    }
+  }
+
+  @Override
+  public void onInterim(ResponseHead interim) {
+    relay.moved();
+    if (++interimResponses > MAX_INTERIM_RESPONSES) {
+      violated("The server sent too many interim responses.");
+    } else {
+      client.inform(scrubber == null ? interim : scrubber.mask(interim));
+    }
+  }
+
+  @Override
+  public void onResponse(ResponseHead head) {
+    relay.moved();
+    credentials.answered(head.code());
+    if (scrubber == null) {
+      relay(head, new ToClient(), false);
+      return;
+    }
+    try {
+      if (scrubber.needsAnother(head)) {
+        abandon();
+        outcome.sendAgain(Scrubber.uncheckableRange());
+        return;
+      }
+      Scrubber.Scrubbed scrubbed = scrubber.response(head);
+      scrubbing =
+          new ScrubbingSink(
+              scrubbed.body(), new ToClient(), relay.loop(), this::pump, outcome::fail);
+      // Until the head has gone, the client can still be told why. A stream's head cannot wait.
+      boolean headWaits = scrubbed.mayBeRefused() && head.framing() == Framing.LENGTH;
+      relay(scrubbed.head(), scrubbing, headWaits);
+    } catch (Refused unreadable) {
+      outcome.fail(unreadable);
+    }
+  }
+
+  private void relay(ResponseHead head, Pipe.Sink sink, boolean headWaits) {
+    response = head;
+    if (head.switchesProtocol() && origin != null) {
+      relay.switchProtocol(origin, credentials);
+    }
+    if (!headWaits) {
+      respond();
+    }
+    body.connect(sink);
+  }
+
+  private void respond() {
+    if (!responded && response != null) {
+      responded = true;
+      record.status(response.code());
+      client.respond(response);
+    }
+  }
+
+  @Override
+  public void onData(ByteBuf data) {
+    relay.moved();
+    sawData = true;
+    if (response == null || (response.framing() == Framing.NONE && !response.switchesProtocol())) {
+      data.release();
+      violated("The server sent a body where none may be.");
+    } else {
+      body.add(data);
+    }
+  }
+
+  @Override
+  public void onEnd(HttpHeaders trailers) {
+    if (response == null || isShortOfItsLength(response)) {
+      violated("The response was cut short.");
+      return;
+    }
+    relay.upload().close();
+    releaseOrigin();
+    if (scrubber != null) {
+      scrubber.mask(trailers);
+    }
+    body.end(trailers);
+  }
+
+  @Override
+  public void onEndInDoubt() {
+    inDoubt = true;
+    onEnd(EmptyHttpHeaders.INSTANCE);
+  }
+
+  @Override
+  public void onWritable() {
+    relay.moved();
+    relay.upload().pump();
+  }
+
+  @Override
+  public void onGone() {
+    onBroken(
+        new Refused(
+            Reason.UPSTREAM_PROTOCOL, "The server broke off before its response was complete."));
+  }
+
+  @Override
+  public void onBroken(Refused why) {
+    if (response != null || interimResponses > 0) {
+      outcome.fail(why);
+      return;
+    }
+    boolean turnedAway = origin != null && origin.wasTurnedAway();
+    abandon();
+    outcome.unanswered(why, turnedAway);
+  }
+
+  /** Leaves the request's end in place for another attempt. */
+  private void abandon() {
+    relay.upload().connect(null);
+    stop();
+  }
+
+  private void releaseOrigin() {
+    OriginLeg leg = origin;
+    origin = null;
+    if (leg != null) {
+      relay.permit().watch(client, null);
+      leg.release();
+    }
+  }
+
+  private void violated(String detail) {
+    outcome.fail(new Refused(Reason.UPSTREAM_PROTOCOL, detail));
+  }
+
+  /** Netty lets an HTTP/2 response that has a length end with no data at all. */
+  private boolean isShortOfItsLength(ResponseHead head) {
+    return head.framing() != Framing.NONE
+        && !sawData
+        && !"0".equals(head.headers().get(HttpHeaderNames.CONTENT_LENGTH, "0"));
+  }
+
+  private final class ToClient implements Pipe.Sink {
+    @Override
+    public boolean isWritable() {
+      return client.isWritable();
+    }
+
+    @Override
+    public void write(ByteBuf data) {
+      respond();
+      relay.moved();
+      record.addBytesDown(data.readableBytes());
+      client.write(data);
+    }
+
+    @Override
+    public void end(HttpHeaders trailers) {
+      respond();
+      if (!trailers.isEmpty()) {
+        outcome.endWith(trailers);
+        return;
+      }
+      outcome.ended(!inDoubt);
+      if (inDoubt) {
+        client.endInDoubt();
+      } else {
+        client.end(trailers);
+      }
+    }
+  }
+}

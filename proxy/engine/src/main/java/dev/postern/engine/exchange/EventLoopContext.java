@@ -1,0 +1,102 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.engine.upstream.Origins;
+import dev.postern.engine.upstream.Resolver;
+import io.netty.channel.EventLoop;
+import java.net.InetAddress;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One event loop and what it owns. A client's connection, its requests and their origins' all stay
+ * on one event loop, so none of them needs a lock.
+ */
+public final class EventLoopContext {
+  /** One sweep keeps every deadline, which is far cheaper than a timer for each request. */
+  private static final long TICK_MILLIS = 100;
+
+  /** Something open: a connection or a request. */
+  public interface Member {
+    void tick(long nowNanos);
+
+    /** Policies or identities have changed. */
+    default void revalidate() {}
+  }
+
+  private final EventLoop loop;
+  private final Services services;
+  private final Resolver resolver;
+  private final Origins origins;
+  private final Set<Member> members = new HashSet<>();
+  private long day;
+
+  public EventLoopContext(EventLoop loop, Services services, Resolver resolver, Origins origins) {
+    this.loop = loop;
+    this.services = services;
+    this.resolver = resolver;
+    this.origins = origins;
+    loop.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
+    loop.scheduleWithFixedDelay(services.quotas()::forgetUnused, 1, 1, TimeUnit.MINUTES);
+  }
+
+  public EventLoop loop() {
+    return loop;
+  }
+
+  public Services services() {
+    return services;
+  }
+
+  public void join(Member member) {
+    members.add(member);
+  }
+
+  public void leave(Member member) {
+    members.remove(member);
+  }
+
+  /** Ends what is no longer allowed. Any thread may call it. */
+  public void revalidate() {
+    loop.execute(() -> List.copyOf(members).forEach(Member::revalidate));
+  }
+
+  /** Whether this client is flooding the audit log, or the log is behind for everyone. */
+  public boolean mustWait(InetAddress source) {
+    return services.quotas().delayNanos(source) > 0 || services.audit().congested();
+  }
+
+  /** Runs the action on this event loop when the wait is over. */
+  public Future<?> afterWait(InetAddress source, Runnable action) {
+    return loop.schedule(
+        () -> services.audit().whenDrained(() -> loop.execute(action)),
+        services.quotas().delayNanos(source),
+        TimeUnit.NANOSECONDS);
+  }
+
+  Resolver resolver() {
+    return resolver;
+  }
+
+  Origins origins() {
+    return origins;
+  }
+
+  private void tick() {
+    long today = Math.floorDiv(services.clock().millis(), TimeUnit.DAYS.toMillis(1));
+    if (today != day) {
+      day = today;
+      revalidate(); // A rule may have expired.
+    }
+    long now = System.nanoTime();
+    for (Member member : members.toArray(Member[]::new)) {
+      try {
+        member.tick(now);
+      } catch (RuntimeException e) {
+        InternalErrors.log(e); // Thrown on, it would end the sweep, and with it every timeout.
+      }
+    }
+  }
+}

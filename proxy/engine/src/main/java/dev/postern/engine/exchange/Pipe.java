@@ -1,0 +1,144 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.engine.http.Leg;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.HttpHeaders;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One body on its way from one leg to the other.
+ *
+ * <p>The source is read only while the sink is writable. What arrives regardless, or before there
+ * is a sink, waits in one buffer. That bounds memory by the source's window, however finely the
+ * peer slices its data.
+ */
+final class Pipe {
+  /** Enough that a small early body never costs a pause and a resume of the socket. */
+  private static final int EARLY_BYTES = 32 * 1024;
+
+  /** A slice smaller than this is copied, or it would keep a whole read buffer alive. */
+  private static final int SMALL_BYTES = 2048;
+
+  /** Where the body goes. */
+  interface Sink {
+    boolean isWritable();
+
+    void write(ByteBuf data);
+
+    void end(HttpHeaders trailers);
+
+    /** Whether it copies what it is given, and so keeps no read buffer alive. */
+    default boolean copies() {
+      return false;
+    }
+  }
+
+  private final RequestPermit permit;
+  private @Nullable Leg source;
+  private @Nullable Sink sink;
+  private @Nullable ByteBuf waiting;
+  private @Nullable HttpHeaders trailers;
+  private int earlyBytes = EARLY_BYTES;
+  private int counted;
+  private long received;
+  private boolean closed;
+
+  Pipe(Leg source, RequestPermit permit) {
+    this.permit = permit;
+    this.source = source;
+  }
+
+  /** A second sink gets the end again, which is all that a retried request has. */
+  void connect(@Nullable Sink newSink) {
+    sink = newSink;
+    pump();
+  }
+
+  void add(ByteBuf data) {
+    if (closed) {
+      data.release();
+      return;
+    }
+    received += data.readableBytes();
+    if (received > EARLY_BYTES
+        && source != null
+        && source.hasNarrowWindow()
+        && permit.takeWideWindow()) {
+      source.widenWindow();
+    }
+    if (waiting == null
+        && sink != null
+        && sink.isWritable()
+        && (data.readableBytes() >= SMALL_BYTES || sink.copies())) {
+      waiting = data; // Gone again before anything could be appended to it.
+    } else {
+      if (waiting == null) {
+        waiting = data.alloc().ioBuffer(data.readableBytes());
+      }
+      waiting.writeBytes(data);
+      data.release();
+    }
+    pump();
+  }
+
+  /** Reads on, while there is no sink, until this much waits. */
+  void holdUpTo(int bytes) {
+    earlyBytes = bytes;
+    pump();
+  }
+
+  /** What has come and not yet gone. It stays the pipe's. */
+  ByteBuf waiting() {
+    return waiting == null ? Unpooled.EMPTY_BUFFER : waiting;
+  }
+
+  boolean hasEnded() {
+    return trailers != null;
+  }
+
+  /** The source is not touched again, so it may be released. */
+  void end(HttpHeaders last) {
+    source = null;
+    trailers = last;
+    pump();
+  }
+
+  /** Moves what can be moved. Call it when the sink becomes writable. */
+  void pump() {
+    Sink to = sink;
+    if (to != null && waiting != null && (to.isWritable() || trailers != null)) {
+      ByteBuf data = waiting;
+      waiting = null;
+      to.write(data);
+    }
+    count();
+    if (to != null && to == sink && waiting == null && trailers != null) {
+      sink = null;
+      to.end(trailers);
+    }
+    if (source != null) {
+      source.setReading(
+          sink != null
+              ? sink.isWritable()
+              : waiting == null || waiting.readableBytes() < earlyBytes);
+    }
+  }
+
+  void close() {
+    closed = true;
+    source = null;
+    sink = null;
+    if (waiting != null) {
+      waiting.release();
+      waiting = null;
+      count();
+    }
+  }
+
+  private void count() {
+    int before = counted;
+    counted = waiting == null ? 0 : waiting.capacity();
+    permit.pipeHolds(counted - before);
+  }
+}

@@ -1,0 +1,173 @@
+package dev.postern.engine.exchange;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import dev.postern.core.git.GitErrors;
+import dev.postern.core.net.Authority;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.audit.RequestRecord;
+import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.http.ResponseHead;
+import dev.postern.engine.http.ResponseHead.Framing;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** A refusal, in the form that its client will show. Its reader is an agent that would retry. */
+final class RefusalResponse {
+  private final Refused why;
+  private final RequestRecord record;
+  private final @Nullable String contact;
+  private final @Nullable PushGate push;
+  private final boolean goneOut;
+  private final HttpHeaders headers = new DefaultHttpHeaders();
+
+  RefusalResponse(
+      Refused why,
+      RequestRecord record,
+      @Nullable String contact,
+      @Nullable PushGate push,
+      boolean goneOut) {
+    this.goneOut = goneOut;
+    this.push = push;
+    this.why = why;
+    this.record = record;
+    this.contact = contact;
+  }
+
+  /** {@code request} is null when not even its head could be read. */
+  void send(@Nullable RequestHead request, ClientLeg client) {
+    HttpHeaders asked = request == null ? EmptyHttpHeaders.INSTANCE : request.headers();
+    String type = asked.get(HttpHeaderNames.CONTENT_TYPE, "").toLowerCase(Locale.ROOT);
+    String accept = asked.get(HttpHeaderNames.ACCEPT, "").toLowerCase(Locale.ROOT);
+    headers.add("Postern-Reason", why.reason().code());
+    headers.add("Postern-Request-Id", record.id());
+    headers.add("Proxy-Status", "postern; error=" + why.reason().proxyStatus());
+    headers.add("Cache-Control", "no-store");
+    if (why.retryAfterSeconds() > 0) {
+      headers.add("Retry-After", why.retryAfterSeconds());
+    }
+    int status = why.status();
+    byte[] body;
+    if (status == 407) {
+      headers.add("Proxy-Authenticate", "Basic realm=\"postern\"");
+      body = plain();
+    } else if (type.startsWith("application/grpc")) {
+      status = 200;
+      body = grpc();
+    } else if (GitErrors.isRpc(type) && why.reason() != Reason.UPLOAD_TOO_LARGE) {
+      // Only a plain 413 stops git in the middle of a pack.
+      status = 200;
+      headers.add("Content-Type", GitErrors.resultType(type));
+      byte[] report = push == null ? null : push.report(text());
+      body = report != null ? report : GitErrors.fatal(type, text());
+    } else {
+      body = accept.contains("json") ? json() : plain();
+    }
+    if (body.length > 0) {
+      headers.addInt("Content-Length", body.length);
+    }
+    boolean bodyless = body.length == 0 || (request != null && request.isHead());
+    client.respond(
+        new ResponseHead(statusLine(status), headers, bodyless ? Framing.NONE : Framing.LENGTH));
+    if (!bodyless) {
+      client.write(Unpooled.wrappedBuffer(body));
+    }
+    client.end(EmptyHttpHeaders.INSTANCE);
+  }
+
+  /** The phrase is all that pip and some other tools show of a response. */
+  private HttpResponseStatus statusLine(int status) {
+    String usual = HttpResponseStatus.valueOf(status).reasonPhrase();
+    return new HttpResponseStatus(status, usual + " (Postern: " + why.reason().code() + ")");
+  }
+
+  private String text() {
+    return headline() + "\n" + why.detail() + "\n" + advice() + "\n";
+  }
+
+  private String headline() {
+    Authority authority = record.authority();
+    String origin = authority == null ? "the server" : authority.host().toString();
+    return switch (why.reason().fault()) {
+      case POLICY ->
+          "Blocked by the sandbox's egress policy, not by " + origin + ". Retrying will not help.";
+      case REQUEST ->
+          "Refused by the sandbox's egress proxy, not by " + origin + ". Retrying will not help.";
+      case PACE ->
+          "Slowed by the sandbox's egress policy, not by " + origin + ". Wait, then retry.";
+      case ORIGIN -> "The sandbox's egress proxy got no usable answer from " + origin + ".";
+      case PROXY ->
+          "The sandbox's egress proxy cannot serve this now; "
+              + origin
+              + (goneOut ? " may have acted on the request." : " was not asked.");
+    };
+  }
+
+  private String advice() {
+    String whom = contact == null ? "the proxy's operator" : contact;
+    String ask = "contact " + whom + " and quote " + record.id() + ".";
+    return switch (why.reason().fault()) {
+      case POLICY -> "Tell the user. To ask for access, " + ask;
+      case REQUEST -> "Mend the request. For help, " + ask;
+      case PACE -> "To ask for more, " + ask;
+      case ORIGIN, PROXY -> "A later retry may work. If it goes on, tell the user to " + ask;
+    };
+  }
+
+  private byte[] plain() {
+    headers.add("Content-Type", "text/plain; charset=utf-8");
+    return text().getBytes(UTF_8);
+  }
+
+  /** npm prints {@code error}, and most API clients print {@code message}. */
+  private byte[] json() {
+    headers.add("Content-Type", "application/json");
+    String message = quote(oneLine());
+    return "{\"error\":%s,\"message\":%s,\"reason\":%s,\"request_id\":%s,\"contact\":%s}\n"
+        .formatted(message, message, quote(why.reason().code()), quote(record.id()), quote(contact))
+        .getBytes(UTF_8);
+  }
+
+  private byte[] grpc() {
+    StringBuilder message = new StringBuilder();
+    for (byte b : oneLine().getBytes(UTF_8)) {
+      message.append(b < ' ' || b > '~' || b == '%' ? "%%%02X".formatted(b) : (char) b);
+    }
+    headers.add("Content-Type", "application/grpc");
+    headers.addInt("grpc-status", grpcStatus());
+    headers.add("grpc-message", message);
+    return new byte[0];
+  }
+
+  private int grpcStatus() {
+    int invalidArgument = 3;
+    int permissionDenied = 7;
+    int resourceExhausted = 8;
+    int unavailable = 14;
+    return switch (why.reason().fault()) {
+      case REQUEST -> invalidArgument;
+      case POLICY -> why.reason() == Reason.UPLOAD_TOO_LARGE ? resourceExhausted : permissionDenied;
+      case PACE -> resourceExhausted;
+      case ORIGIN, PROXY -> unavailable;
+    };
+  }
+
+  private String oneLine() {
+    return text().strip().replace('\n', ' ');
+  }
+
+  private static String quote(@Nullable String text) {
+    return text == null
+        ? "null"
+        : '"' + new String(JsonStringEncoder.getInstance().quoteAsString(text)) + '"';
+  }
+}

@@ -1,0 +1,22 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.core.net.Authority;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.http.RawLeg;
+import java.util.function.Consumer;
+
+/** How a client asked for a host and port (CONNECT, SOCKS or by SNI), and so how it is answered. */
+public interface TunnelResponder {
+  /** Says yes, and reads the requests that follow. */
+  void intercept(Authority target);
+
+  /** Says yes, and hands over the bytes that follow. {@code join} must start to listen. */
+  void splice(Consumer<RawLeg> join);
+
+  /** Whether to say no at once, rather than in answer to each request, where it can be read. */
+  boolean refusesOutright(Refused why, Authority target);
+
+  /** {@code inHttp} writes the answer, if HTTP is what the client speaks. */
+  void refuse(Refused why, Consumer<ClientLeg> inHttp);
+}

@@ -1,0 +1,57 @@
+package dev.postern.engine.secret;
+
+import java.security.MessageDigest;
+import java.util.Arrays;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A value that must not be printed. Only {@link #reveal()} gives it up. */
+public final class Secret {
+  private final byte[] value;
+  private final int hash;
+  private final @Nullable Lease lease;
+
+  private Secret(byte[] value, @Nullable Lease lease) {
+    this.lease = lease;
+    this.value = value;
+    this.hash = Arrays.hashCode(value);
+  }
+
+  public static Secret of(byte[] value) {
+    return new Secret(value.clone(), null);
+  }
+
+  /** This value as granted by that lease, or by none. */
+  Secret under(@Nullable Lease granted) {
+    return Objects.equals(granted, lease) ? this : new Secret(value, granted);
+  }
+
+  @Nullable Lease lease() {
+    return lease;
+  }
+
+  public int length() {
+    return value.length;
+  }
+
+  /** A copy of the value. */
+  public byte[] reveal() {
+    return value.clone();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other == this
+        || (other instanceof Secret secret && MessageDigest.isEqual(value, secret.value));
+  }
+
+  @Override
+  public int hashCode() {
+    return hash;
+  }
+
+  @Override
+  public String toString() {
+    return "Secret[hidden]";
+  }
+}

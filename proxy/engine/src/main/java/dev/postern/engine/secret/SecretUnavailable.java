@@ -1,0 +1,59 @@
+package dev.postern.engine.secret;
+
+import java.util.concurrent.TimeoutException;
+
+/**
+ * Why a secret cannot be had, for the operator's log. It has no cause attached, because a library's
+ * message may quote the value or the token.
+ */
+public final class SecretUnavailable extends Exception {
+  private static final long serialVersionUID = 1L;
+
+  /** What a failure means for a value that is already cached. */
+  enum Kind {
+    /** The source gave no verdict, so the value may serve on. */
+    OUTAGE,
+    /** The source says that the value is gone, forbidden or unusable. */
+    WITHDRAWN,
+    /** As withdrawn, and each further try would make and revoke a real credential. */
+    WASTED,
+    /** The secret is dynamic, and was asked for on behalf of every client at once. */
+    NOT_SHARED
+  }
+
+  private final String why;
+  private final Kind kind;
+
+  SecretUnavailable(String why) {
+    this(Kind.OUTAGE, why);
+  }
+
+  SecretUnavailable(Kind kind, String why) {
+    super(why, null, false, false);
+    this.kind = kind;
+    this.why = why;
+  }
+
+  static SecretUnavailable withdrawn(String why) {
+    return new SecretUnavailable(Kind.WITHDRAWN, why);
+  }
+
+  static SecretUnavailable from(Throwable failure) {
+    if (failure instanceof SecretUnavailable unavailable) {
+      return unavailable;
+    }
+    // The class alone: an unknown message may quote the value.
+    return new SecretUnavailable(
+        failure instanceof TimeoutException
+            ? "the read did not finish in time"
+            : "the read failed with " + failure.getClass().getName());
+  }
+
+  public String why() {
+    return why;
+  }
+
+  Kind kind() {
+    return kind;
+  }
+}

@@ -1,0 +1,45 @@
+package dev.postern.engine.secret;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.regex.Pattern;
+
+/** The one check between a source's text and a {@link Secret} that is fit for a header. */
+final class SecretValue {
+  static final int MAX_BYTES = 64 * 1024;
+  private static final Pattern SPACE_AT_AN_END = Pattern.compile("^\\p{Z}|\\p{Z}\\z");
+  private static final Pattern INVISIBLE = Pattern.compile("\\p{Cf}");
+
+  private SecretValue() {}
+
+  static Secret check(String text) throws SecretUnavailable {
+    byte[] value = text.getBytes(UTF_8);
+    if (value.length == 0) {
+      throw new SecretUnavailable("the value is empty");
+    }
+    if (value.length > MAX_BYTES) {
+      throw new SecretUnavailable("the value is longer than 64 KiB");
+    }
+    for (byte b : value) {
+      if (b == '\n' || b == '\r') {
+        throw new SecretUnavailable("the value holds a line break");
+      }
+      if (b == 0) {
+        throw new SecretUnavailable(
+            "the value holds NUL, as UTF-32 and unmarked UTF-16 do, which is a control character");
+      }
+      if ((b >= 0 && b < ' ') || b == 0x7f) {
+        throw new SecretUnavailable("the value holds a control character");
+      }
+    }
+    if (INVISIBLE.matcher(text).find()) {
+      throw new SecretUnavailable(
+          "the value holds a byte order mark or another invisible character");
+    }
+    // An origin would trim the space, and so receive something other than the secret.
+    if (SPACE_AT_AN_END.matcher(text).find()) {
+      throw new SecretUnavailable("the value starts or ends with a space");
+    }
+    return Secret.of(value);
+  }
+}

@@ -1,0 +1,49 @@
+package dev.postern.engine.server;
+
+import dev.postern.core.net.Authority;
+import dev.postern.engine.exchange.ConnectionInfo;
+import dev.postern.engine.exchange.TunnelResponder;
+import dev.postern.engine.http.RawLeg;
+import io.netty.channel.ChannelHandler;
+import java.util.function.Consumer;
+
+/** What every way of asking for a host does once the answer is yes. */
+abstract class AbstractTunnelResponder implements TunnelResponder {
+  protected final Connection connection;
+  private final ConnectionInfo connectionInfo;
+  private final ChannelHandler earlyData;
+
+  /** {@code earlyData} keeps what the client has sent early, and hands it on when it is removed. */
+  AbstractTunnelResponder(
+      Connection connection, ConnectionInfo connectionInfo, ChannelHandler earlyData) {
+    this.connection = connection;
+    this.connectionInfo = connectionInfo;
+    this.earlyData = earlyData;
+  }
+
+  /** Tells the client, and leaves the holder last in the pipeline. */
+  protected abstract void sayYes();
+
+  @Override
+  public final void intercept(Authority target) {
+    if (connection.channel().isActive()) {
+      open(() -> TunnelProtocolDetector.on(connection, connectionInfo, target));
+    }
+  }
+
+  @Override
+  public final void splice(Consumer<RawLeg> join) {
+    open(() -> join.accept(new RawLeg(connection.channel())));
+  }
+
+  private void open(Runnable installNext) {
+    sayYes();
+    connection.clearDeadline();
+    connection.onDrain(() -> {});
+    installNext.run();
+    connection.channel().config().setAutoRead(true);
+    if (connection.channel().pipeline().context(earlyData) != null) {
+      connection.channel().pipeline().remove(earlyData);
+    }
+  }
+}

@@ -1,0 +1,186 @@
+package dev.postern.engine.server;
+
+import dev.postern.core.net.Limits;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.exchange.Connect;
+import dev.postern.engine.exchange.EventLoopContext;
+import dev.postern.engine.exchange.HeaderMemoryBudget;
+import dev.postern.engine.exchange.InternalErrors;
+import dev.postern.engine.http.ConnectionLogin;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.handler.codec.DecoderException;
+import io.netty.handler.ssl.SslHandler;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One TCP connection from a sandbox, through all the protocols that it goes on to speak. It has at
+ * most one deadline at a time. It is first in the pipeline, below TLS.
+ */
+final class Connection extends ChannelInboundHandlerAdapter implements EventLoopContext.Member {
+  private final DuplexChannel channel;
+  private final InetAddress source;
+  private final EventLoopContext loopContext;
+  private final ProxyServer server;
+  private final HeaderMemoryBudget headerBudget;
+  private final ConnectionLogin login = new ConnectionLogin();
+  private final long openedNanos = System.nanoTime();
+  private @Nullable ChannelHandlerContext belowTls;
+  private @Nullable SslHandler tls;
+  private @Nullable Connect connect;
+  private @Nullable Runnable onDeadline;
+  private long deadlineNanos;
+  private @Nullable Runnable onDrain;
+
+  Connection(
+      DuplexChannel channel, InetAddress source, EventLoopContext loopContext, ProxyServer server) {
+    this.channel = channel;
+    this.source = source;
+    this.loopContext = loopContext;
+    this.server = server;
+    this.headerBudget = new HeaderMemoryBudget(loopContext.services().quotas(), source);
+  }
+
+  DuplexChannel channel() {
+    return channel;
+  }
+
+  InetAddress source() {
+    return source;
+  }
+
+  Duration age() {
+    return Duration.ofNanos(System.nanoTime() - openedNanos);
+  }
+
+  EventLoopContext loopContext() {
+    return loopContext;
+  }
+
+  Limits limits() {
+    return loopContext.services().limits();
+  }
+
+  HeaderMemoryBudget headerBudget() {
+    return headerBudget;
+  }
+
+  ConnectionLogin login() {
+    return login;
+  }
+
+  ProxyServer server() {
+    return server;
+  }
+
+  /** The TLS that carries the requests, if any: on a TLS listener it lies inside another. */
+  @Nullable SslHandler tls() {
+    return tls;
+  }
+
+  void speaksTls(SslHandler innermost) {
+    tls = innermost;
+  }
+
+  void tunnelFor(Connect newConnect) {
+    connect = newConnect;
+  }
+
+  /** Something inside the tunnel has a record, so the CONNECT needs none. */
+  void sawRequest() {
+    if (connect != null) {
+      connect.carriesRequest();
+      connect = null;
+    }
+  }
+
+  boolean tunnelLooksAllowed() {
+    return connect != null && connect.looksAllowed();
+  }
+
+  boolean tunnelNeedsHttp1() {
+    return connect != null && connect.needsHttp1();
+  }
+
+  void failTunnel(Refused why) {
+    if (connect != null) {
+      connect.closed(why);
+    }
+    channel.close();
+  }
+
+  void setDeadline(Duration wait, Runnable action) {
+    deadlineNanos = System.nanoTime() + wait.toNanos();
+    onDeadline = action;
+  }
+
+  void clearDeadline() {
+    onDeadline = null;
+  }
+
+  /** What to do, once, when the server begins to shut down. */
+  void onDrain(Runnable action) {
+    onDrain = action;
+  }
+
+  /** Closes with no goodbye from HTTP/2 or TLS. */
+  void drop() {
+    Objects.requireNonNull(belowTls).close();
+  }
+
+  /** Closes with a TCP reset, which not even a body that ends at the close can pass for its end. */
+  void reset() {
+    if (channel.isOpen()) {
+      channel.config().setOption(ChannelOption.SO_LINGER, 0);
+    }
+    drop();
+  }
+
+  /** For the last handler of the pipeline. A peer's failures are ordinary, and not logged. */
+  void failed(Throwable cause) {
+    // Epoll wraps its own I/O failures, as when reading resumes on a socket that the client left.
+    boolean io = cause instanceof IOException || cause.getCause() instanceof UncheckedIOException;
+    if (!(io || cause instanceof DecoderException)) {
+      InternalErrors.log(cause);
+    }
+    drop();
+  }
+
+  @Override
+  public void handlerAdded(ChannelHandlerContext ctx) {
+    belowTls = ctx;
+    loopContext.join(this);
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext ctx) {
+    ctx.fireChannelInactive();
+    loopContext.leave(this);
+    login.end();
+    if (connect != null) {
+      connect.closed(null);
+    }
+    server.closed(this);
+  }
+
+  @Override
+  public void tick(long nowNanos) {
+    Runnable due = onDeadline;
+    if (due != null && nowNanos - deadlineNanos >= 0) {
+      onDeadline = null;
+      due.run();
+    }
+    Runnable drain = onDrain;
+    if (drain != null && server.isDraining()) {
+      onDrain = null;
+      drain.run();
+    }
+  }
+}

@@ -1,0 +1,210 @@
+package dev.postern.engine.server;
+
+import dev.postern.core.net.Authority;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.exchange.Connect;
+import dev.postern.engine.exchange.ConnectionInfo;
+import dev.postern.engine.exchange.Exchange;
+import dev.postern.engine.exchange.Malformed;
+import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.http.Outbox;
+import dev.postern.engine.http.RequestHead;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.util.ReferenceCountUtil;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** HTTP/1.1 from a sandbox, on the proxy port or inside a tunnel: one request at a time. */
+final class Http1Connection extends ChannelInboundHandlerAdapter {
+  private final Connection connection;
+  private final ConnectionInfo connectionInfo;
+  private final RequestDecoder decoder;
+  private final Outbox outbox;
+  private @Nullable Http1ClientLeg current;
+  private @Nullable Runnable afterConnectHead;
+  private boolean headBegun;
+
+  private Http1Connection(Connection connection, ConnectionInfo connectionInfo) {
+    this.connection = connection;
+    this.connectionInfo = connectionInfo;
+    this.decoder =
+        new RequestDecoder(connection.limits(), connection.headerBudget(), this::awaitRestOfHead);
+    this.outbox = new Outbox(connection.channel());
+  }
+
+  static Http1Connection on(Connection connection, ConnectionInfo connectionInfo) {
+    Http1Connection http = new Http1Connection(connection, connectionInfo);
+    connection.channel().pipeline().addLast(http.decoder, http);
+    connection.onDrain(http::closeIfIdle);
+    // A tunnel may be opened ahead of need; a bare connection that says nothing has no excuse.
+    connection.setDeadline(
+        connectionInfo.tunnel() == null
+            ? connection.limits().headerTimeout()
+            : connection.limits().keepAliveTimeout(),
+        connection::drop);
+    return http;
+  }
+
+  /** Answers at once, and closes. */
+  void refuseUnread(Refused why) {
+    headBegun = false;
+    connection.sawRequest();
+    current = Http1ClientLeg.unread(connection, this, outbox);
+    Malformed.refuse(connection.loopContext(), connectionInfo, null, why, current);
+  }
+
+  /** The current request and its response are both over. */
+  void next() {
+    current = null;
+    connection.setDeadline(connection.limits().keepAliveTimeout(), connection.channel()::close);
+    // Else a client that sends but never reads would fill the memory with its answers.
+    if (!connection.channel().isWritable()) {
+      outbox.whenSent(sent -> decoder.readNextRequest());
+    } else if (connection.loopContext().mustWait(connection.source())) {
+      connection.loopContext().afterWait(connection.source(), decoder::readNextRequest);
+    } else {
+      decoder.readNextRequest();
+    }
+  }
+
+  void switchToWebSocket() {
+    decoder.passRawBytes();
+  }
+
+  @Override
+  public void channelRead(ChannelHandlerContext ctx, Object message) {
+    if (current == null && message instanceof HttpRequest request) {
+      begin(request);
+      ReferenceCountUtil.release(message);
+    } else if (current != null && message instanceof HttpContent content) {
+      Runnable connect = afterConnectHead;
+      afterConnectHead = null;
+      current.read(content);
+      if (connect != null) {
+        connect.run();
+      }
+    } else if (current != null && message instanceof ByteBuf frames) {
+      current.readFrames(frames);
+    } else {
+      ReferenceCountUtil.release(message);
+    }
+  }
+
+  private void begin(HttpRequest request) {
+    headBegun = false;
+    connection.clearDeadline();
+    connection.sawRequest();
+    ConnectionInfo from =
+        connectionInfo.tunnel() != null
+            ? connectionInfo
+            : new ConnectionInfo(
+                connectionInfo.source(),
+                Http1Heads.proxyPassword(request),
+                null,
+                connectionInfo.transparent());
+    Http1ClientLeg leg = new Http1ClientLeg(connection, this, outbox, request);
+    RequestHead head;
+    try {
+      head = Http1Heads.read(request, connection.limits());
+    } catch (Refused malformed) {
+      current = Http1ClientLeg.unread(connection, this, outbox);
+      Malformed.refuse(connection.loopContext(), from, null, malformed, current);
+      return;
+    }
+    current = leg;
+    if (head.method().equals("CONNECT") && connectionInfo.tunnel() == null) {
+      connect(from, head, leg);
+    } else {
+      Exchange exchange = new Exchange(connection.loopContext(), from, head, leg);
+      leg.listen(exchange.upload());
+      exchange.start();
+    }
+  }
+
+  private void connect(ConnectionInfo from, RequestHead head, Http1ClientLeg leg) {
+    Authority target;
+    try {
+      target = Connect.target(head);
+    } catch (Refused malformed) {
+      Malformed.refuse(connection.loopContext(), from, head, malformed, leg);
+      return;
+    }
+    Connect connect = new Connect(connection.loopContext(), from, head);
+    connection.tunnelFor(connect);
+    // Not yet: the decoder has one more message for this handler.
+    afterConnectHead = () -> connect.start(target, new ConnectResponder(from, leg));
+  }
+
+  private void awaitRestOfHead() {
+    if (current == null) {
+      headBegun = true;
+      connection.setDeadline(
+          connection.limits().headerTimeout(),
+          () -> refuseUnread(new Refused(Reason.BAD_REQUEST, "The headers came too slowly.")));
+    }
+  }
+
+  private void closeIfIdle() {
+    if (current == null && !headBegun) {
+      outbox.whenSent(sent -> connection.channel().close());
+    }
+  }
+
+  @Override
+  public void channelWritabilityChanged(ChannelHandlerContext ctx) {
+    if (current != null && ctx.channel().isWritable()) {
+      current.writable();
+    }
+  }
+
+  @Override
+  public void channelInactive(ChannelHandlerContext ctx) {
+    if (current != null) {
+      current.closed();
+    } else if (headBegun) {
+      connection.sawRequest();
+      Refused why = new Refused(Reason.BAD_REQUEST, "The request was cut short.");
+      Malformed.refuse(connection.loopContext(), connectionInfo, null, why, null);
+    }
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
+    connection.failed(cause);
+  }
+
+  private final class ConnectResponder extends AbstractTunnelResponder {
+    private final ClientLeg leg;
+
+    ConnectResponder(ConnectionInfo from, ClientLeg leg) {
+      super(Http1Connection.this.connection, from, decoder);
+      this.leg = leg;
+    }
+
+    @Override
+    protected void sayYes() {
+      outbox.write(
+          ByteBufUtil.writeAscii(
+              connection.channel().alloc(), "HTTP/1.1 200 Connection established\r\n\r\n"));
+      connection.channel().flush();
+      connection.channel().pipeline().remove(Http1Connection.this);
+    }
+
+    /** A challenge is the one refusal that tools act on. */
+    @Override
+    public boolean refusesOutright(Refused why, Authority target) {
+      return why.status() == 407;
+    }
+
+    @Override
+    public void refuse(Refused why, Consumer<ClientLeg> inHttp) {
+      inHttp.accept(leg);
+    }
+  }
+}

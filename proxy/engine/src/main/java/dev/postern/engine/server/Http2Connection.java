@@ -1,0 +1,207 @@
+package dev.postern.engine.server;
+
+import dev.postern.core.net.Limits;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.exchange.ConnectionInfo;
+import dev.postern.engine.exchange.Exchange;
+import dev.postern.engine.exchange.HeaderMemoryBudget;
+import dev.postern.engine.exchange.Malformed;
+import dev.postern.engine.http.Http2Endpoint;
+import dev.postern.engine.http.Http2Translation;
+import dev.postern.engine.http.RequestHead;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http2.Http2Error;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2Headers;
+import io.netty.handler.codec.http2.Http2Settings;
+import io.netty.handler.codec.http2.Http2Stream;
+
+/** HTTP/2 from a sandbox, inside a tunnel. */
+final class Http2Connection extends ChannelInboundHandlerAdapter implements Http2Endpoint.Side {
+  /** What one stalled upload can hold in memory. The sandbox is near, so a small window is fast. */
+  private static final int STREAM_WINDOW = 128 * 1024;
+
+  private static final int CONNECTION_WINDOW = 64 * STREAM_WINDOW;
+
+  /** What a stream keeps from the end of its response until the client lets it close. */
+  private static final int ANSWERED_STREAM_BYTES = 2048;
+
+  private final Connection connection;
+  private final ConnectionInfo connectionInfo;
+  private final Http2Endpoint endpoint;
+  private final Http2Floods floods = new Http2Floods(this::endFlood, this::endIfOutOfRoom);
+  private boolean awaitingAudit;
+  private boolean outOfRoom;
+  private int openRequests;
+  private long charged;
+
+  private Http2Connection(Connection connection, ConnectionInfo connectionInfo) {
+    this.connection = connection;
+    this.connectionInfo = connectionInfo;
+    Limits limits = connection.limits();
+    Http2Settings settings =
+        new Http2Settings()
+            .maxConcurrentStreams(limits.maxStreams())
+            .initialWindowSize(STREAM_WINDOW)
+            .maxHeaderListSize(limits.maxHeaderBytes() + (long) limits.maxTargetBytes());
+    this.endpoint = Http2Endpoint.create(true, settings, CONNECTION_WINDOW, this);
+  }
+
+  static void on(Connection connection, ConnectionInfo connectionInfo) {
+    Http2Connection http = new Http2Connection(connection, connectionInfo);
+    connection.channel().pipeline().addLast(http.floods, http.endpoint, http);
+    connection.onDrain(connection.channel()::close); // GOAWAY, then waits for the open streams.
+    http.awaitRequest();
+  }
+
+  @Override
+  public void onNewStream(Http2Stream stream, Http2Headers block, boolean ended)
+      throws Http2Exception {
+    RequestHead head;
+    try {
+      head = Http2Translation.request(block, ended);
+    } catch (Refused malformed) {
+      throw Http2Exception.streamError(stream.id(), Http2Error.PROTOCOL_ERROR, "malformed request");
+    }
+
+    slowIfFlooding();
+    openRequests++;
+    connection.sawRequest();
+    connection.clearDeadline();
+    Http2ClientLeg leg =
+        new Http2ClientLeg(endpoint, stream, connection.login(), this::requestEnded);
+    Exchange exchange = new Exchange(connection.loopContext(), connectionInfo, head, leg);
+    leg.begin(exchange.upload(), head.length(), ended ? EmptyHttpHeaders.INSTANCE : null);
+    if (head.length() == 0 && !ended) {
+      exchange.startOnceEnded(); // To an HTTP/1.1 origin the head alone is the whole request.
+    } else {
+      exchange.start();
+    }
+  }
+
+  @Override
+  public void onHeadersReceived(Http2Headers block) throws Http2Exception {
+    if (!floods.admitsDecoded(Http2Translation.textBytes(block))) {
+      connection.setDeadline(Linger.TIME, connection::drop);
+      throw new Http2Exception(Http2Error.ENHANCE_YOUR_CALM, "headers expand too much");
+    }
+  }
+
+  @Override
+  public void onHeadersSent() {
+    floods.responded();
+  }
+
+  @Override
+  public void onDataSent(int bytes) {
+    floods.sent(bytes);
+  }
+
+  @Override
+  public void onStreamClosed() {
+    recount();
+  }
+
+  @Override
+  public void onRejectedStream(Http2Exception.StreamException error) {
+    record(
+        error.error() == Http2Error.REFUSED_STREAM
+            ? new Refused(Reason.OVERLOADED, "Too many streams are open.")
+            : new Refused(Reason.BAD_REQUEST, "The request is not valid HTTP/2."));
+  }
+
+  @Override
+  public void onRejectedConnection(Http2Error why) {
+    if (outOfRoom) {
+      record(HeaderMemoryBudget.exhausted());
+    } else if (why == Http2Error.ENHANCE_YOUR_CALM) {
+      record(new Refused(Reason.RATE_LIMITED, "The connection sent a flood of HTTP/2 frames."));
+    } else {
+      record(new Refused(Reason.BAD_REQUEST, "The connection broke the HTTP/2 protocol."));
+    }
+  }
+
+  private void endFlood() {
+    sendAway("too many frames");
+    connection.setDeadline(Linger.TIME, connection::drop); // The client may never read the GOAWAY.
+  }
+
+  private void endIfOutOfRoom() {
+    if (!recount() && !outOfRoom) {
+      outOfRoom = true;
+      sendAway("too much memory in headers and unread answers");
+      connection.drop();
+      connection.headerBudget().release();
+    }
+  }
+
+  private void sendAway(String why) {
+    endpoint.onError(
+        endpoint.context(), false, new Http2Exception(Http2Error.ENHANCE_YOUR_CALM, why));
+  }
+
+  /** Charges what the codec keeps and no request answers for. Returns whether there is room. */
+  private boolean recount() {
+    long answered = Math.max(0, endpoint.connection().numActiveStreams() - openRequests);
+    long more = floods.unfinishedBlockBytes() + answered * ANSWERED_STREAM_BYTES - charged;
+    charged += more;
+    return connection.headerBudget().add(more);
+  }
+
+  @Override
+  public void channelWritabilityChanged(ChannelHandlerContext ctx) {
+    updateReading();
+  }
+
+  @Override
+  public void exceptionCaught(ChannelHandlerContext ctx, Throwable cause) {
+    connection.failed(cause);
+  }
+
+  /** A client that sends but never reads would otherwise fill the memory with its answers. */
+  private void updateReading() {
+    connection.channel().config().setAutoRead(connection.channel().isWritable() && !awaitingAudit);
+  }
+
+  private void slowIfFlooding() {
+    if (!awaitingAudit && connection.loopContext().mustWait(connection.source())) {
+      awaitingAudit = true;
+      updateReading();
+      connection
+          .loopContext()
+          .afterWait(
+              connection.source(),
+              () -> {
+                awaitingAudit = false;
+                updateReading();
+              });
+    }
+  }
+
+  private void record(Refused why) {
+    slowIfFlooding();
+    connection.sawRequest();
+    Malformed.refuse(connection.loopContext(), connectionInfo, null, why, null);
+  }
+
+  private void requestEnded() {
+    if (--openRequests == 0) {
+      awaitRequest();
+    }
+    if (!recount()) {
+      connection.loopContext().loop().execute(this::endIfOutOfRoom); // The caller is in mid-write.
+    }
+  }
+
+  private void awaitRequest() {
+    connection.setDeadline(
+        connection.limits().keepAliveTimeout(),
+        () -> {
+          connection.setDeadline(Linger.TIME, connection::drop);
+          connection.channel().close();
+        });
+  }
+}

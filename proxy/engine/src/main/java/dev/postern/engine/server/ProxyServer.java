@@ -1,0 +1,199 @@
+package dev.postern.engine.server;
+
+import dev.postern.core.net.Descriptors;
+import dev.postern.core.net.Limits;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.exchange.ConnectionInfo;
+import dev.postern.engine.exchange.EventLoopContext;
+import dev.postern.engine.exchange.Malformed;
+import dev.postern.engine.http.AcceptLimit;
+import dev.postern.engine.http.Listeners;
+import dev.postern.engine.tls.LeafCertificateCache;
+import io.netty.channel.Channel;
+import io.netty.channel.EventLoop;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.socket.DuplexChannel;
+import io.netty.channel.socket.SocketChannel;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.concurrent.EventExecutor;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+
+/** The proxy's listeners and open connections. */
+public final class ProxyServer {
+  private static final Duration LAST_RECORDS = Duration.ofSeconds(2);
+
+  private final EventLoopGroup loops;
+  private final Map<EventExecutor, EventLoopContext> loopContexts = new HashMap<>();
+  private final LeafCertificateCache leafCache;
+  private final OpenConnections open;
+  private final AcceptLimit acceptLimit;
+  private final List<Channel> listeners = new ArrayList<>();
+  private volatile boolean draining;
+
+  public ProxyServer(
+      EventLoopGroup loops,
+      Function<EventLoop, EventLoopContext> newLane,
+      LeafCertificateCache leafCache,
+      Limits limits) {
+    this.loops = loops;
+    this.leafCache = leafCache;
+    this.open = new OpenConnections(limits);
+    this.acceptLimit = new AcceptLimit(open.capacity() + Descriptors.IN_TRANSIT);
+    loops.forEach(loop -> loopContexts.put(loop, newLane.apply((EventLoop) loop)));
+  }
+
+  /** Returns the address that was bound. */
+  public InetSocketAddress listen(InetSocketAddress address, Port port) throws Misconfigured {
+    Channel listener =
+        Listeners.bind(
+            loops, address, port.setting(), acceptLimit, channel -> accept(channel, port));
+    listeners.add(listener);
+    return (InetSocketAddress) listener.localAddress();
+  }
+
+  /** Serves the proxy's protocols on a Unix socket. Its callers count as 127.0.0.1. */
+  public void listen(Path socket) throws Misconfigured {
+    Port port = new Port.Proxy("listen");
+    listeners.add(
+        Listeners.bind(
+            loops,
+            socket,
+            acceptLimit,
+            channel -> accept(channel, InetAddress.getLoopbackAddress(), port)));
+  }
+
+  /** Checks every open request against the policies and identities of now. */
+  public void revalidate() {
+    loopContexts.values().forEach(EventLoopContext::revalidate);
+  }
+
+  /** Resets an address's connections that are at least this old. Blocks until they are gone. */
+  public void disconnect(InetAddress source, Duration minimumAge) {
+    Set<EventLoop> busy = new HashSet<>();
+    for (Connection connection : open.from(source)) {
+      if (connection.age().compareTo(minimumAge) >= 0) {
+        busy.add(connection.loopContext().loop());
+        connection.loopContext().loop().execute(connection::reset);
+      }
+    }
+    for (EventLoop loop : busy) {
+      loop.submit(() -> {}).awaitUninterruptibly();
+      // A close tells the connection's requests in a task of its own, queued only by now.
+      loop.submit(() -> {}).awaitUninterruptibly();
+    }
+  }
+
+  public int connections() {
+    return open.count();
+  }
+
+  public boolean isDraining() {
+    return draining;
+  }
+
+  /** Stops accepting, lets open requests finish for a while, and then cuts off the rest. */
+  public void drain(Duration patience) {
+    draining = true;
+    listeners.forEach(listener -> listener.close().awaitUninterruptibly());
+    open.awaitNone(patience);
+    open.all().forEach(connection -> connection.loopContext().loop().execute(connection::reset));
+    open.awaitNone(LAST_RECORDS);
+  }
+
+  LeafCertificateCache leafCache() {
+    return leafCache;
+  }
+
+  /**
+   * A flooding client gets its place back late, which slows even one that never waits to be read.
+   */
+  void closed(Connection connection) {
+    long delay = connection.loopContext().services().quotas().delayNanos(connection.source());
+    if (delay == 0 || draining) {
+      forget(connection);
+    } else {
+      connection
+          .loopContext()
+          .loop()
+          .schedule(() -> forget(connection), delay, TimeUnit.NANOSECONDS);
+    }
+  }
+
+  private void forget(Connection connection) {
+    connection.headerBudget().release();
+    open.remove(connection);
+  }
+
+  private void accept(SocketChannel channel, Port port) {
+    if (channel.remoteAddress() == null) {
+      channel.close(); // Reset before it was accepted.
+      return;
+    }
+    accept(channel, channel.remoteAddress().getAddress(), port);
+  }
+
+  private void accept(DuplexChannel channel, InetAddress source, Port port) {
+    EventLoopContext loopContext = Objects.requireNonNull(loopContexts.get(channel.eventLoop()));
+    if (open.isSwamped(source) && loopContext.services().quotas().delayNanos(source) > 0) {
+      loopContext.services().metrics().connectionDropped();
+      channel.close();
+      return;
+    }
+    pauseIfFlooded(channel.parent(), loopContext.services().audit());
+    Connection connection = new Connection(channel, source, loopContext, this);
+    channel.pipeline().addLast(connection);
+    ConnectionInfo connectionInfo =
+        new ConnectionInfo(connection.source(), null, null, port instanceof Port.TransparentHttp);
+    Refused overloaded = open.add(connection).orElse(null);
+    if (overloaded == null) {
+      serve(connection, connectionInfo, port);
+    } else if (port instanceof Port.Proxy || port instanceof Port.TransparentHttp) {
+      Http1Connection.on(connection, connectionInfo).refuseUnread(overloaded);
+      open.linger(connection)
+          .ifPresent(oldest -> oldest.loopContext().loop().execute(oldest::drop));
+    } else {
+      Malformed.refuse(loopContext, connectionInfo, null, overloaded, null);
+      connection.drop();
+    }
+  }
+
+  private static void serve(Connection connection, ConnectionInfo connectionInfo, Port port) {
+    if (port instanceof Port.TransparentTls) {
+      SniResponder.on(connection, connectionInfo);
+      return;
+    }
+    if (port instanceof Port.TransparentHttp) {
+      Http1Connection.on(connection, connectionInfo);
+      return;
+    }
+    if (port instanceof Port.ProxyOverTls secured) {
+      SslHandler tls = secured.tls().apply(connection.channel().alloc());
+      tls.setHandshakeTimeoutMillis(connection.limits().handshakeTimeout().toMillis());
+      connection.channel().pipeline().addLast(tls);
+      connection.speaksTls(tls);
+    }
+    ProxyProtocolDetector.on(connection, connectionInfo);
+  }
+
+  /** Each connection can leave a record without ever being admitted, so they too must wait. */
+  private static void pauseIfFlooded(Channel listener, AuditLog audit) {
+    if (audit.congested()) {
+      listener.config().setAutoRead(false);
+      audit.whenDrained(() -> listener.config().setAutoRead(true));
+    }
+  }
+}

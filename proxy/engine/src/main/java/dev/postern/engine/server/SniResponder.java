@@ -1,0 +1,98 @@
+package dev.postern.engine.server;
+
+import dev.postern.core.net.Authority;
+import dev.postern.core.net.ClientHello;
+import dev.postern.core.net.Host;
+import dev.postern.core.net.Scheme;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.exchange.Connect;
+import dev.postern.engine.exchange.ConnectionInfo;
+import dev.postern.engine.exchange.Malformed;
+import dev.postern.engine.http.ClientLeg;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelHandlerContext;
+import java.util.function.Consumer;
+
+/** Transparent TLS: the client believes that it has reached port 443 of the name in its hello. */
+final class SniResponder extends AbstractTunnelResponder {
+  private SniResponder(
+      Connection connection, ConnectionInfo connectionInfo, EarlyDataBuffer earlyData) {
+    super(connection, connectionInfo, earlyData);
+  }
+
+  static void on(Connection connection, ConnectionInfo connectionInfo) {
+    connection.channel().pipeline().addLast(new Hello(connection, connectionInfo));
+    connection.onDrain(connection::drop);
+    connection.setDeadline(connection.limits().handshakeTimeout(), connection::drop);
+  }
+
+  @Override
+  protected void sayYes() {}
+
+  @Override
+  public boolean refusesOutright(Refused why, Authority target) {
+    return false;
+  }
+
+  @Override
+  public void refuse(Refused why, Consumer<ClientLeg> inHttp) {
+    connection.drop();
+  }
+
+  private static final class Hello extends EarlyDataBuffer {
+    private final ConnectionInfo connectionInfo;
+    private boolean begun;
+    private boolean read;
+
+    Hello(Connection connection, ConnectionInfo connectionInfo) {
+      super(connection);
+      this.connectionInfo = connectionInfo;
+    }
+
+    @Override
+    protected boolean wantsMore(ByteBuf soFar) {
+      if (read) {
+        return false;
+      }
+      begun = true;
+      try {
+        ClientHello hello = ClientHello.read(soFar.nioBuffer());
+        if (hello == null) {
+          return true;
+        }
+        if (hello.serverName() == null) {
+          throw new Refused(Reason.BAD_REQUEST, "This port takes only TLS with a server name.");
+        }
+        ask(
+            new Authority(
+                Host.parse(Host.requireAscii(hello.serverName())), Scheme.HTTPS.defaultPort()));
+      } catch (Refused why) {
+        refuse(why);
+        connection.drop();
+      }
+      return false;
+    }
+
+    @Override
+    protected void handlerRemoved0(ChannelHandlerContext ctx) {
+      if (begun && !read) {
+        refuse(new Refused(Reason.BAD_REQUEST, "The TLS hello was cut short."));
+      }
+    }
+
+    private void ask(Authority target) {
+      read = true;
+      connection.clearDeadline();
+      connection.onDrain(() -> {});
+      Connect connect = new Connect(connection.loopContext(), connectionInfo, null);
+      connection.tunnelFor(connect);
+      connect.start(target, new SniResponder(connection, connectionInfo, this));
+    }
+
+    private void refuse(Refused why) {
+      read = true;
+      Malformed.refuse(connection.loopContext(), connectionInfo, null, why, null);
+    }
+  }
+}

@@ -1,0 +1,234 @@
+package dev.postern.engine.tls;
+
+import dev.postern.core.net.Host;
+import dev.postern.engine.state.Pem;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.net.InetAddress;
+import java.security.GeneralSecurityException;
+import java.security.Key;
+import java.security.KeyPair;
+import java.security.KeyPairGenerator;
+import java.security.MessageDigest;
+import java.security.PrivateKey;
+import java.security.PublicKey;
+import java.security.SecureRandom;
+import java.security.Signature;
+import java.security.cert.CertificateEncodingException;
+import java.security.cert.X509Certificate;
+import java.security.interfaces.ECKey;
+import java.security.interfaces.RSAKey;
+import java.security.spec.ECGenParameterSpec;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.Date;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Locale;
+import org.bouncycastle.asn1.ASN1Encodable;
+import org.bouncycastle.asn1.ASN1Encoding;
+import org.bouncycastle.asn1.ASN1Integer;
+import org.bouncycastle.asn1.ASN1Object;
+import org.bouncycastle.asn1.ASN1OctetString;
+import org.bouncycastle.asn1.DERBitString;
+import org.bouncycastle.asn1.DERNull;
+import org.bouncycastle.asn1.DEROctetString;
+import org.bouncycastle.asn1.DERSequence;
+import org.bouncycastle.asn1.DERSet;
+import org.bouncycastle.asn1.pkcs.CertificationRequestInfo;
+import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
+import org.bouncycastle.asn1.x500.X500Name;
+import org.bouncycastle.asn1.x500.X500NameBuilder;
+import org.bouncycastle.asn1.x500.style.BCStyle;
+import org.bouncycastle.asn1.x509.AlgorithmIdentifier;
+import org.bouncycastle.asn1.x509.AuthorityKeyIdentifier;
+import org.bouncycastle.asn1.x509.BasicConstraints;
+import org.bouncycastle.asn1.x509.ExtendedKeyUsage;
+import org.bouncycastle.asn1.x509.Extension;
+import org.bouncycastle.asn1.x509.ExtensionsGenerator;
+import org.bouncycastle.asn1.x509.GeneralName;
+import org.bouncycastle.asn1.x509.GeneralNames;
+import org.bouncycastle.asn1.x509.KeyPurposeId;
+import org.bouncycastle.asn1.x509.KeyUsage;
+import org.bouncycastle.asn1.x509.SubjectKeyIdentifier;
+import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
+import org.bouncycastle.asn1.x509.Time;
+import org.bouncycastle.asn1.x509.V3TBSCertificateGenerator;
+import org.bouncycastle.asn1.x9.X9ObjectIdentifiers;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes certificates. Bouncy Castle only encodes them and the JDK signs, so that Bouncy Castle's
+ * provider, which is slow to load, never is.
+ */
+public final class Certificates {
+  private static final SecureRandom RANDOM = new SecureRandom();
+  private static final int MAX_COMMON_NAME = 64;
+
+  private Certificates() {}
+
+  static KeyPair newKey() {
+    try {
+      KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
+      generator.initialize(new ECGenParameterSpec("secp256r1"));
+      return generator.generateKeyPair();
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("this JDK has no P-256", e);
+    }
+  }
+
+  static X509Certificate root(KeyPair key, Instant from, Instant to)
+      throws GeneralSecurityException {
+    byte[] id = keyId(key.getPublic());
+    X500Name name = name(caName(key.getPublic()));
+    try {
+      ExtensionsGenerator extensions = new ExtensionsGenerator();
+      extensions.addExtension(Extension.basicConstraints, true, new BasicConstraints(0));
+      extensions.addExtension(
+          Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
+      extensions.addExtension(Extension.subjectKeyIdentifier, false, new SubjectKeyIdentifier(id));
+      extensions.addExtension(
+          Extension.authorityKeyIdentifier, false, new AuthorityKeyIdentifier(id));
+      return sign(draft(name, key.getPublic(), from, to, extensions), name, key.getPrivate());
+    } catch (IOException e) {
+      throw new CertificateEncodingException(e);
+    }
+  }
+
+  static X509Certificate leaf(
+      Host host, PublicKey key, X509Certificate ca, PrivateKey caKey, Instant from, Instant to)
+      throws GeneralSecurityException {
+    InetAddress address = host.address();
+    GeneralName alternative =
+        address == null
+            ? new GeneralName(GeneralName.dNSName, host.name())
+            : new GeneralName(GeneralName.iPAddress, new DEROctetString(address.getAddress()));
+    boolean fits = address == null && host.name().length() <= MAX_COMMON_NAME;
+    try {
+      ExtensionsGenerator extensions = new ExtensionsGenerator();
+      extensions.addExtension(Extension.basicConstraints, true, new BasicConstraints(false));
+      extensions.addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature));
+      extensions.addExtension(
+          Extension.extendedKeyUsage, false, new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth));
+      extensions.addExtension(
+          Extension.subjectAlternativeName, false, new GeneralNames(alternative));
+      extensions.addExtension(
+          Extension.subjectKeyIdentifier, false, new SubjectKeyIdentifier(keyId(key)));
+      // Copied, never computed: CAs derive their key ids in different ways.
+      byte[] caId = subjectKeyId(ca);
+      if (caId != null) {
+        extensions.addExtension(
+            Extension.authorityKeyIdentifier, false, new AuthorityKeyIdentifier(caId));
+      }
+      X500Name subject = name(fits ? host.name() : "Postern leaf");
+      X500Name issuer = X500Name.getInstance(ca.getSubjectX500Principal().getEncoded());
+      return sign(draft(subject, key, from, to, extensions), issuer, caKey);
+    } catch (IOException e) {
+      throw new CertificateEncodingException(e);
+    }
+  }
+
+  /** Trust stores look issuers up by name, so two keys must not share one. */
+  static String caName(PublicKey key) throws GeneralSecurityException {
+    return "Postern CA " + HexFormat.of().formatHex(keyId(key), 0, 4);
+  }
+
+  /** A PKCS#10 request to certify this key as a CA. */
+  static byte[] signingRequest(KeyPair key) throws GeneralSecurityException {
+    var body =
+        new CertificationRequestInfo(
+            name(caName(key.getPublic())),
+            SubjectPublicKeyInfo.getInstance(key.getPublic().getEncoded()),
+            new DERSet());
+    try {
+      return signed(body, key.getPrivate());
+    } catch (IOException e) {
+      throw new CertificateEncodingException(e);
+    }
+  }
+
+  public static String pem(List<X509Certificate> certificates) {
+    StringBuilder pem = new StringBuilder();
+    certificates.forEach(one -> pem.append(Pem.encode("CERTIFICATE", encoded(one))));
+    return pem.toString();
+  }
+
+  static byte[] encoded(X509Certificate certificate) {
+    try {
+      return certificate.getEncoded();
+    } catch (CertificateEncodingException e) {
+      throw new IllegalStateException("a parsed certificate has an encoding", e);
+    }
+  }
+
+  static boolean isSelfIssued(X509Certificate certificate) {
+    return certificate.getSubjectX500Principal().equals(certificate.getIssuerX500Principal());
+  }
+
+  static byte @Nullable [] subjectKeyId(X509Certificate certificate) {
+    byte[] wrapped = certificate.getExtensionValue("2.5.29.14");
+    return wrapped == null
+        ? null
+        : ASN1OctetString.getInstance(ASN1OctetString.getInstance(wrapped).getOctets()).getOctets();
+  }
+
+  /** 0 for a key that is neither RSA nor EC. */
+  static int bits(Key key) {
+    if (key instanceof RSAKey rsa) {
+      return rsa.getModulus().bitLength();
+    }
+    return key instanceof ECKey ec ? ec.getParams().getCurve().getField().getFieldSize() : 0;
+  }
+
+  static String signatureAlgorithm(PrivateKey key) {
+    return key instanceof RSAKey ? "SHA256withRSA" : "SHA256withECDSA";
+  }
+
+  private static X500Name name(String commonName) {
+    return new X500NameBuilder()
+        .addRDN(BCStyle.O, "Postern")
+        .addRDN(BCStyle.CN, commonName)
+        .build();
+  }
+
+  private static byte[] keyId(PublicKey key) throws GeneralSecurityException {
+    byte[] bits = SubjectPublicKeyInfo.getInstance(key.getEncoded()).getPublicKeyData().getBytes();
+    return Arrays.copyOf(MessageDigest.getInstance("SHA-256").digest(bits), 20);
+  }
+
+  private static V3TBSCertificateGenerator draft(
+      X500Name subject, PublicKey key, Instant from, Instant to, ExtensionsGenerator extensions) {
+    V3TBSCertificateGenerator draft = new V3TBSCertificateGenerator();
+    draft.setSerialNumber(new ASN1Integer(new BigInteger(126, RANDOM).setBit(126)));
+    draft.setSubject(subject);
+    draft.setSubjectPublicKeyInfo(SubjectPublicKeyInfo.getInstance(key.getEncoded()));
+    draft.setStartDate(new Time(Date.from(from), Locale.US));
+    draft.setEndDate(new Time(Date.from(to), Locale.US));
+    draft.setExtensions(extensions.generate());
+    return draft;
+  }
+
+  private static X509Certificate sign(
+      V3TBSCertificateGenerator draft, X500Name issuer, PrivateKey key)
+      throws GeneralSecurityException, IOException {
+    draft.setIssuer(issuer);
+    draft.setSignature(algorithm(key));
+    return Pem.certificate(signed(draft.generateTBSCertificate(), key));
+  }
+
+  private static AlgorithmIdentifier algorithm(PrivateKey key) {
+    return key instanceof RSAKey
+        ? new AlgorithmIdentifier(PKCSObjectIdentifiers.sha256WithRSAEncryption, DERNull.INSTANCE)
+        : new AlgorithmIdentifier(X9ObjectIdentifiers.ecdsa_with_SHA256);
+  }
+
+  /** Certificates and requests share this envelope. */
+  private static byte[] signed(ASN1Object body, PrivateKey key)
+      throws GeneralSecurityException, IOException {
+    Signature signature = Signature.getInstance(signatureAlgorithm(key));
+    signature.initSign(key);
+    signature.update(body.getEncoded(ASN1Encoding.DER));
+    ASN1Encodable[] parts = {body, algorithm(key), new DERBitString(signature.sign())};
+    return new DERSequence(parts).getEncoded(ASN1Encoding.DER);
+  }
+}

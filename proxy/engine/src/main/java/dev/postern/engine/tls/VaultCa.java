@@ -1,0 +1,168 @@
+package dev.postern.engine.tls;
+
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.secret.Secrets;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.nio.file.Path;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * A short-lived intermediate from Vault, replaced with its key when half its time has passed. A new
+ * root is published beside the old one first, and signed under only from the renewal after that.
+ */
+public final class VaultCa implements CertificateAuthority, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(VaultCa.class);
+  private static final long FIRST_PAUSE_MILLIS = 1_000;
+  private static final long LONGEST_PAUSE_MILLIS = 60_000;
+
+  private final VaultPki pki;
+  private final Secrets vault;
+  private final TrustFiles files;
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("vault-ca", true));
+  private volatile Signer signer;
+
+  // Once the timer runs, only its thread touches these three.
+  private List<X509Certificate> published;
+  private Instant due;
+  private long pauseMillis = FIRST_PAUSE_MILLIS;
+
+  private VaultCa(VaultPki pki, Secrets vault, TrustFiles files, Signer first) {
+    this.pki = pki;
+    this.vault = vault;
+    this.files = files;
+    signer = first;
+    published = issuers(first);
+    due = halfLife(first);
+  }
+
+  /** Gets the first intermediate and publishes the CAs above it. Nothing works without one. */
+  public static VaultCa open(VaultPki pki, Secrets vault, TrustFiles files) throws Misconfigured {
+    Path stateDir = files.stateDir();
+    if (LocalCa.exists(stateDir)) {
+      throw new Misconfigured(
+          stateDir + " holds the key of an earlier CA; to use Vault's, remove ca.key and ca.crt");
+    }
+    Signer first = pki.newIntermediate(vault);
+    if (!Certificates.isSelfIssued(top(first))) {
+      LOG.warn(
+          "The chain from Vault ends in no root, which many clients need; import it into {}",
+          pki.mount());
+    }
+    boolean rootChanged = holdsAnotherRoot(files, first);
+    files.publish(issuers(first));
+    if (rootChanged) {
+      LOG.warn(
+          "Vault's root has changed to {}; sandboxes need the new {}, and any other proxy on that folder a restart",
+          describe(top(first)),
+          files.certificate());
+    }
+    VaultCa ca = new VaultCa(pki, vault, files, first);
+    // Polls the wall clock, as certificates go by it: a long timer would sleep through a suspend.
+    var unused = ca.timer.scheduleWithFixedDelay(ca::renewIfDue, 1, 1, TimeUnit.SECONDS);
+    return ca;
+  }
+
+  @Override
+  public Signer signer() {
+    return signer;
+  }
+
+  @Override
+  public void close() {
+    timer.shutdownNow();
+  }
+
+  private void renewIfDue() {
+    if (Instant.now().isBefore(due)) {
+      return;
+    }
+    try {
+      renew();
+    } catch (Misconfigured | RuntimeException e) {
+      if (!timer.isShutdown()) {
+        LOG.warn("The CA, good until {}, was not renewed: {}", signer.notAfter(), e.getMessage());
+      }
+      long jittered = ThreadLocalRandom.current().nextLong(pauseMillis / 2, pauseMillis);
+      due = Instant.now().plusMillis(jittered);
+      pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
+    }
+  }
+
+  private void renew() throws Misconfigured {
+    Signer next = pki.newIntermediate(vault);
+    if (!published.contains(top(next))) {
+      announce(next);
+      return;
+    }
+    publish(issuers(next));
+    if (!top(next).equals(top(signer))) {
+      LOG.warn(
+          "Now signing under Vault's new root, {}; sandboxes that trust only the old one will fail",
+          describe(top(next)));
+    }
+    if (pauseMillis > FIRST_PAUSE_MILLIS) {
+      LOG.info("The CA is renewed, until {}", next.notAfter());
+    }
+    signer = next;
+    due = halfLife(next);
+    pauseMillis = FIRST_PAUSE_MILLIS;
+  }
+
+  /** Vault is asked again at the switch, so a change that is undone by then harms no sandbox. */
+  private void announce(Signer next) throws Misconfigured {
+    publish(Stream.concat(issuers(signer).stream(), issuers(next).stream()).distinct().toList());
+    due = halfLife(signer);
+    LOG.warn(
+        "Vault's root has changed from {} to {}. {} now holds both; sandboxes need it by {}",
+        describe(top(signer)),
+        describe(top(next)),
+        files.certificate(),
+        due.truncatedTo(ChronoUnit.SECONDS));
+  }
+
+  private void publish(List<X509Certificate> issuers) throws Misconfigured {
+    if (!issuers.equals(published)) {
+      files.publish(issuers);
+      published = issuers;
+    }
+  }
+
+  private static boolean holdsAnotherRoot(TrustFiles files, Signer signer) {
+    try {
+      return files.read().stream()
+          .anyMatch(ca -> Certificates.isSelfIssued(ca) && !signer.chain().contains(ca));
+    } catch (Misconfigured missingOrDamaged) {
+      return false;
+    }
+  }
+
+  private static String describe(X509Certificate root) {
+    CaSummary summary = CaSummary.of(root);
+    return "\"" + summary.subject() + "\" (SHA-256 " + summary.fingerprint() + ")";
+  }
+
+  private static Instant halfLife(Signer signer) {
+    Instant now = Instant.now();
+    return now.plus(Duration.between(now, signer.notAfter()).dividedBy(2));
+  }
+
+  private static List<X509Certificate> issuers(Signer signer) {
+    return signer.chain().subList(1, signer.chain().size());
+  }
+
+  private static X509Certificate top(Signer signer) {
+    return signer.chain().get(signer.chain().size() - 1);
+  }
+}

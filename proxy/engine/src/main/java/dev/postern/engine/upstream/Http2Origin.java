@@ -1,0 +1,124 @@
+package dev.postern.engine.upstream;
+
+import dev.postern.core.net.Limits;
+import dev.postern.engine.http.Http2Endpoint;
+import dev.postern.engine.http.Leg;
+import dev.postern.engine.http.OriginLeg;
+import io.netty.channel.Channel;
+import io.netty.handler.codec.http2.Http2Connection;
+import io.netty.handler.codec.http2.Http2Exception;
+import io.netty.handler.codec.http2.Http2Settings;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** An HTTP/2 connection to an origin. */
+final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
+  /** Until a stream has shown that it is long, and its client has the memory to spare. */
+  static final int STREAM_WINDOW = 128 * 1024;
+
+  /** Also the limit until the origin's settings arrive: RFC 9113 asks servers for no fewer. */
+  private static final int MAX_STREAMS = 100;
+
+  private final Channel channel;
+  private final InetAddress address;
+  private final Http2Endpoint endpoint;
+  private final PingProbe probe;
+  private final OutboundSockets.Permit idlePermit;
+  private boolean pooled;
+  private boolean used;
+  private long idleUntil;
+
+  private Http2Origin(Channel channel, Limits limits) {
+    this.channel = channel;
+    this.address = ((InetSocketAddress) channel.remoteAddress()).getAddress();
+    Http2Settings settings =
+        new Http2Settings()
+            .pushEnabled(false)
+            .initialWindowSize(STREAM_WINDOW)
+            .maxHeaderListSize(limits.maxHeaderBytes());
+    this.endpoint = Http2Endpoint.create(false, settings, 2 * MAX_STREAMS * Leg.WIDE_WINDOW, this);
+    this.idlePermit = OutboundSockets.idlePermit(channel);
+    this.probe = new PingProbe(endpoint, limits.probeTimeout());
+  }
+
+  static OriginLeg on(Channel channel, Route route, Pool pool, Limits limits) {
+    Http2Origin origin = new Http2Origin(channel, limits);
+    channel.pipeline().addLast(origin.probe, origin.endpoint, new CloseOnError());
+    origin.pooled = pool.offer(route, origin);
+    return Objects.requireNonNull(origin.lease(), "a new connection has room for a stream");
+  }
+
+  @Override
+  public InetAddress address() {
+    return address;
+  }
+
+  @Override
+  public boolean isMultiplexed() {
+    return true;
+  }
+
+  @Override
+  public @Nullable OriginLeg lease() {
+    Http2Connection connection = endpoint.connection();
+    if (isEnding()
+        || probe.awaitsAnswer()
+        || connection.numActiveStreams() >= MAX_STREAMS
+        || !connection.local().canOpenStream()) {
+      return null;
+    }
+    try {
+      int id = connection.local().incrementAndGetNextStreamId();
+      var leg = new Http2OriginLeg(endpoint, connection.local().createStream(id, false), used);
+      used = true;
+      idlePermit.release();
+      probe.requestSent();
+      return leg;
+    } catch (Http2Exception streamIdsUsedUp) {
+      close();
+      return null;
+    }
+  }
+
+  @Override
+  public boolean isSpent(long nowNanos) {
+    return isEnding() || (isIdle() && nowNanos - idleUntil > 0);
+  }
+
+  /** Lets the streams that are open finish. */
+  @Override
+  public void close() {
+    channel.close();
+  }
+
+  @Override
+  public void onStreamClosed() {
+    idleUntil = System.nanoTime() + Pool.IDLE_NANOS;
+    if (!pooled) {
+      channel.eventLoop().execute(this::close);
+    } else if (isIdle() && !mayIdle()) {
+      channel.eventLoop().execute(this::closeIfIdle);
+    }
+  }
+
+  private boolean mayIdle() {
+    return channel.isActive() && idlePermit.tryAcquire();
+  }
+
+  private void closeIfIdle() {
+    if (isIdle() && !mayIdle()) {
+      close();
+    }
+  }
+
+  private boolean isIdle() {
+    return endpoint.connection().numActiveStreams() == 0;
+  }
+
+  private boolean isEnding() {
+    Http2Connection connection = endpoint.connection();
+    return !channel.isActive() || connection.goAwayReceived() || connection.goAwaySent();
+  }
+}

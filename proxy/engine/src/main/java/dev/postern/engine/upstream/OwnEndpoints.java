@@ -1,0 +1,101 @@
+package dev.postern.engine.upstream;
+
+import dev.postern.core.net.AddressClass;
+import dev.postern.core.net.Authority;
+import java.net.InetAddress;
+import java.net.NetworkInterface;
+import java.net.SocketException;
+import java.net.UnknownHostException;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Where Postern itself, its Vault and its upstream proxy listen. No rule reaches these. */
+public final class OwnEndpoints {
+  private static final Logger LOG = LoggerFactory.getLogger(OwnEndpoints.class);
+
+  private final @Nullable Authority vault;
+  private final @Nullable UpstreamProxy upstreamProxy;
+  private final Set<Integer> ports = ConcurrentHashMap.newKeySet();
+  private volatile Set<InetAddress> machine = Set.of();
+  private volatile Set<InetAddress> vaultAddresses = Set.of();
+
+  public OwnEndpoints(@Nullable Authority vault, @Nullable UpstreamProxy upstreamProxy) {
+    this.vault = vault;
+    this.upstreamProxy = upstreamProxy;
+  }
+
+  public void addPort(int port) {
+    ports.add(port);
+  }
+
+  /** Looks the addresses up again. It blocks, and keeps what it knew if a lookup fails. */
+  public void refresh() {
+    if (upstreamProxy != null) {
+      upstreamProxy.refresh();
+    }
+    try {
+      machine =
+          NetworkInterface.networkInterfaces()
+              .flatMap(NetworkInterface::inetAddresses)
+              .collect(Collectors.toUnmodifiableSet());
+    } catch (SocketException e) {
+      LOG.debug("Cannot list this machine's addresses: {}", e.getMessage());
+    }
+    try {
+      if (vault != null) {
+        // The JDK's resolver, search domains and all, since that is how Vault is reached.
+        vaultAddresses = Set.copyOf(List.of(InetAddress.getAllByName(vault.host().name())));
+      }
+    } catch (UnknownHostException e) {
+      LOG.debug("Cannot look up Vault's address: {}", e.getMessage());
+    }
+  }
+
+  boolean isThisMachine(InetAddress address) {
+    return address.isLoopbackAddress() || machine.contains(address);
+  }
+
+  @Nullable UpstreamProxy upstreamProxy() {
+    return upstreamProxy;
+  }
+
+  /** By name alone, for a host that has no address here. */
+  boolean includes(Authority target) {
+    return target.equals(vault)
+        || (upstreamProxy != null && target.equals(upstreamProxy.authority()));
+  }
+
+  boolean includes(Authority target, InetAddress address, AddressClass kind) {
+    if (isGateway(target.port(), address)) {
+      return true;
+    }
+    if (ports.contains(target.port()) && isThisMachine(address)) {
+      return true;
+    }
+    if (vault == null || vault.port() != target.port()) {
+      return false;
+    }
+    // A public address may be a load balancer that Vault shares with other names.
+    boolean sameAddress = kind != AddressClass.PUBLIC && vaultAddresses.contains(address);
+    return vault.equals(target) || sameAddress || (isThisMachine(address) && vaultIsHere());
+  }
+
+  /** A sandbox that could talk to the upstream proxy could ask it for any host. */
+  private boolean isGateway(int port, InetAddress address) {
+    return upstreamProxy != null
+        && upstreamProxy.authority().port() == port
+        && upstreamProxy.addresses().stream()
+            .map(AddressClass::unwrap)
+            .anyMatch(its -> its.equals(address) || (isThisMachine(its) && isThisMachine(address)));
+  }
+
+  /** A server on this machine may answer on every one of its addresses. */
+  private boolean vaultIsHere() {
+    return vaultAddresses.stream().anyMatch(this::isThisMachine);
+  }
+}

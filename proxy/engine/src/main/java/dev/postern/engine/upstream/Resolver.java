@@ -1,0 +1,170 @@
+package dev.postern.engine.upstream;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.google.common.base.Throwables;
+import dev.postern.core.net.Host;
+import dev.postern.core.net.Limits;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.http.Transport;
+import io.netty.channel.ChannelException;
+import io.netty.channel.EventLoop;
+import io.netty.resolver.ResolvedAddressTypes;
+import io.netty.resolver.dns.DnsNameResolver;
+import io.netty.resolver.dns.DnsNameResolverBuilder;
+import io.netty.resolver.dns.DnsNameResolverChannelStrategy;
+import io.netty.resolver.dns.NoopAuthoritativeDnsServerCache;
+import io.netty.resolver.dns.NoopDnsCnameCache;
+import io.netty.resolver.dns.SequentialDnsServerAddressStreamProvider;
+import io.netty.util.concurrent.Future;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Finds a host's addresses without blocking its event loop. The answers are not yet vetted. */
+public final class Resolver {
+  private static final Logger LOG = LoggerFactory.getLogger(Resolver.class);
+  private static final int MAX_TTL_SECONDS = 300;
+
+  /** Behind an upstream proxy, queries for outside names may simply be dropped. */
+  private static final long GLANCE_MILLIS = 1000;
+
+  private record Lookup(
+      Future<List<InetAddress>> query, CompletableFuture<List<InetAddress>> answers) {}
+
+  private final Map<Host, Lookup> lookups = new LinkedHashMap<>();
+  private final Limits limits;
+  private final Map<Host, List<InetAddress>> fixed;
+  private final DnsNameResolver dns;
+  private final EventLoop loop;
+  private final @Nullable UpstreamProxySettings upstreamProxy;
+  private final Cache<Host, Boolean> unknown =
+      Caffeine.newBuilder()
+          .maximumSize(4096)
+          .expireAfterWrite(Duration.ofSeconds(30))
+          .executor(Runnable::run)
+          .build();
+
+  public Resolver(EventLoop loop, UpstreamSettings settings, Limits limits) {
+    this.loop = loop;
+    this.limits = limits;
+    upstreamProxy = settings.upstreamProxy();
+    fixed = settings.hosts();
+    DnsNameResolverBuilder builder =
+        new DnsNameResolverBuilder(loop)
+            .datagramChannelFactory(() -> OutboundSockets.counted(Transport.newDatagramSocket()))
+            .socketChannelFactory(() -> OutboundSockets.counted(Transport.newSocket()))
+            // A fresh source port for each lookup makes answers harder to forge.
+            .datagramChannelStrategy(DnsNameResolverChannelStrategy.ChannelPerResolution)
+            // With a search domain, an allowed name could become a service of the cluster.
+            .searchDomains(List.of())
+            .ndots(1)
+            .resolvedAddressTypes(ResolvedAddressTypes.IPV4_PREFERRED)
+            .completeOncePreferredResolved(false)
+            .decodeIdn(false)
+            .resolveCache(new BoundedDnsCache(limits.maxDnsNames(), MAX_TTL_SECONDS))
+            .cnameCache(NoopDnsCnameCache.INSTANCE)
+            .authoritativeDnsServerCache(NoopAuthoritativeDnsServerCache.INSTANCE)
+            .queryTimeoutMillis(limits.dnsTimeout().toMillis());
+    if (!settings.dnsServers().isEmpty()) {
+      builder.nameServerProvider(
+          new SequentialDnsServerAddressStreamProvider(settings.dnsServers()));
+    }
+    dns = builder.build();
+  }
+
+  /** Empty for a name that has no address here, but that the upstream proxy may know. */
+  public CompletableFuture<List<InetAddress>> resolve(Host host) {
+    makeRoom();
+    InetAddress literal = host.address();
+    List<InetAddress> known = literal != null ? List.of(literal) : fixed.get(host);
+    if (known != null) {
+      return CompletableFuture.completedFuture(known);
+    }
+    return upstreamProxy == null || upstreamProxy.noProxy().lists(host)
+        ? lookUp(host)
+        : glance(host);
+  }
+
+  private CompletableFuture<List<InetAddress>> glance(Host host) {
+    if (unknown.getIfPresent(host) != null) {
+      return CompletableFuture.completedFuture(List.of());
+    }
+    var answers = new CompletableFuture<List<InetAddress>>();
+    Runnable giveUp =
+        () -> {
+          unknown.put(host, true);
+          answers.complete(List.of());
+        };
+    Future<?> deadline = loop.schedule(giveUp, GLANCE_MILLIS, TimeUnit.MILLISECONDS);
+    lookUp(host)
+        .whenComplete(
+            (found, failure) -> {
+              deadline.cancel(false);
+              if (failure != null) {
+                giveUp.run();
+              } else {
+                unknown.invalidate(
+                    host); // An answer that comes late still counts for the next request.
+                answers.complete(found);
+              }
+            });
+    return answers;
+  }
+
+  private CompletableFuture<List<InetAddress>> lookUp(Host host) {
+    // Each lookup has a socket, so a burst of requests shares one.
+    Lookup lookup = lookups.get(host);
+    return (lookup != null ? lookup : begin(host)).answers;
+  }
+
+  private Lookup begin(Host host) {
+    Lookup lookup = new Lookup(dns.resolveAll(host.name()), new CompletableFuture<>());
+    if (!lookup.query.isDone()) {
+      lookups.put(host, lookup);
+    }
+    lookup.query.addListener(
+        done -> {
+          lookups.remove(host, lookup);
+          if (done.isSuccess()) {
+            lookup.answers.complete(lookup.query.getNow());
+          } else {
+            lookup.answers.completeExceptionally(failure(host, done.cause()));
+          }
+        });
+    return lookup;
+  }
+
+  /** A lookup outlives a request that is given up. The oldest is the likeliest to be such a one. */
+  private void makeRoom() {
+    if (!lookups.isEmpty() && OutboundSockets.areTooMany(limits)) {
+      lookups.values().iterator().next().query.cancel(false);
+    }
+  }
+
+  private static Refused failure(Host host, Throwable cause) {
+    LOG.debug(
+        "The lookup of {} failed: {} ({})",
+        host,
+        cause.toString(),
+        String.valueOf(cause.getCause()));
+    if (cause instanceof CancellationException
+        || Throwables.getCausalChain(cause).stream().anyMatch(ChannelException.class::isInstance)) {
+      return OutboundSockets.exhausted();
+    }
+    return new Refused(
+        Reason.UPSTREAM_DNS,
+        DnsNameResolver.isTimeoutError(cause)
+            ? "The DNS lookup of " + host + " timed out."
+            : "DNS has no address for " + host + ".");
+  }
+}

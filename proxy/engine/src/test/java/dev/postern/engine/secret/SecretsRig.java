@@ -1,0 +1,91 @@
+package dev.postern.engine.secret;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.postern.core.identity.Client;
+import dev.postern.core.policy.SecretRef;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import java.net.InetAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** {@link Secrets} on a clock that the test moves, with its log kept. */
+final class SecretsRig implements AutoCloseable {
+  /** In every value that a test stores, so that a leak of any is seen. */
+  static final String VALUE = "s3cr3t";
+
+  static final Duration TTL = Duration.ofMinutes(5);
+
+  final List<String> log = new CopyOnWriteArrayList<>();
+  private final AtomicLong now = new AtomicLong();
+  final Secrets secrets;
+
+  SecretsRig(VaultSettings vault, Map<String, String> environment, Duration deadline)
+      throws Misconfigured {
+    secrets = new Secrets(vault, environment, null, now::get, deadline, log::add);
+  }
+
+  /** With the Vault, if any, that these variables name. */
+  SecretsRig(Map<String, String> environment) throws Misconfigured {
+    this(VaultSettings.fromEnvironment(environment), environment, Duration.ofSeconds(30));
+  }
+
+  static Client client(String name) {
+    return Client.named(name, InetAddress.getLoopbackAddress(), null);
+  }
+
+  static SecretRef token(String path) {
+    return new SecretRef.VaultPath(path, "token");
+  }
+
+  void pass(Duration time) {
+    now.addAndGet(time.toNanos());
+  }
+
+  CompletableFuture<Secret> start(SecretRef ref) {
+    return secrets.get(ref, TTL, client("ci"));
+  }
+
+  /** Asserts that a request would not wait. */
+  Secret warm(SecretRef ref) {
+    CompletableFuture<Secret> secret = start(ref);
+    assertThat(secret).isCompleted();
+    return secret.join();
+  }
+
+  String read(SecretRef ref) {
+    return read(ref, client("ci"));
+  }
+
+  String read(SecretRef ref, Client client) {
+    return new String(secrets.get(ref, TTL, client).join().reveal(), UTF_8);
+  }
+
+  String refusal(SecretRef ref) {
+    return refusal(ref, client("ci"));
+  }
+
+  /** Asserts a refusal that gives nothing away, and returns the operator's last line. */
+  String refusal(SecretRef ref, Client client) {
+    Throwable failure = catchThrowable(() -> read(ref, client));
+    assertThat(failure).as("refusal of %s", ref).hasCauseInstanceOf(Refused.class);
+    Refused refused = (Refused) failure.getCause();
+    assertThat(refused.reason()).isEqualTo(Reason.SECRET_UNAVAILABLE);
+    assertThat(refused.detail()).doesNotContain("/", VALUE);
+    assertThat(log).isNotEmpty().allSatisfy(line -> assertThat(line).doesNotContain(VALUE, "\n"));
+    return log.get(log.size() - 1);
+  }
+
+  @Override
+  public void close() {
+    secrets.close();
+  }
+}

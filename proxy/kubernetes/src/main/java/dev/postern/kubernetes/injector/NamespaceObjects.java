@@ -1,0 +1,196 @@
+package dev.postern.kubernetes.injector;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.core.policy.PolicySet;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.state.Pem;
+import dev.postern.engine.toolenv.JavaTrustStore;
+import dev.postern.kubernetes.binding.Binding;
+import dev.postern.kubernetes.binding.Names;
+import dev.postern.kubernetes.binding.Topology;
+import dev.postern.kubernetes.sidecar.SidecarFiles;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Brings one namespace's objects up to date. Replicas may do so at once: a write that loses is
+ * thought through again.
+ */
+final class NamespaceObjects {
+  private static final Logger LOG = LoggerFactory.getLogger(NamespaceObjects.class);
+  static final String SIDECAR_CONFIG = "postern-sidecar";
+  private static final String SIDECAR_CA = "postern-sidecar-ca";
+  private static final int ATTEMPTS = 5;
+
+  private interface Edit {
+    void apply(ObjectNode object) throws Misconfigured;
+  }
+
+  private final InjectorSettings settings;
+  private final Supplier<PolicySet> policies;
+  private final Supplier<TrustBundle> trust;
+  private final ApiObjects api;
+  private final InjectorMetrics metrics;
+  private final NetworkPolicies network;
+
+  NamespaceObjects(
+      InjectorSettings settings,
+      Supplier<PolicySet> policies,
+      Supplier<TrustBundle> trust,
+      ApiObjects api,
+      InjectorMetrics metrics) {
+    this.settings = settings;
+    this.policies = policies;
+    this.trust = trust;
+    this.api = api;
+    this.metrics = metrics;
+    network = new NetworkPolicies(settings.proxy());
+  }
+
+  /** Asked before any write: the webhook's caller is not known to be the API server. */
+  boolean isLabelled(String namespace) {
+    return api.list(Kind.NAMESPACE, "", "fieldSelector=metadata.name%3D" + namespace).stream()
+        .anyMatch(
+            found ->
+                Trees.label(found, Names.INJECT_LABEL).equals(Names.INJECT_ENABLED)
+                    && !Trees.isBeingDeleted(found));
+  }
+
+  void keepCommon(String namespace) throws Misconfigured {
+    if (namespace.equals(settings.proxy().namespace()) || namespace.equals("kube-system")) {
+      throw new Misconfigured(
+          "it runs the proxy or the cluster, which would be cut off (remove the label "
+              + Names.INJECT_LABEL
+              + ")");
+    }
+    keep(
+        Kind.NETWORK_POLICY,
+        namespace,
+        NetworkPolicies.ORDINARY,
+        policy -> policy.set("spec", network.forOrdinaryPods()));
+    keep(
+        Kind.NETWORK_POLICY,
+        namespace,
+        NetworkPolicies.TEMPLATES,
+        policy -> policy.set("spec", network.underTemplates()));
+    keepTrust(namespace, Topology.NODE, trust.get());
+  }
+
+  void keepSidecars(String namespace) throws Misconfigured {
+    ObjectNode secret =
+        keep(
+            Kind.SECRET,
+            namespace,
+            SIDECAR_CA,
+            ca -> {
+              if (!ca.path("metadata").has("resourceVersion")) {
+                SidecarFiles.newCa(namespace)
+                    .forEach(
+                        (key, pem) ->
+                            ca.withObjectProperty("data")
+                                .put(key, Base64.getEncoder().encodeToString(pem.getBytes(UTF_8))));
+              }
+            });
+    keepTrust(namespace, Topology.SIDECAR, TrustBundle.of(List.of(certificate(secret))));
+    // The templates are listed after the ConfigMap is read, so an old list never replaces a newer.
+    keep(
+        Kind.CONFIG_MAP,
+        namespace,
+        SIDECAR_CONFIG,
+        map ->
+            SidecarFiles.configMap(
+                    namespace,
+                    sidecarTemplates(namespace),
+                    policies.get(),
+                    settings.sidecar(),
+                    map.path("data"))
+                .forEach(map.putObject("data")::put));
+  }
+
+  private Map<String, Binding> sidecarTemplates(String namespace) {
+    Map<String, Binding> bindings = new TreeMap<>();
+    for (JsonNode template : api.list(Kind.TEMPLATE, namespace, "")) {
+      try {
+        if (TemplateAdmission.isSidecar(template)) {
+          bindings.put(
+              Trees.name(template),
+              Binding.of(namespace, Trees.annotations(template), settings.defaultPolicies()));
+        }
+      } catch (Refused e) {
+        LOG.warn(
+            "The sidecars of {}/{} get no policy: {}", namespace, Trees.name(template), e.detail());
+      }
+    }
+    return bindings;
+  }
+
+  private void keepTrust(String namespace, Topology topology, TrustBundle bundle)
+      throws Misconfigured {
+    keep(
+        Kind.CONFIG_MAP,
+        namespace,
+        TrustBundle.configMap(topology),
+        map -> {
+          // A JVM store holds the time of its making, so two replicas' are equal only in length.
+          if (!map.path("data").path(TrustBundle.FILE_NAME).asText().equals(bundle.pem())
+              || map.path("binaryData").path(JavaTrustStore.FILE_NAME).asText().length()
+                  != bundle.javaStoreBase64().length()) {
+            map.putObject("data").put(TrustBundle.FILE_NAME, bundle.pem());
+            map.putObject("binaryData").put(JavaTrustStore.FILE_NAME, bundle.javaStoreBase64());
+          }
+        });
+  }
+
+  private ObjectNode keep(Kind kind, String namespace, String name, Edit edit)
+      throws Misconfigured {
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+      ObjectNode stored = api.get(kind, namespace, name);
+      ObjectNode wanted = stored == null ? blank(kind, name) : stored.deepCopy();
+      edit.apply(wanted);
+      if (wanted.equals(stored)) {
+        return wanted;
+      }
+      if (api.write(kind, namespace, wanted)) {
+        LOG.info("Wrote {} {}/{}", kind.title, namespace, name);
+        metrics.wrote(kind);
+        return wanted;
+      }
+    }
+    throw new Misconfigured("something else keeps changing " + kind.title + " " + name);
+  }
+
+  private static ObjectNode blank(Kind kind, String name) {
+    ObjectNode object =
+        Trees.JSON.createObjectNode().put("apiVersion", kind.apiVersion()).put("kind", kind.title);
+    object
+        .putObject("metadata")
+        .put("name", name)
+        .putObject("labels")
+        .put("app.kubernetes.io/managed-by", "postern");
+    return object;
+  }
+
+  private static X509Certificate certificate(JsonNode secret) throws Misconfigured {
+    try {
+      return Pem.certificate(
+          Base64.getDecoder().decode(secret.path("data").path("ca.crt").asText()));
+    } catch (CertificateException e) {
+      throw new Misconfigured(
+          "the Secret "
+              + SIDECAR_CA
+              + " has no certificate in ca.crt (delete it to have a new one made)",
+          e);
+    }
+  }
+}

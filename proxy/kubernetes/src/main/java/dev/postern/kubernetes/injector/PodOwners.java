@@ -1,0 +1,64 @@
+package dev.postern.kubernetes.injector;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.binding.Names;
+import dev.postern.kubernetes.binding.Ownership;
+import dev.postern.kubernetes.binding.Ownership.Owner;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Looks up a Pod's Sandbox for admission, and keeps that link from being changed. */
+final class PodOwners {
+  private final Lookups cluster;
+
+  PodOwners(Lookups cluster) {
+    this.cluster = cluster;
+  }
+
+  /** Null for an ordinary Pod, and for one whose Sandbox was made from no template. */
+  @Nullable String templateOf(String namespace, JsonNode pod) throws Refused {
+    Owner owner = Ownership.of(pod).sandbox();
+    if (owner == null) {
+      return null;
+    }
+    JsonNode sandbox = cluster.get(Kind.SANDBOX, namespace, owner.name());
+    if (sandbox == null) {
+      throw Review.refusal("The Pod's owner, Sandbox %s, does not exist.".formatted(owner.name()));
+    }
+    return Ownership.Sandbox.read(sandbox).templateFor(owner);
+  }
+
+  void checkUpdate(String namespace, JsonNode old, JsonNode pod) throws Refused {
+    Ownership was = Ownership.of(old);
+    Ownership is = Ownership.of(pod);
+    if (!Objects.equals(was.hashLabel(), is.hashLabel())) {
+      throw Review.refusal(
+          "The label %s cannot be changed: it chooses the Pod's NetworkPolicy. Replace the Pod."
+              .formatted(Names.TEMPLATE_HASH));
+    }
+    for (Owner owner : was.sandboxes()) {
+      // The garbage collector takes the owner off when a Sandbox is deleted without its Pod.
+      if (!is.sandboxes().contains(owner) && isStaying(namespace, owner)) {
+        throw Review.refusal(
+            "The Pod's owner, Sandbox %s, cannot be changed: it chooses the Pod's policy. Replace the Pod."
+                .formatted(owner.name()));
+      }
+    }
+    if (!was.sandboxes().containsAll(is.sandboxes())) {
+      is.checkLabel(templateOf(namespace, pod));
+    }
+  }
+
+  /** Of a Pod for which {@link #templateOf} has found a template, and so checked its owner. */
+  static String sandboxName(JsonNode pod) {
+    return Ownership.of(pod).sandboxes().get(0).name();
+  }
+
+  private boolean isStaying(String namespace, Owner owner) {
+    JsonNode sandbox = cluster.get(Kind.SANDBOX, namespace, owner.name());
+    return sandbox != null
+        && Ownership.Sandbox.read(sandbox).uid().equals(owner.uid())
+        && !Trees.isBeingDeleted(sandbox);
+  }
+}

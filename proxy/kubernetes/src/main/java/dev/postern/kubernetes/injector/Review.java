@@ -1,0 +1,24 @@
+package dev.postern.kubernetes.injector;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One admission request. A mutating decision changes {@code object} in place.
+ *
+ * @param old null on CREATE
+ * @param warnings what kubectl will show
+ */
+record Review(
+    String namespace,
+    ObjectNode object,
+    @Nullable ObjectNode old,
+    boolean dryRun,
+    Set<String> warnings) {
+  static Refused refusal(String message) {
+    return new Refused(Reason.BAD_REQUEST, message);
+  }
+}

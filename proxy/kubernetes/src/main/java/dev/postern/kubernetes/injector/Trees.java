@@ -1,0 +1,54 @@
+package dev.postern.kubernetes.injector;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** Reads the parts that all Kubernetes objects share. */
+final class Trees {
+  static final ObjectMapper JSON = new ObjectMapper();
+
+  private Trees() {}
+
+  static ObjectNode parse(String json) {
+    try {
+      return JSON.readValue(json, ObjectNode.class);
+    } catch (JsonProcessingException e) {
+      // The parser's own message could quote a Secret.
+      throw new IllegalArgumentException("not a JSON object");
+    }
+  }
+
+  static String name(JsonNode object) {
+    return object.path("metadata").path("name").asText();
+  }
+
+  static String label(JsonNode object, String key) {
+    return object.path("metadata").path("labels").path(key).asText();
+  }
+
+  static Map<String, String> annotations(JsonNode object) {
+    Map<String, String> annotations = new TreeMap<>();
+    object
+        .path("metadata")
+        .path("annotations")
+        .properties()
+        .forEach(entry -> annotations.put(entry.getKey(), entry.getValue().asText()));
+    return annotations;
+  }
+
+  static boolean isBeingDeleted(JsonNode object) {
+    return object.path("metadata").hasNonNull("deletionTimestamp");
+  }
+
+  static List<JsonNode> items(JsonNode list) {
+    List<JsonNode> items = new ArrayList<>();
+    list.forEach(items::add);
+    return items;
+  }
+}

@@ -1,0 +1,129 @@
+package dev.postern.kubernetes.node;
+
+import dev.postern.core.identity.Client;
+import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.binding.Binding;
+import dev.postern.kubernetes.binding.DefaultPolicies;
+import dev.postern.kubernetes.binding.Names;
+import dev.postern.kubernetes.binding.Ownership;
+import dev.postern.kubernetes.binding.Topology;
+import dev.postern.kubernetes.node.Answer.Denied;
+import dev.postern.kubernetes.node.Answer.Pending;
+import java.net.InetAddress;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Follows a Pod to its namespace, Sandbox and template. A broken link denies; none defaults. */
+final class Lineage {
+  /** What is known of one object. */
+  sealed interface Lookup {
+    record Found(ResourceSnapshot fact) implements Lookup {}
+
+    record Absent() implements Lookup {}
+
+    record Unanswered() implements Lookup {}
+
+    record Stale() implements Lookup {}
+  }
+
+  private interface Link {
+    Answer from(ResourceSnapshot fact) throws Refused;
+  }
+
+  static final Denied STALE =
+      new Denied("The proxy has been out of touch with Kubernetes too long to know its callers.");
+
+  private final Function<Query, Lookup> cluster;
+  private final DefaultPolicies defaults;
+
+  Lineage(Function<Query, Lookup> cluster, DefaultPolicies defaults) {
+    this.cluster = cluster;
+    this.defaults = defaults;
+  }
+
+  /** {@code address} is only passed on to the client. */
+  Answer of(ResourceSnapshot.Pod pod, InetAddress address) {
+    if (pod.hostNetwork()) {
+      return new Denied("A caller on the node's own network cannot be identified.");
+    }
+    return follow(
+        Query.ofNamespace(pod.namespace()),
+        fact ->
+            fact instanceof ResourceSnapshot.Namespace namespace && namespace.served()
+                ? inServedNamespace(pod, address)
+                : new Denied("This Pod's namespace is not labelled postern/inject=enabled."));
+  }
+
+  private Answer inServedNamespace(ResourceSnapshot.Pod pod, InetAddress address) throws Refused {
+    Ownership.Owner owner = pod.ownership().sandbox();
+    if (owner == null) {
+      return withTemplate(pod, address, null, null);
+    }
+    return follow(
+        new Query(Query.Kind.SANDBOX, pod.namespace(), owner.name()),
+        fact -> {
+          Ownership.Sandbox sandbox = ((ResourceSnapshot.Sandbox) fact).fields();
+          return withTemplate(pod, address, sandbox.templateFor(owner), sandbox.claim());
+        });
+  }
+
+  private Answer withTemplate(
+      ResourceSnapshot.Pod pod, InetAddress address, @Nullable String name, @Nullable String claim)
+      throws Refused {
+    pod.ownership().checkLabel(name);
+    if (name == null) {
+      return known(pod, address, Binding.of(pod.namespace(), Map.of(), defaults), null, null);
+    }
+    return follow(
+        new Query(Query.Kind.TEMPLATE, pod.namespace(), name),
+        fact -> {
+          if (fact instanceof ResourceSnapshot.BadTemplate bad) {
+            return new Denied("Template " + name + " cannot be used. " + bad.problem());
+          }
+          Binding binding = ((ResourceSnapshot.Template) fact).binding();
+          return binding.topology() == Topology.NODE
+              ? known(pod, address, binding, name, claim)
+              : new Denied("Template " + name + " is served by its sidecar, not by the node.");
+        });
+  }
+
+  private Answer follow(Query query, Link next) {
+    if (!Names.isName(query.name())) {
+      return new Denied("This Pod's Sandbox or template has an impossible name.");
+    }
+    Lookup lookup = cluster.apply(query);
+    if (lookup instanceof Lookup.Found found) {
+      try {
+        return next.from(found.fact());
+      } catch (Refused e) {
+        return new Denied(e.detail());
+      }
+    }
+    if (lookup instanceof Lookup.Unanswered) {
+      return new Pending("The proxy could not look up " + query + ".");
+    }
+    return lookup instanceof Lookup.Stale ? STALE : new Denied("There is no " + query + ".");
+  }
+
+  private static Answer known(
+      ResourceSnapshot.Pod pod,
+      InetAddress address,
+      Binding binding,
+      @Nullable String template,
+      @Nullable String claim)
+      throws Refused {
+    Ownership.Owner sandbox = pod.ownership().sandbox();
+    return new Answer.Known(
+        new Client(
+            pod.uid(),
+            pod.namespace() + "/" + pod.name(),
+            address,
+            binding.policy(),
+            pod.namespace(),
+            sandbox == null ? null : sandbox.name(),
+            template,
+            claim,
+            binding.extraHosts()));
+  }
+}

@@ -1,0 +1,100 @@
+package dev.postern.kubernetes.node;
+
+import java.net.InetAddress;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Which Pod holds which address. An address changes hands in three steps, so that no connection
+ * outlives the change: its answer is withdrawn, its connections close, and the new one is given.
+ */
+final class Occupancy {
+  /** How long a Pod that was never seen to finish, as after a forced deletion, may still run. */
+  static final Duration AFTERLIFE = Duration.ofSeconds(30);
+
+  private static final Answer AMBIGUOUS =
+      new Answer.Denied("Several Pods on this node have the caller's address.");
+
+  private final Directory directory;
+  private final PodEvents events;
+  private final Duration podWait;
+  private final Map<InetAddress, Instant> suspectUntil = new HashMap<>();
+  private Map<InetAddress, Set<String>> holders = Map.of();
+  private Map<String, ResourceSnapshot.Pod> live = Map.of();
+
+  Occupancy(Directory directory, PodEvents events, Duration podWait) {
+    this.directory = directory;
+    this.events = events;
+    this.podWait = podWait;
+  }
+
+  void update(Collection<ResourceSnapshot.Pod> pods, Lineage lineage, Instant now) {
+    Map<String, ResourceSnapshot.Pod> nowLive = new HashMap<>();
+    Set<String> finished = new HashSet<>();
+    Map<InetAddress, Set<String>> nowHolders = new HashMap<>();
+    Map<InetAddress, Answer> answers = new HashMap<>();
+    for (ResourceSnapshot.Pod pod : pods) {
+      if (pod.finished()) {
+        finished.add(pod.uid());
+      }
+      if (!pod.isLiveAt(now)) {
+        continue;
+      }
+      nowLive.put(pod.uid(), pod);
+      if (pod.addresses().isEmpty()) {
+        // Starts its look-ups, so that they are done by the time it has an address.
+        lineage.of(pod, InetAddress.getLoopbackAddress());
+      }
+      for (InetAddress address : pod.addresses()) {
+        nowHolders.computeIfAbsent(address, first -> new HashSet<>()).add(pod.uid());
+        answers.merge(
+            address, lineage.of(pod, address), (one, other) -> one.equals(other) ? one : AMBIGUOUS);
+      }
+    }
+    handOver(nowHolders, finished, now);
+    boolean changed = directory.publish(answers, Directory.UNKNOWN);
+    live.keySet().stream().filter(uid -> !nowLive.containsKey(uid)).forEach(events::ended);
+    live = nowLive;
+    if (changed) {
+      events.changed();
+    }
+  }
+
+  /** Who holds what is remembered, to be compared with the next update. */
+  void denyAll(Answer.Denied why) {
+    if (directory.publish(Map.of(), why)) {
+      events.changed();
+    }
+  }
+
+  private void handOver(Map<InetAddress, Set<String>> next, Set<String> finished, Instant now) {
+    suspectUntil.values().removeIf(now::isAfter);
+    Map<InetAddress, Duration> toClose = new HashMap<>();
+    holders.forEach(
+        (address, uids) -> {
+          if (!uids.equals(next.get(address))) {
+            toClose.put(address, Duration.ZERO);
+            if (!finished.containsAll(uids)) {
+              suspectUntil.put(address, now.plus(AFTERLIFE));
+            }
+          }
+        });
+    for (InetAddress address : next.keySet()) {
+      if (!holders.containsKey(address)) {
+        // A new Pod may connect before it is known, but only so long before.
+        toClose.put(address, suspectUntil.containsKey(address) ? Duration.ZERO : podWait);
+      }
+    }
+    Map<InetAddress, Answer> meanwhile = new HashMap<>(directory.answers());
+    if (meanwhile.keySet().removeAll(toClose.keySet())) {
+      directory.publish(meanwhile, Directory.UNKNOWN);
+    }
+    toClose.forEach(events::disconnect);
+    holders = next;
+  }
+}

@@ -1,0 +1,139 @@
+package dev.postern.kubernetes.sidecar;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.core.policy.Policy;
+import dev.postern.core.policy.PolicySet;
+import dev.postern.core.policy.PolicyStatus;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.state.Pem;
+import dev.postern.engine.tls.Certificates;
+import dev.postern.engine.tls.LocalCa;
+import dev.postern.kubernetes.binding.Binding;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** What the sidecars of one namespace mount. */
+public final class SidecarFiles {
+  private static final String TEMPLATES = "templates.json";
+
+  private static final ObjectMapper JSON = new ObjectMapper();
+
+  private SidecarFiles() {}
+
+  /**
+   * The config, who gets which policy, and only those policies that the namespace uses. What is
+   * {@code stored} stays for a policy that has not loaded here: it is the last good revision, which
+   * running sidecars need and an older replica would write back.
+   */
+  public static Map<String, String> configMap(
+      String namespace,
+      Map<String, Binding> templates,
+      PolicySet policies,
+      SidecarSettings settings,
+      JsonNode stored)
+      throws Misconfigured {
+    Map<String, String> files = new TreeMap<>();
+    // A sidecar would not start on a folder with no good policy.
+    files.put("postern-nothing.yaml", "version: 1\n");
+    ObjectNode bindings = settings.config().objectNode();
+    JsonNode storedBindings = storedBindings(stored);
+    new TreeMap<>(templates)
+        .forEach(
+            (template, binding) -> {
+              Policy policy = policies.find(binding.policy());
+              Map<String, String> needed = Map.of();
+              if (policy != null && policy.isOpenTo(namespace)) {
+                needed = Map.of(policy.source().fileName(), policy.source().text());
+              } else if (policy == null
+                  && storedBindings
+                      .path(template)
+                      .path("policy")
+                      .asText()
+                      .equals(binding.policy())) {
+                needed = lastGood(policies, stored);
+              }
+              if (!needed.isEmpty()) {
+                files.putAll(needed);
+                ObjectNode entry = bindings.putObject(template).put("policy", binding.policy());
+                binding.extraHosts().forEach(entry.putArray("allow")::add);
+              }
+            });
+    files.put(TEMPLATES, bindings.toPrettyString() + "\n");
+    ObjectNode config = config(settings, files);
+    files.put(SidecarParts.CONFIG_FILE, config.toPrettyString() + "\n");
+    files.put(
+        TransparentSidecar.CONFIG_FILE, TransparentSidecar.config(config).toPrettyString() + "\n");
+    return files;
+  }
+
+  /** A CA that only this namespace's sidecar Pods trust: {@code ca.crt} and {@code ca.key}. */
+  public static Map<String, String> newCa(String namespace) {
+    String both = LocalCa.make();
+    int certificate = both.indexOf("-----BEGIN CERTIFICATE");
+    return Map.of("ca.key", both.substring(0, certificate), "ca.crt", both.substring(certificate));
+  }
+
+  /** By file name, since a file that does not parse gives no policy's name. */
+  private static Map<String, String> lastGood(PolicySet policies, JsonNode stored) {
+    Map<String, String> files = new TreeMap<>();
+    for (PolicyStatus file : policies.unloaded()) {
+      if (stored.has(file.fileName())) {
+        files.put(file.fileName(), stored.path(file.fileName()).asText());
+      }
+    }
+    return files;
+  }
+
+  private static JsonNode storedBindings(JsonNode stored) {
+    try {
+      return JSON.readTree(stored.path(TEMPLATES).asText());
+    } catch (JsonProcessingException e) {
+      return MissingNode.getInstance();
+    }
+  }
+
+  private static ObjectNode config(SidecarSettings settings, Map<String, String> files)
+      throws Misconfigured {
+    ObjectNode config = settings.config().deepCopy();
+    config.put("version", 1).put("listen", "127.0.0.1:3128");
+    config.put("admin", "0.0.0.0:" + SidecarParts.ADMIN_PORT);
+    config.put("policy", ".").put("stateDir", SidecarParts.STATE_FOLDER + "/state");
+    config.putObject("audit").put("file", "-");
+    config.putObject("sidecar").put("templates", TEMPLATES);
+    config
+        .putObject("ca")
+        .put("cert", SidecarParts.CA_FOLDER + "/ca.crt")
+        .put("key", SidecarParts.CA_FOLDER + "/ca.key");
+    if (config.path("vault") instanceof ObjectNode vault && !vault.isEmpty()) {
+      vault
+          .withObjectProperty("auth")
+          .put("method", "kubernetes")
+          .put("tokenFile", SidecarParts.TOKEN_FOLDER + "/token");
+      if (vault.has("caFile")) {
+        vault.put("caFile", copy(vault.path("caFile"), "vault.crt", files));
+      }
+    } else {
+      config.remove("vault");
+    }
+    if (config.path("upstream").path("caFiles") instanceof ArrayNode roots) {
+      for (int i = 0; i < roots.size(); i++) {
+        roots.set(i, copy(roots.path(i), "upstream-" + i + ".crt", files));
+      }
+    }
+    return config;
+  }
+
+  /** Only the certificates, so that no key in the same file reaches a namespace. */
+  private static String copy(JsonNode path, String name, Map<String, String> files)
+      throws Misconfigured {
+    files.put(
+        name, Certificates.pem(Pem.read(Path.of(path.asText()), "a trusted CA").certificates()));
+    return name;
+  }
+}

@@ -1,0 +1,50 @@
+package dev.postern.kubernetes.sidecar;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.postern.core.policy.PolicyLoader;
+import dev.postern.kubernetes.binding.Binding;
+import dev.postern.kubernetes.binding.Topology;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class SidecarFilesTest {
+  private static final ObjectMapper JSON = new ObjectMapper();
+  private static final String OPEN = "version: 1\nnamespaces: [agents]\n";
+
+  @TempDir Path folder;
+
+  @Test
+  void injectorThatStartsBesideABrokenPolicyLeavesSidecarsItsLastGoodRevision() throws Exception {
+    Files.writeString(folder.resolve("a.yaml"), OPEN);
+    Files.writeString(folder.resolve("b.yaml"), OPEN + "allow: [b.test]\n");
+    Map<String, String> before = written(Map.of());
+
+    Files.writeString(folder.resolve("a.yaml"), "allow: [");
+    Files.writeString(folder.resolve("b.yaml"), OPEN);
+    Map<String, String> after = written(before);
+
+    assertThat(after).containsEntry("a.yaml", OPEN).containsEntry("b.yaml", OPEN);
+    assertThat(after.get("templates.json")).isEqualTo(before.get("templates.json"));
+
+    Files.delete(folder.resolve("a.yaml"));
+    assertThat(written(after)).doesNotContainKey("a.yaml");
+  }
+
+  private Map<String, String> written(Map<String, String> stored) throws Exception {
+    return SidecarFiles.configMap(
+        "agents",
+        Map.of(
+            "one", new Binding("a", List.of(), Topology.SIDECAR),
+            "two", new Binding("b", List.of(), Topology.SIDECAR)),
+        PolicyLoader.loadGood(folder),
+        new SidecarSettings(
+            "image", List.of("agents"), JSON.createObjectNode(), JSON.createObjectNode(), false),
+        JSON.valueToTree(stored));
+  }
+}

@@ -1,5 +1,0 @@
-/** The admin port: health and metrics. It changes nothing. */
-@NullMarked
-package dev.postern.admin;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * Which SandboxTemplate a Pod has, and what its annotations choose. Pure, and shared by admission
- * and the proxies.
- */
-@NullMarked
-package dev.postern.binding;
-
-import org.jspecify.annotations.NullMarked;

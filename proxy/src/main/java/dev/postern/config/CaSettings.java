@@ -1,8 +1,0 @@
-package dev.postern.config;
-
-import dev.postern.tls.VaultPki;
-import java.nio.file.Path;
-import org.jspecify.annotations.Nullable;
-
-/** The operator's own CA, in files or in Vault. All are null when Postern is to make one. */
-public record CaSettings(@Nullable Path cert, @Nullable Path key, @Nullable VaultPki vault) {}

@@ -1,7 +1,0 @@
-/**
- * Git's smart HTTP protocol, as far as it takes to read a push's commands and to refuse one. Pure.
- */
-@NullMarked
-package dev.postern.git;
-
-import org.jspecify.annotations.NullMarked;

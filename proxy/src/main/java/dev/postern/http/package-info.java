@@ -1,8 +1,0 @@
-/**
- * What both sides of the proxy share: messages and legs that hide the HTTP version, and their wire
- * forms. Uses Netty, {@code net} and {@code refusal}.
- */
-@NullMarked
-package dev.postern.http;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Who is calling, and which policy is theirs. May use {@code net} and {@code refusal}. */
-@NullMarked
-package dev.postern.identity;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The API server's client, and the node topology's identity: from a source address to a Pod. */
-@NullMarked
-package dev.postern.kube;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * Hosts, paths and addresses as types that are valid once they exist. Opens no socket and asks no
- * resolver. May use {@code refusal}.
- */
-@NullMarked
-package dev.postern.net;
-
-import org.jspecify.annotations.NullMarked;

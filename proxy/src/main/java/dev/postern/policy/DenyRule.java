@@ -1,8 +1,0 @@
-package dev.postern.policy;
-
-import dev.postern.yaml.Location;
-import org.jspecify.annotations.Nullable;
-
-/** An entry of {@code deny}. The sandbox reads its reason. */
-public record DenyRule(
-    String name, Location location, Selector selector, @Nullable String reason) {}

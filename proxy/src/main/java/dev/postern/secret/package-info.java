@@ -1,8 +1,0 @@
-/**
- * Secrets, where they come from, and their cache. May use {@code identity}, {@code net} and {@code
- * refusal}; no Netty.
- */
-@NullMarked
-package dev.postern.secret;
-
-import org.jspecify.annotations.NullMarked;

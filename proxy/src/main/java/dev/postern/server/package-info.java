@@ -1,8 +1,0 @@
-/**
- * The side that faces the sandbox: listeners, CONNECT, SNI, ALPN and the drain. Hands each request
- * to {@code exchange}.
- */
-@NullMarked
-package dev.postern.server;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Drafts a first policy from the registries that a machine's tools use. May use {@code policy}. */
-@NullMarked
-package dev.postern.starter;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The state folder, and the PEM files in it and beside it. May use {@code refusal}. */
-@NullMarked
-package dev.postern.state;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The way to an origin: resolve, vet, dial, pool. Uses {@code http} and {@code tls}. */
-@NullMarked
-package dev.postern.upstream;
-
-import org.jspecify.annotations.NullMarked;

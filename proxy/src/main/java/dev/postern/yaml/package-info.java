@@ -1,8 +1,0 @@
-/**
- * Strict reading of the policy and configuration files, with every problem tied to its line. Start
- * at {@link dev.postern.yaml.YamlFile}. May use {@code net} and {@code refusal}.
- */
-@NullMarked
-package dev.postern.yaml;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,128 @@
+package dev.postern.tools.audit.review;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** A verification's result, for a person or a script. The lists hold the first of each count. */
+record Conclusion(
+    Verification result,
+    List<Finding> problems,
+    long problemCount,
+    List<Finding> notes,
+    long noteCount) {
+  private static final int PROBLEMS_FOR_A_PERSON = 10;
+
+  private String verdict() {
+    if (result.broken()) {
+      return "broken";
+    }
+    return result.completeness.lacksRecords() ? "incomplete" : integrity();
+  }
+
+  private String integrity() {
+    if (!result.keyed()) {
+      return "consistent";
+    }
+    return result.chains().stream().allMatch(chain -> chain.signedThrough() == chain.last().seq())
+        ? "sound"
+        : "partly_signed";
+  }
+
+  private String limits() {
+    return (result.keyed()
+            ? ""
+            : "No --key was given, so only the hashes were checked, and anyone can recompute those. ")
+        + "A chain cannot show that its end was cut off, that a whole chain was removed, that unsigned records are true, or what someone with the signing key did.";
+  }
+
+  void print(boolean json, Consumer<String> out) {
+    if (json) {
+      out.accept(Format.json(json()));
+      return;
+    }
+    out.accept(headline());
+    list(problems.subList(0, Math.min(problems.size(), PROBLEMS_FOR_A_PERSON)), problemCount, out);
+    out.accept("");
+    for (ChainCheck chain : result.chains()) {
+      out.accept(
+          Printable.of(
+              "chain "
+                  + chain.first().chain()
+                  + ": seq "
+                  + chain.first().seq()
+                  + " to "
+                  + chain.last().seq()
+                  + ", "
+                  + chain.first().time()
+                  + " to "
+                  + chain.last().time()
+                  + (result.keyed() && chain.signedThrough() > 0
+                      ? ", last good checkpoint " + chain.signedThrough()
+                      : "")
+                  + (chain.closed() ? ", closed" : "")));
+    }
+    list(notes, noteCount, out);
+    out.accept("");
+    out.accept(limits());
+  }
+
+  /** Many read only this line, so a part of a log is never called sound in it. */
+  private String headline() {
+    Completeness completeness = result.completeness;
+    if (result.broken()) {
+      return "BROKEN: "
+          + problemCount
+          + (problemCount == 1 ? " problem" : " problems, the earliest first")
+          + (completeness.isComplete() ? "" : ". " + completeness.sentence());
+    }
+    String integrity =
+        switch (integrity()) {
+          case "consistent" -> "Consistent: the hashes agree. Signatures were not checked.";
+          case "sound" ->
+              completeness.isComplete()
+                  ? "Sound: every record here is chained and signed."
+                  : "What is here is chained and signed.";
+          default -> "Partly signed: the hashes agree, but the newest records have no signature.";
+        };
+    return completeness.isComplete() ? integrity : completeness.sentence() + " " + integrity;
+  }
+
+  private static void list(List<Finding> findings, long count, Consumer<String> out) {
+    findings.forEach(finding -> out.accept("  " + finding.text()));
+    if (count > findings.size()) {
+      out.accept("  and " + (count - findings.size()) + " more");
+    }
+  }
+
+  private JsonNode json() {
+    ObjectNode json =
+        JsonNodeFactory.instance
+            .objectNode()
+            .put("verdict", verdict())
+            .put("signatures_checked", result.keyed())
+            .put("problem_count", problemCount)
+            .put("note_count", noteCount)
+            .put("skipped_lines", result.skipped.count());
+    ArrayNode problemList = json.putArray("problems");
+    problems.forEach(finding -> finding.addTo(problemList));
+    ArrayNode noteList = json.putArray("notes");
+    notes.forEach(finding -> finding.addTo(noteList));
+    ArrayNode chains = json.putArray("chains");
+    for (ChainCheck chain : result.chains()) {
+      chains
+          .addObject()
+          .put("chain", chain.first().chain())
+          .put("first_seq", chain.first().seq())
+          .put("last_seq", chain.last().seq())
+          .put("last_hash", chain.last().hash())
+          .put("signed_through", result.keyed() ? chain.signedThrough() : 0)
+          .put("closed", chain.closed());
+    }
+    result.completeness.addTo(json);
+    return json.put("limits", limits());
+  }
+}

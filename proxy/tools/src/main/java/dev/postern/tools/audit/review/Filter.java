@@ -1,0 +1,107 @@
+package dev.postern.tools.audit.review;
+
+import dev.postern.core.net.InternationalName;
+import dev.postern.core.refusal.Refused;
+import java.time.Instant;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which requests to look at. Every part must match, by any one of its values; an empty part matches
+ * all. In a value, {@code *} stands for any text, and case is ignored.
+ */
+public final class Filter implements Predicate<Entry> {
+  public static final Filter ALL = new Filter(entry -> true);
+
+  private final Predicate<Entry> test;
+
+  private Filter(Predicate<Entry> test) {
+    this.test = test;
+  }
+
+  @Override
+  public boolean test(Entry entry) {
+    return test.test(entry);
+  }
+
+  /** From {@code since}, up to but not including {@code until}. */
+  public Filter between(@Nullable Instant since, @Nullable Instant until) {
+    return new Filter(
+        test.and(
+            entry ->
+                (since == null || !entry.time().isBefore(since))
+                    && (until == null || entry.time().isBefore(until))));
+  }
+
+  /** By name, Pod, sandbox, claim or address. */
+  public Filter clients(List<String> values) {
+    return where(
+        values,
+        entry ->
+            Stream.of(
+                entry.name(),
+                entry.address(),
+                entry.sandbox(),
+                entry.claim(),
+                entry.name() == null
+                    ? null
+                    : entry.name().substring(entry.name().indexOf('/') + 1)));
+  }
+
+  public Filter templates(List<String> values) {
+    return where(values, entry -> Stream.ofNullable(entry.template()));
+  }
+
+  /** By name, or name and port. */
+  public Filter hosts(List<String> values) {
+    return where(
+        values.stream().map(Filter::asLogged).toList(),
+        entry ->
+            entry.host() == null
+                ? Stream.empty()
+                : Stream.of(entry.host(), entry.host() + ":" + entry.port()));
+  }
+
+  public Filter decisions(List<String> values) {
+    return where(values, entry -> Stream.of(entry.decision()));
+  }
+
+  public Filter credentials(List<String> values) {
+    return where(values, entry -> Stream.ofNullable(entry.credential()));
+  }
+
+  public Filter ids(List<String> values) {
+    return where(values, entry -> Stream.of(entry.id()));
+  }
+
+  private static String asLogged(String host) {
+    try {
+      return InternationalName.toAscii(host.replaceFirst("\\.$", ""));
+    } catch (Refused noSuchHost) {
+      return host;
+    }
+  }
+
+  private Filter where(List<String> values, Function<Entry, Stream<@Nullable String>> fields) {
+    if (values.isEmpty()) {
+      return this;
+    }
+    Pattern any =
+        Pattern.compile(
+            values.stream()
+                .map(value -> Pattern.quote(value.strip()).replace("*", "\\E.*\\Q"))
+                .collect(Collectors.joining("|")),
+            Pattern.CASE_INSENSITIVE | Pattern.DOTALL);
+    return new Filter(
+        test.and(
+            entry ->
+                fields
+                    .apply(entry)
+                    .anyMatch(field -> field != null && any.matcher(field).matches())));
+  }
+}

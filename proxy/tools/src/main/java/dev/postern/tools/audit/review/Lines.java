@@ -1,0 +1,183 @@
+package dev.postern.tools.audit.review;
+
+import static java.nio.charset.StandardCharsets.UTF_16BE;
+import static java.nio.charset.StandardCharsets.UTF_16LE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.BufferedInputStream;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.io.Reader;
+import java.nio.charset.Charset;
+import java.util.ArrayDeque;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Queue;
+import java.util.zip.GZIPInputStream;
+import org.jspecify.annotations.Nullable;
+
+/** An input's lines, without what compressors, shells and log collectors have added. */
+final class Lines implements Closeable {
+  /** Several times the longest record. The rest of a longer line is dropped. */
+  static final int MAX_LENGTH = 256 << 10;
+
+  static final String RECORD_START = "{\"v\":1,\"chain\":\"";
+
+  /** A line's text, and the line as it stands in the input. A joined one has its last number. */
+  record Line(long number, String text, String raw) {
+    Line with(String newText) {
+      return new Line(number, newText, raw);
+    }
+  }
+
+  private final Reader in;
+  private final Unwrapper unwrapper;
+  private final boolean grows;
+  private final List<Source> inputs;
+  private final char[] buffer = new char[16 << 10];
+  private final StringBuilder line = new StringBuilder();
+  private final Queue<Line> ready = new ArrayDeque<>();
+  private int position;
+  private int limit;
+  private long linesRead;
+  private boolean afterCarriageReturn;
+  private Line current = new Line(0, "", "");
+
+  Lines(InputStream bytes) throws IOException {
+    this(bytes, null, List.of());
+  }
+
+  /** One of several inputs, in any of which its last line may go on. */
+  Lines(Source source, List<Source> inputs) throws IOException {
+    this(source.open(), null, inputs);
+  }
+
+  /** With {@code carried}, these bytes are one part of an input, and a split line may go on. */
+  Lines(InputStream bytes, Unwrapper carried) throws IOException {
+    this(bytes, carried, List.of());
+  }
+
+  private Lines(InputStream bytes, @Nullable Unwrapper carried, List<Source> inputs)
+      throws IOException {
+    this.inputs = inputs;
+    grows = carried != null;
+    unwrapper = carried != null ? carried : new Unwrapper();
+    try {
+      BufferedInputStream plain = decompressed(bytes);
+      in = new InputStreamReader(plain, charset(head(plain, 4)));
+    } catch (IOException e) {
+      bytes.close();
+      throw e;
+    }
+  }
+
+  static BufferedInputStream decompressed(InputStream bytes) throws IOException {
+    BufferedInputStream in = new BufferedInputStream(bytes);
+    return head(in, 2).equals("1f8b")
+        ? new BufferedInputStream(new GZIPInputStream(in, 16 << 10))
+        : in;
+  }
+
+  private static String head(BufferedInputStream in, int length) throws IOException {
+    in.mark(length);
+    byte[] head = in.readNBytes(length);
+    in.reset();
+    return HexFormat.of().formatHex(head);
+  }
+
+  private static Charset charset(String head) throws IOException {
+    if (head.matches("28b52ffd|fd377a58|425a683.|504b0304")) {
+      throw new IOException("it is compressed, but not with gzip; unpack it, or pipe it to `-`");
+    }
+    if (head.equals("00000000")) {
+      return UTF_8;
+    }
+    if (head.matches("fffe0000|..000000|0000feff|000000..")) {
+      return Charset.forName(head.endsWith("0000") ? "UTF-32LE" : "UTF-32BE");
+    }
+    return head.matches("fffe.*|..00..00")
+        ? UTF_16LE
+        : head.matches("feff.*|00..00..") ? UTF_16BE : UTF_8;
+  }
+
+  /** The number of the line last returned. */
+  long number() {
+    return current.number;
+  }
+
+  /** That line with its prefix. */
+  String raw() {
+    return current.raw;
+  }
+
+  @Nullable String next() throws IOException {
+    while (ready.isEmpty() && read()) {
+      String raw = line.toString();
+      if (raw.length() == MAX_LENGTH) {
+        offer(new Line(++linesRead, raw, raw));
+      } else {
+        unwrapper.add(++linesRead, raw, this::offer);
+      }
+    }
+    if (ready.isEmpty() && !grows) {
+      unwrapper.finish(cut -> offer(cut.with(RotatedRest.complete(cut.text, inputs))));
+    }
+    if (ready.isEmpty()) {
+      return null;
+    }
+    current = ready.remove();
+    return current.text;
+  }
+
+  private void offer(Line whole) {
+    if (whole.text.length() >= MAX_LENGTH) {
+      // Padding must not hide the dropped rest, which other tools would read as a record.
+      ready.add(whole.with(whole.text + "..."));
+      return;
+    }
+    String text = whole.text.strip();
+    // A restarted proxy that appends to stdout's file begins on its predecessor's torn line.
+    // Quotes in strings are escaped, so a sandbox cannot spell this.
+    int second = text.indexOf(RECORD_START, 1);
+    if (second > 0
+        && text.startsWith(RECORD_START.substring(0, Math.min(second, RECORD_START.length())))) {
+      ready.add(whole.with(text.substring(0, second)));
+      ready.add(new Line(whole.number, text.substring(second), text.substring(second)));
+    } else {
+      ready.add(whole.with(text));
+    }
+  }
+
+  private boolean read() throws IOException {
+    line.setLength(0);
+    while (true) {
+      if (position == limit) {
+        position = 0;
+        limit = Math.max(0, in.read(buffer));
+        if (limit == 0) {
+          return !line.isEmpty();
+        }
+      }
+      if (afterCarriageReturn && buffer[position] == '\n') {
+        position++;
+      }
+      afterCarriageReturn = false;
+      int start = position;
+      while (position < limit && buffer[position] != '\n' && buffer[position] != '\r') {
+        position++;
+      }
+      line.append(buffer, start, Math.min(position - start, MAX_LENGTH - line.length()));
+      if (position < limit) {
+        afterCarriageReturn = buffer[position++] == '\r';
+        return true;
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    in.close();
+  }
+}

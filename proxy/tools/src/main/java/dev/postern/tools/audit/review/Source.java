@@ -1,0 +1,86 @@
+package dev.postern.tools.audit.review;
+
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.state.FileProblem;
+import java.io.EOFException;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.FileVisitOption;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** One input: a file, a pipe, or stdin as {@code -}. */
+record Source(Path path) {
+  boolean isStdin() {
+    return path.toString().equals("-");
+  }
+
+  boolean canBeReadTwice() {
+    return !isStdin() && Files.isRegularFile(path);
+  }
+
+  String name() {
+    return isStdin() ? "stdin" : Printable.of(path.toString());
+  }
+
+  InputStream open() throws IOException {
+    // Unlike a channel's stream, this one can say what is available in a pipe.
+    return isStdin()
+        ? System.in
+        : canBeReadTwice() || !Files.exists(path)
+            ? Files.newInputStream(path)
+            : new FileInputStream(path.toFile());
+  }
+
+  Misconfigured unreadable(IOException failure) {
+    String why =
+        failure instanceof EOFException ? "its gzip data is cut short" : FileProblem.why(failure);
+    return new Misconfigured(name() + ": cannot read the audit log: " + Printable.of(why), failure);
+  }
+
+  /** A folder stands for the files below it that are named like logs. No file is given twice. */
+  static List<Source> expand(List<Path> paths) throws Misconfigured {
+    Map<Path, Source> sources = new LinkedHashMap<>();
+    for (Path path : paths) {
+      Source given = new Source(path);
+      try {
+        for (Path file :
+            !given.isStdin() && Files.isDirectory(path) ? logsIn(path) : List.of(path)) {
+          Source source = new Source(file);
+          sources.putIfAbsent(source.canBeReadTwice() ? file.toRealPath() : file, source);
+        }
+      } catch (IOException e) {
+        throw given.unreadable(e);
+      } catch (UncheckedIOException e) {
+        throw given.unreadable(Objects.requireNonNull(e.getCause()));
+      }
+    }
+    return List.copyOf(sources.values());
+  }
+
+  private static List<Path> logsIn(Path folder) throws IOException, Misconfigured {
+    Pattern named =
+        Pattern.compile("(?i).*\\.(jsonl|ndjson|json|log|txt|gz)([.-].*)?|audit([.-][0-9].*)?");
+    try (Stream<Path> all = Files.walk(folder, FileVisitOption.FOLLOW_LINKS)) {
+      List<Path> logs =
+          all.filter(Files::isRegularFile)
+              .filter(file -> named.matcher(String.valueOf(file.getFileName())).matches())
+              .sorted()
+              .toList();
+      if (logs.isEmpty()) {
+        throw new Misconfigured(
+            Printable.of(folder.toString())
+                + ": no file here is named like a log (*.jsonl, *.log, *.gz); name the files themselves");
+      }
+      return logs;
+    }
+  }
+}

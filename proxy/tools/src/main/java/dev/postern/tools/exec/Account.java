@@ -1,0 +1,140 @@
+package dev.postern.tools.exec;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import dev.postern.core.net.Authority;
+import dev.postern.core.net.Scheme;
+import dev.postern.core.refusal.Reason;
+import dev.postern.engine.audit.RequestRecord;
+import dev.postern.engine.audit.Verdict;
+import dev.postern.tools.audit.review.Printable;
+import dev.postern.tools.policy.advice.RuleDraft;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The few lines that close a run. Its size is bounded, whatever the command sends. */
+public final class Account implements Consumer<RequestRecord> {
+  private static final int SHOWN = 5;
+  private static final int WIDTH = 160;
+  private static final Set<Reason> LACKS_A_RULE =
+      Set.of(Reason.HOST_NOT_ALLOWED, Reason.METHOD_NOT_ALLOWED, Reason.PATH_NOT_ALLOWED);
+
+  private record Refusal(
+      Verdict verdict,
+      @Nullable Reason reason,
+      @Nullable String method,
+      @Nullable Scheme scheme,
+      @Nullable Authority authority,
+      @Nullable String path) {
+    @Nullable String rule() {
+      return reason == null || !LACKS_A_RULE.contains(reason) || authority == null
+          ? null
+          : RuleDraft.yamlFor(
+              method,
+              scheme == null ? null : scheme.name().toLowerCase(Locale.ROOT),
+              authority.host().toString(),
+              authority.port(),
+              path);
+    }
+
+    String describe() {
+      String request =
+          requireNonNullElse(method, "-")
+              + " "
+              + Objects.toString(authority, "-")
+              + requireNonNullElse(path, "");
+      return "%s %s (%s)"
+          .formatted(verb(verdict), shorten(request), reason == null ? "-" : reason.code());
+    }
+  }
+
+  private final Map<Verdict, Long> totals = new EnumMap<>(Verdict.class);
+  private final Map<String, Long> hosts = new LinkedHashMap<>();
+  private final Map<Refusal, Long> refusals = new LinkedHashMap<>();
+  private boolean more;
+
+  @Override
+  public synchronized void accept(RequestRecord record) {
+    Verdict verdict = requireNonNullElse(record.decision(), Verdict.ERROR);
+    totals.merge(verdict, 1L, Long::sum);
+    if (verdict == Verdict.ALLOW) {
+      count(hosts, Objects.toString(record.authority(), "-"));
+    } else {
+      count(
+          refusals,
+          new Refusal(
+              verdict,
+              record.reason(),
+              record.method(),
+              record.scheme(),
+              record.authority(),
+              record.path()));
+    }
+  }
+
+  public synchronized List<String> lines(String auditLog) {
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        Arrays.stream(Verdict.values())
+            .filter(v -> v == Verdict.ALLOW || v == Verdict.DENY || totals.containsKey(v))
+            .map(v -> totals.getOrDefault(v, 0L) + " " + verb(v))
+            .collect(joining(", ", "postern: ", "; audit log " + auditLog)));
+    if (!hosts.isEmpty()) {
+      lines.add(
+          hosts.entrySet().stream()
+              .map(host -> shorten(host.getKey()) + times(host.getValue()))
+              .collect(joining(", ", "  allowed ", "")));
+    }
+    refusals.forEach((refusal, count) -> lines.add("  " + refusal.describe() + times(count)));
+    if (more) {
+      lines.add("  and more: see postern audit summary, and postern policy learn");
+    }
+    List<String> rules =
+        refusals.keySet().stream()
+            .map(Refusal::rule)
+            .filter(Objects::nonNull)
+            .filter(rule -> rule.length() <= 2 * WIDTH)
+            .distinct()
+            .toList();
+    if (!rules.isEmpty()) {
+      lines.add("  If that was wanted, add under allow:");
+      rules.forEach(rule -> lines.add("  - " + rule));
+    }
+    return lines;
+  }
+
+  private <K> void count(Map<K, Long> counts, K key) {
+    if (counts.size() < SHOWN || counts.containsKey(key)) {
+      counts.merge(key, 1L, Long::sum);
+    } else {
+      more = true;
+    }
+  }
+
+  private static String verb(Verdict verdict) {
+    return switch (verdict) {
+      case ALLOW -> "allowed";
+      case DENY -> "denied";
+      case WOULD_DENY -> "would be denied";
+      case ERROR -> "failed";
+    };
+  }
+
+  private static String times(long count) {
+    return count == 1 ? "" : " x" + count;
+  }
+
+  private static String shorten(String text) {
+    return Printable.of(text.length() <= WIDTH ? text : text.substring(0, WIDTH) + "...");
+  }
+}

@@ -1,0 +1,118 @@
+package dev.postern.tools.exec;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.postern.core.refusal.Misconfigured;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+
+/** One run of one command, and the folder, for its user alone, that holds the proxy's socket. */
+public final class Sandbox implements AutoCloseable {
+  private static final int ENDED_BY_POSTERN = 125;
+
+  private final Path folder;
+  private final Path script;
+  private volatile int earlySignal;
+
+  public Sandbox() throws IOException {
+    // Not TMPDIR: a socket's path must be short, and no other sandbox sees the host's /tmp.
+    folder = Files.createTempDirectory(Path.of("/tmp"), "postern-exec-").toRealPath();
+    script = folder.resolve("postern");
+  }
+
+  public Path socket() {
+    return folder.resolve("proxy.sock");
+  }
+
+  /** Runs the command with {@link #socket} on its loopback port, and gives its exit status. */
+  public int confined(List<String> command, Guarded guarded, Map<String, String> settings, int port)
+      throws IOException, InterruptedException, Misconfigured {
+    Mounts mounts = new Mounts(guarded, folder);
+    Replacements replacements = new Replacements(mounts.exposedIfReplaced());
+    boolean resetSignals = Bubblewrap.canResetSignals();
+    Files.write(script, Launch.bridged(command, port, socket(), resetSignals));
+    Process process =
+        start(
+            Bubblewrap.commandLine(mounts, script, resetSignals),
+            guarded,
+            settings,
+            bubblewrap -> Bubblewrap.commandIn(bubblewrap, script));
+    while (!process.waitFor(20, MILLISECONDS)) {
+      Optional<Path> replaced = replacements.first();
+      if (replaced.isPresent()) {
+        process.destroyForcibly().waitFor();
+        System.err.println(
+            "postern: ended the command: "
+                + replaced.get()
+                + " is now a new file, which is unguarded");
+        return ENDED_BY_POSTERN;
+      }
+    }
+    return earlySignal == 0 ? process.exitValue() : 128 + earlySignal;
+  }
+
+  /** Only the environment is changed. */
+  public int unconfined(List<String> command, Guarded guarded, Map<String, String> settings)
+      throws IOException, InterruptedException {
+    Files.write(script, Launch.direct(command));
+    return start(
+            List.of("/bin/sh", script.toString()),
+            guarded,
+            settings,
+            shell -> Optional.of(shell.toHandle()))
+        .waitFor();
+  }
+
+  @Override
+  public void close() throws IOException {
+    for (Path file : List.of(socket(), script, folder.resolve("filter"), folder)) {
+      Files.deleteIfExists(file);
+    }
+  }
+
+  private Process start(
+      List<String> line,
+      Guarded guarded,
+      Map<String, String> settings,
+      Function<Process, Optional<ProcessHandle>> commandOf)
+      throws IOException {
+    // Scrubbed before bubblewrap starts, since its own environment can be read from inside.
+    ProcessBuilder builder = new ProcessBuilder(line).inheritIO();
+    guarded.scrub(builder.environment());
+    builder.environment().putAll(settings);
+    CompletableFuture<Process> started = new CompletableFuture<>();
+    Signals.catchAll(
+        (toGroup, number) ->
+            pass(number, toGroup, started.join(), commandOf.apply(started.join())));
+    started.complete(builder.start());
+    return started.join();
+  }
+
+  private void pass(int signal, boolean toGroup, Process process, Optional<ProcessHandle> command) {
+    try {
+      if (command.isEmpty() && process.isAlive() && !(toGroup && endsAtOnce(process))) {
+        earlySignal = signal;
+        process.destroyForcibly();
+      } else if (command.isPresent() && !toGroup) {
+        Signals.send(signal, command.get().pid());
+      }
+    } catch (IOException e) {
+      process.destroyForcibly();
+    }
+  }
+
+  /** A command that the signal has just ended is gone too, and then bubblewrap follows at once. */
+  private static boolean endsAtOnce(Process process) {
+    try {
+      return process.waitFor(50, MILLISECONDS);
+    } catch (InterruptedException e) {
+      return false;
+    }
+  }
+}

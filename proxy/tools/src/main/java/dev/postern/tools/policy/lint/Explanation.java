@@ -1,0 +1,214 @@
+package dev.postern.tools.policy.lint;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.core.policy.Bounds;
+import dev.postern.core.policy.Credential;
+import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.ForeignGuard;
+import dev.postern.core.policy.Injection;
+import dev.postern.core.policy.LoadedFile;
+import dev.postern.core.policy.NearMiss;
+import dev.postern.core.policy.Policy;
+import dev.postern.core.policy.Request;
+import dev.postern.core.policy.Rule;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.core.yaml.Location;
+import dev.postern.core.yaml.PastedSecrets;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/** Why a policy decides one request as it does. Each fact goes into both the text and the JSON. */
+public final class Explanation {
+  private final Outcome outcome;
+  private final PastedSecrets secrets;
+  private final StringBuilder text = new StringBuilder();
+  private final ObjectNode json = JsonNodeFactory.instance.objectNode();
+
+  private Explanation(Policy policy, PastedSecrets secrets, Outcome outcome, Instant now) {
+    this.outcome = outcome;
+    this.secrets = secrets;
+    decision(policy);
+    Request request = outcome.request();
+    Rule granted = outcome.granted();
+    if (granted != null) {
+      credential(granted);
+      foreign(
+          request == null || granted.tunnel()
+              ? null
+              : policy.foreignGuard(granted, request.authority()));
+      bounds(granted.bounds());
+      if (request != null && policy.tunnelTo(request.authority(), now) != null) {
+        json.put("tunnel", true);
+        row("tunnel", "the connection is passed through unread");
+      }
+    }
+
+    if (request != null && granted == null) {
+      nearest(NearMiss.of(policy, request));
+    }
+    if (request != null && !(outcome.decision() instanceof Decision.Deny)) {
+      address(request, granted);
+    }
+  }
+
+  /** {@code name} chooses among a folder's policies. */
+  public static Explanation of(
+      Path fileOrFolder, @Nullable String name, String method, String url, Instant now)
+      throws Misconfigured {
+    List<String> problems = new ArrayList<>();
+    List<String> names = new ArrayList<>();
+    List<Explanation> chosen = new ArrayList<>();
+    for (LoadedFile file : LoadedFile.allIn(fileOrFolder)) {
+      PastedSecrets secrets = new PastedSecrets(file.text());
+      problems.addAll(file.problems());
+      Policy policy = file.policy();
+      if (policy != null) {
+        names.add(secrets.hiddenIn(policy.name()));
+        if (name == null || name.equals(policy.name())) {
+          chosen.add(new Explanation(policy, secrets, Outcome.of(policy, method, url, now), now));
+        }
+      }
+    }
+    if (!problems.isEmpty()) {
+      throw new Misconfigured(String.join("\n", problems));
+    }
+    if (chosen.size() != 1) {
+      throw new Misconfigured(
+          fileOrFolder + " holds " + String.join(", ", names) + " (choose one with --name)");
+    }
+    return chosen.get(0);
+  }
+
+  public boolean isAllowed() {
+    return outcome.granted() != null;
+  }
+
+  public String text() {
+    return text.toString();
+  }
+
+  public String json() {
+    return json.toPrettyString() + "\n";
+  }
+
+  private void decision(Policy policy) {
+    put(json, "decision", outcome.verdict());
+    row(
+        "decision",
+        outcome.verdict()
+            + (outcome.decision() instanceof Decision.WouldDeny
+                ? " (audit mode lets it pass, with no credential)"
+                : ""));
+    fact("policy", policy.name());
+    Refused refusal = outcome.refusal();
+    if (refusal != null) {
+      fact("reason", refusal.reason().code());
+      fact("detail", refusal.detail());
+    }
+    String rule = outcome.rule();
+    Location location = outcome.location();
+    if (rule != null && location != null) {
+      row("rule", place(json, rule, location));
+    }
+  }
+
+  private void credential(Rule rule) {
+    Credential credential = rule.credential();
+    if (credential == null) {
+      row("credential", "none");
+      return;
+    }
+    String where = where(credential.injection());
+    put(json, "credential", credential.name());
+    put(json, "inject", where);
+    row("credential", credential.name() + ", in " + where);
+  }
+
+  private void foreign(@Nullable ForeignGuard guard) {
+    if (guard != null) {
+      fact("foreign", guard.mode().text());
+      if (!guard.allowed().isEmpty()) {
+        fact("foreign_allow", String.join(", ", new TreeSet<>(guard.allowed())));
+      }
+    }
+  }
+
+  private static String where(Injection injection) {
+    if (injection instanceof Injection.Header header) {
+      return "the " + header.name() + " header";
+    }
+    if (injection instanceof Injection.Query query) {
+      return "the query parameter " + query.key();
+    }
+    return "the Authorization header, as the Basic password";
+  }
+
+  private void bounds(Bounds bounds) {
+    if (bounds.expires() != null) {
+      fact("expires", bounds.expires().toString());
+    }
+    if (bounds.rate() != null) {
+      fact("rate", bounds.rate().text());
+    }
+    if (bounds.maxUpload() != null) {
+      json.put("max_upload", bounds.maxUpload());
+      row("max upload", bounds.maxUpload() + " bytes");
+    }
+    if (bounds.git() != null) {
+      fact("git", bounds.git().describe());
+    }
+  }
+
+  private void nearest(@Nullable NearMiss miss) {
+    Refused refusal = outcome.refusal();
+    boolean overruled = refusal != null && refusal.reason() == Reason.DENIED_BY_RULE;
+    // With no difference, the rule matched and the detail says why that was not enough.
+    if (miss == null || overruled != miss.differences().isEmpty()) {
+      return;
+    }
+    String why =
+        overruled ? "it matches, but deny rules win" : String.join("; ", miss.differences());
+    ObjectNode nearest = json.putObject("nearest");
+    row("nearest", place(nearest, miss.rule().name(), miss.rule().location()) + ": " + why);
+    put(nearest, "why", why);
+  }
+
+  private void address(Request request, @Nullable Rule rule) {
+    if (rule != null && !rule.privateRanges().isEmpty()) {
+      List<String> ranges = rule.privateRanges().stream().map(Object::toString).toList();
+      ranges.forEach(json.putArray("private")::add);
+      row("private", String.join(", ", ranges));
+    }
+    fact(
+        "address",
+        request.authority().host().address() == null
+            ? "not resolved here; private addresses are refused at run time"
+            : "passes here; the proxy's own addresses and denyRanges are checked at run time");
+  }
+
+  private String place(ObjectNode node, String rule, Location location) {
+    put(node, "rule", rule);
+    node.put("file", location.file()).put("line", location.line());
+    return "\"" + rule + "\" at " + location;
+  }
+
+  private void fact(String key, String value) {
+    put(json, key, value);
+    row(key, value);
+  }
+
+  private void put(ObjectNode node, String key, String value) {
+    node.put(key, secrets.hiddenIn(value));
+  }
+
+  private void row(String label, String value) {
+    text.append(Terminal.line("%-11s %s".formatted(label, secrets.hiddenIn(value))));
+  }
+}

@@ -1,0 +1,5 @@
+/** Drafts a first policy from the registries that a machine's tools use. May use {@code policy}. */
+@NullMarked
+package dev.postern.tools.policy.starter;
+
+import org.jspecify.annotations.NullMarked;

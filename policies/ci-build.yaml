@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=policy.schema.json
 # A build that runs other people's install scripts. It can fetch its source and its dependencies,
-# and can publish nothing. docs/presets.md describes the presets.
+# and can publish nothing. docs/reference/presets.md describes the presets.
 version: 1
 name: ci-build
 contact: "#build-infra"

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=policy.schema.json
 # A coding agent that talks to its model, reads documentation, installs packages, and works on
-# one organisation's repositories. Every key is described in docs/policy.md.
+# one organisation's repositories. Every key is described in docs/reference/policy.md.
 version: 1
 name: coding-agent
 contact: "#security" # denials tell the agent whom to ask

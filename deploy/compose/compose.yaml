@@ -1,4 +1,4 @@
-# A sandbox on an internal network whose only exit is Postern. See docs/compose.md.
+# A sandbox on an internal network whose only exit is Postern. See docs/guides/compose.md.
 #   GITHUB_TOKEN=... docker compose run --rm sandbox
 name: postern
 

@@ -1,4 +1,4 @@
-# docs/kubernetes-chart.md describes each value.
+# docs/reference/kubernetes-chart.md describes each value.
 
 # Built from deploy/Dockerfile. The proxy, the injector and the sidecars all run it.
 image: postern:0.1.0

@@ -58,7 +58,7 @@ final class CacheEntry {
   private volatile boolean checkingRejection;
   private volatile boolean perClient;
 
-  private final Backoff backoff = new Backoff();
+  private final RetrySchedule retries = new RetrySchedule();
   private @Nullable Secret last;
   private @Nullable Refresh refresh;
   private boolean rejected;
@@ -94,7 +94,7 @@ final class CacheEntry {
   synchronized CompletableFuture<Secret> get() {
     if (!needed) {
       needed = true;
-      backoff.succeeded(); // Reads that were only for masking must not delay the first real one.
+      retries.succeeded(); // Reads that were only for masking must not delay the first real one.
     }
     return read();
   }
@@ -107,19 +107,19 @@ final class CacheEntry {
       return current.ready();
     }
     Refresh running = refresh;
-    if (running == null && backoff.allows(now) && !retired && !perClient) {
+    if (running == null && retries.allows(now) && !retired && !perClient) {
       running = start(now);
     }
     if (current == null || !current.serves(now)) {
       return running == null ? refusal() : running.result().copy();
     }
-    return running == null || backoff.isFailing() ? current.ready() : running.brief().copy();
+    return running == null || retries.isFailing() ? current.ready() : running.brief().copy();
   }
 
   /** See {@link Secrets#getStored}. Once the source has failed, the last value needs no wait. */
   synchronized CompletableFuture<Optional<Secret>> getIfAny() {
     CompletableFuture<Secret> answer = read();
-    return backoff.isFailing() && last != null
+    return retries.isFailing() && last != null
         ? CompletableFuture.completedFuture(Optional.of(last))
         : answer.thenApply(Optional::of).exceptionallyCompose(this::lastOr);
   }
@@ -184,7 +184,7 @@ final class CacheEntry {
   }
 
   private void refreshIfDue(Held current, long now) {
-    if (refresh == null && backoff.allows(now) && (current.isDue(now) || isRejectionDue(now))) {
+    if (refresh == null && retries.allows(now) && (current.isDue(now) || isRejectionDue(now))) {
       start(now);
     }
   }
@@ -246,7 +246,7 @@ final class CacheEntry {
     Secret value = fetched.value().under(fetched.lease());
     rejected &= value.equals(last);
     last = value;
-    backoff.succeeded();
+    retries.succeeded();
     long now = time.now();
     long life = Math.min(ttl, fetched.endsAt() - now);
     // Reading ahead of an end this near would only bring the same value, again and again.
@@ -287,11 +287,11 @@ final class CacheEntry {
         kept == null
             ? "No secret from " + key + ": " + cause.why()
             : "Still using the cached secret from " + key + ": " + cause.why();
-    if (backoff.failed(now, line) && !retired) {
+    if (retries.failed(now, line) && !retired) {
       log.accept(line);
     }
     if (cause.kind() == SecretUnavailable.Kind.WASTED) {
-      backoff.restUntil(now + MonotonicClock.MINUTE);
+      retries.postponeUntil(now + MonotonicClock.MINUTE);
     }
     return kept;
   }

@@ -102,7 +102,7 @@ final class Leases implements AutoCloseable {
   private final class Revocation {
     private final Lease lease;
     private final @Nullable String owner;
-    private final Backoff backoff = new Backoff();
+    private final RetrySchedule retries = new RetrySchedule();
     private volatile boolean replaced;
     private long dueAt = MonotonicClock.NEVER;
     private CompletableFuture<?> attempt = CompletableFuture.completedFuture(true);
@@ -116,7 +116,7 @@ final class Leases implements AutoCloseable {
       dueAt = Math.min(dueAt, latest);
       long now = time.now();
       boolean unused = replaced && now >= lease.lastCarried() + OVERLAP;
-      if ((now >= dueAt || unused) && backoff.allows(now)) {
+      if ((now >= dueAt || unused) && retries.allows(now)) {
         attempt = start();
       }
     }
@@ -145,7 +145,7 @@ final class Leases implements AutoCloseable {
       long now = time.now();
       if (failure != null && now < lease.endsAt()) {
         SecretUnavailable cause = SecretUnavailable.from(failure);
-        if (backoff.failed(now, cause.why())) {
+        if (retries.failed(now, cause.why())) {
           log.accept("A lease on " + lease.path() + " could not be revoked: " + cause.why());
         }
         if (cause.kind() == SecretUnavailable.Kind.OUTAGE) {

@@ -29,9 +29,9 @@ final class VaultLogin {
 
   // Guards what follows, and every change of token. A call with a live token does not take it.
   private final ReentrantLock lock = new ReentrantLock();
-  private final Backoff backoff = new Backoff();
+  private final RetrySchedule retries = new RetrySchedule();
   // Apart, so that a Vault that was down at the start does not hold back the first request.
-  private final Backoff firstLookup = new Backoff();
+  private final RetrySchedule firstLookup = new RetrySchedule();
   private SecretUnavailable.Kind lastFailure = SecretUnavailable.Kind.OUTAGE;
   private long nextTrial;
   private @Nullable VaultToken warnedOf;
@@ -71,7 +71,7 @@ final class VaultLogin {
     acquire();
     try {
       VaultToken held = token;
-      if (held != null && backoff.allows(time.now())) {
+      if (held != null && retries.allows(time.now())) {
         keepAlive(held);
       } else if (held == null && tokens.isGiven() && firstLookup.allows(time.now())) {
         lookUpGivenToken();
@@ -92,10 +92,10 @@ final class VaultLogin {
           warnIfLast(held);
         }
       }
-      backoff.succeeded();
+      retries.succeeded();
     } catch (SecretUnavailable e) {
       lastFailure = e.kind();
-      if (backoff.failed(time.now(), e.why())) {
+      if (retries.failed(time.now(), e.why())) {
         log.accept("The Vault login could not be renewed: " + e.why());
       }
     }
@@ -198,16 +198,16 @@ final class VaultLogin {
     if (stopping) {
       throw new SecretUnavailable("Postern is stopping");
     }
-    if (!backoff.allows(time.now())) {
-      throw new SecretUnavailable(lastFailure, backoff.lastCause());
+    if (!retries.allows(time.now())) {
+      throw new SecretUnavailable(lastFailure, retries.lastCause());
     }
     try {
       VaultToken fresh = adopt(obtain());
-      backoff.succeeded();
+      retries.succeeded();
       return fresh;
     } catch (SecretUnavailable e) {
       lastFailure = e.kind();
-      backoff.failed(time.now(), e.why());
+      retries.failed(time.now(), e.why());
       throw e;
     }
   }

@@ -1,5 +1,6 @@
 package dev.postern.engine.tls;
 
+import dev.postern.core.net.Backoff;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.secret.Secrets;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -11,7 +12,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -23,8 +23,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class VaultCa implements CertificateAuthority, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(VaultCa.class);
-  private static final long FIRST_PAUSE_MILLIS = 1_000;
-  private static final long LONGEST_PAUSE_MILLIS = 60_000;
 
   private final VaultPki pki;
   private final Secrets vault;
@@ -36,7 +34,7 @@ public final class VaultCa implements CertificateAuthority, AutoCloseable {
   // Once the timer runs, only its thread touches these three.
   private List<X509Certificate> published;
   private Instant due;
-  private long pauseMillis = FIRST_PAUSE_MILLIS;
+  private final Backoff backoff = new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
   private VaultCa(VaultPki pki, Secrets vault, TrustFiles files, Signer first) {
     this.pki = pki;
@@ -94,9 +92,7 @@ public final class VaultCa implements CertificateAuthority, AutoCloseable {
       if (!timer.isShutdown()) {
         LOG.warn("The CA, good until {}, was not renewed: {}", signer.notAfter(), e.getMessage());
       }
-      long jittered = ThreadLocalRandom.current().nextLong(pauseMillis / 2, pauseMillis);
-      due = Instant.now().plusMillis(jittered);
-      pauseMillis = Math.min(2 * pauseMillis, LONGEST_PAUSE_MILLIS);
+      due = Instant.now().plus(backoff.nextPause());
     }
   }
 
@@ -112,12 +108,12 @@ public final class VaultCa implements CertificateAuthority, AutoCloseable {
           "Now signing under Vault's new root, {}; sandboxes that trust only the old one will fail",
           describe(top(next)));
     }
-    if (pauseMillis > FIRST_PAUSE_MILLIS) {
+    if (backoff.isFailing()) {
       LOG.info("The CA is renewed, until {}", next.notAfter());
     }
     signer = next;
     due = halfLife(next);
-    pauseMillis = FIRST_PAUSE_MILLIS;
+    backoff.reset();
   }
 
   /** Vault is asked again at the switch, so a change that is undone by then harms no sandbox. */

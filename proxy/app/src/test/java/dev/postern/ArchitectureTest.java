@@ -16,7 +16,7 @@ class ArchitectureTest {
   /** As in docs/architecture.md. A package may use only those of the rows before its own. */
   private static final List<List<String>> ROWS =
       List.of(
-          List.of("refusal"),
+          List.of("refusal", "text"),
           List.of("net", "state"),
           List.of("yaml", "identity", "git"),
           List.of("policy", "audit"),

@@ -3,6 +3,7 @@ package dev.postern.core.yaml;
 import dev.postern.core.refusal.Misconfigured;
 import java.util.IdentityHashMap;
 import java.util.regex.Pattern;
+import org.slf4j.LoggerFactory;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.error.Mark;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
@@ -19,6 +20,7 @@ final class Composer {
   private final String name;
   private final Decoded source;
   private final IdentityHashMap<Node, Integer> anchoredSizes = new IdentityHashMap<>();
+  private boolean warned;
 
   Composer(String name, Decoded source) {
     this.source = source;
@@ -71,18 +73,27 @@ final class Composer {
     if (objection != null) {
       throw problem(line, objection);
     }
-    // Under a wrong guess, a deny rule would be about some other host or path.
-    if (source.guessed() && !Typography.isAscii(scalar.text())) {
+    // With letters lost, a deny rule would be about some other host or path.
+    if (source.lossy() && !Typography.isAscii(scalar.text())) {
       throw problem(
           line,
           "the file is not UTF-8, so the letters of this value are in doubt (save it as UTF-8)");
     }
   }
 
-  private static boolean isProse(Node key, Node value) {
-    return key instanceof Node.Scalar word
-        && Typography.PROSE_KEYS.contains(word.text())
-        && value instanceof Node.Scalar;
+  private static boolean isProse(Node key) {
+    return key instanceof Node.Scalar word && Typography.PROSE_KEYS.contains(word.text());
+  }
+
+  private void warnOfLostLetters(Node.Scalar prose) {
+    if (source.lossy() && !warned && !Typography.isAscii(prose.text())) {
+      warned = true;
+      LoggerFactory.getLogger(Composer.class)
+          .warn(
+              YamlFile.line(
+                  new Location(name, prose.line()),
+                  "the file is not UTF-8, so some letters of this text are lost (save it as UTF-8)"));
+    }
   }
 
   private Misconfigured explain(MarkedYAMLException e) {
@@ -137,8 +148,12 @@ final class Composer {
     } else if (node instanceof Node.Mapping mapping) {
       for (int i = 0; i < mapping.size(); i++) {
         size += expandedSize(mapping.key(i), tree);
-        size +=
-            isProse(mapping.key(i), mapping.value(i)) ? 1 : expandedSize(mapping.value(i), tree);
+        if (isProse(mapping.key(i)) && mapping.value(i) instanceof Node.Scalar prose) {
+          warnOfLostLetters(prose);
+          size++;
+        } else {
+          size += expandedSize(mapping.value(i), tree);
+        }
       }
     }
     if (size > MAX_VALUES) {

@@ -1,44 +1,48 @@
 package dev.postern.core.yaml;
 
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.text.UnicodeInput;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.StringWriter;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.Charset;
-import java.util.HexFormat;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
  * A file's text, without its byte order mark.
  *
- * @param guessed whether it was not Unicode, and was read as Windows-1252
+ * @param lossy whether some bytes were not UTF-8, and were read as U+FFFD
  */
-record Decoded(String text, boolean guessed) {
-  private static final String BYTE_ORDER_MARK = Character.toString(0xfeff);
+record Decoded(String text, boolean lossy) {
+  private static final char REPLACEMENT = 0xfffd;
 
-  /** YAML ends a comment at these, where a reviewer's screen shows it going on. */
+  /** YAML ends a comment at these characters, where an editor shows the comment going on. */
   private static final Pattern HIDDEN_BREAK = Pattern.compile("[\\x{85}\\x{2028}\\x{2029}]");
 
   static Decoded of(String name, byte[] content) throws Misconfigured {
-    Charset charset = charset(content);
-    CharBuffer buffer = CharBuffer.allocate(content.length);
-    boolean failed = charset.newDecoder().decode(ByteBuffer.wrap(content), buffer, true).isError();
-    String text = buffer.flip().toString();
-    boolean marked = text.startsWith(BYTE_ORDER_MARK);
-    boolean guessed = failed && charset.equals(UTF_8) && !marked;
-    if (guessed) {
-      text = new String(content, Charset.forName("windows-1252"));
+    Charset charset = UTF_8;
+    StringWriter read = new StringWriter(content.length);
+    try {
+      UnicodeInput input = UnicodeInput.of(new ByteArrayInputStream(content));
+      charset = input.charset();
+      input.reader().transferTo(read);
+    } catch (IOException e) {
+      throw new Decoded(read.toString(), true).notText(name, Integer.MAX_VALUE, charset);
     }
-    Decoded decoded = new Decoded(marked ? text.substring(1) : text, guessed);
-    int bad = failed && !guessed ? decoded.text.length() : decoded.text.indexOf(0);
+    String text = read.toString();
+    int replaced = text.indexOf(REPLACEMENT);
+    Decoded decoded = new Decoded(text, replaced >= 0 && isMalformed(content, charset));
+    // Malformed UTF-16 can swallow a line break, and so turn a rule into a comment.
+    int bad = decoded.lossy && !charset.equals(UTF_8) ? replaced : text.indexOf(0);
     if (bad >= 0) {
-      throw decoded.problem(name, bad, "the file is not " + charset + " text (save it as UTF-8)");
+      throw decoded.notText(name, bad, charset);
     }
-    Matcher hidden = HIDDEN_BREAK.matcher(decoded.text);
+    Matcher hidden = HIDDEN_BREAK.matcher(text);
     if (hidden.find()) {
       throw decoded.problem(
           name,
@@ -49,19 +53,16 @@ record Decoded(String text, boolean guessed) {
     return decoded;
   }
 
-  /** YAML starts with a byte order mark or with ASCII, so the zeros give a wide encoding away. */
-  private static Charset charset(byte[] content) {
-    String start = HexFormat.of().formatHex(content, 0, Math.min(4, content.length));
-    if (start.matches("0000feff|000000..")) {
-      return Charset.forName("UTF-32BE");
-    }
-    if (start.matches("fffe0000|..000000")) {
-      return Charset.forName("UTF-32LE");
-    }
-    if (start.matches("(feff|00..).*")) {
-      return UTF_16BE;
-    }
-    return start.matches("(fffe|..00).*") ? UTF_16LE : UTF_8;
+  /** A well-formed file may hold U+FFFD too. */
+  private static boolean isMalformed(byte[] content, Charset charset) {
+    return charset
+        .newDecoder()
+        .decode(ByteBuffer.wrap(content), CharBuffer.allocate(content.length), true)
+        .isError();
+  }
+
+  private Misconfigured notText(String name, int index, Charset charset) {
+    return problem(name, index, "the file is not " + charset + " text (save it as UTF-8)");
   }
 
   Misconfigured problem(String name, int index, String message) {

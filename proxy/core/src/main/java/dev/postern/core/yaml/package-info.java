@@ -1,6 +1,6 @@
 /**
  * Strict reading of the policy and configuration files, with every problem tied to its line. Start
- * at {@link dev.postern.core.yaml.YamlFile}. May use {@code net} and {@code refusal}.
+ * at {@link dev.postern.core.yaml.YamlFile}. May use {@code text}, {@code net} and {@code refusal}.
  */
 @NullMarked
 package dev.postern.core.yaml;

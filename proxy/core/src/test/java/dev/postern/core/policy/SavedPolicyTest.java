@@ -1,5 +1,6 @@
 package dev.postern.core.policy;
 
+import static java.nio.charset.StandardCharsets.UTF_16BE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -20,6 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Policies as people really save them. */
 class SavedPolicyTest {
   private static final String MARK = Character.toString(0xfeff);
+  private static final String LOST = Character.toString(0xfffd);
   private static final String CLEAN =
       """
       # Règles de l’équipe — “sécurité”
@@ -46,9 +48,9 @@ class SavedPolicyTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE", "windows-1252"})
+  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
   void anyEncodingAndLineEnd(String charset) throws Exception {
-    for (String mark : charset.startsWith("UTF") ? List.of("", MARK) : List.of("")) {
+    for (String mark : List.of("", MARK)) {
       for (String end : List.of("\n", "\r\n", "\r")) {
         String text = CLEAN.replace("\n", end);
         Policy policy = read((mark + text).getBytes(charset));
@@ -105,6 +107,32 @@ class SavedPolicyTest {
     assertThatThrownBy(() -> read(text.getBytes(UTF_8)))
         .hasMessageStartingWith("p.yaml:3: ")
         .hasMessageContaining(cause);
+  }
+
+  @Test
+  void windows1252LosesOnlyTheLettersOfCommentsAndProse() throws Exception {
+    for (String end : List.of("\n", "\r\n", "\r")) {
+      String text = CLEAN.replace("\n", end);
+      String lossy = new String(text.getBytes("windows-1252"), UTF_8);
+      Policy policy = read(text.getBytes("windows-1252"));
+      assertThat(policy.source().text()).isEqualTo(lossy).contains("reason: Les " + LOST);
+      assertThat(meaning(policy)).hasSize(3).isEqualTo(meaning(read(lossy.getBytes(UTF_8))));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"UTF-8", "UTF-16LE"})
+  void aReplacementCharacterThatWasSavedIsNoDamage(String charset) throws Exception {
+    String text = CLEAN.replace("xn--bcher-kva", "bücher") + "# " + LOST;
+    assertMeansTheSame(read(text.getBytes(charset)));
+  }
+
+  @Test
+  void halfASurrogatePairCannotCommentARuleOut() throws Exception {
+    byte[] content = "version: 1\n#?\ndeny: a.test\n".getBytes(UTF_16BE);
+    content[24] = (byte) 0xd8;
+    assertThatThrownBy(() -> read(content))
+        .hasMessageStartingWith("p.yaml:2: the file is not UTF-16BE text");
   }
 
   @Test

@@ -1,16 +1,11 @@
 package dev.postern.tools.audit.review;
 
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.postern.core.text.UnicodeInput;
 import java.io.BufferedInputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.io.Reader;
-import java.nio.charset.Charset;
 import java.util.ArrayDeque;
 import java.util.HexFormat;
 import java.util.List;
@@ -65,8 +60,7 @@ final class Lines implements Closeable {
     grows = carried != null;
     unwrapper = carried != null ? carried : new Unwrapper();
     try {
-      BufferedInputStream plain = decompressed(bytes);
-      in = new InputStreamReader(plain, charset(head(plain, 4)));
+      in = UnicodeInput.of(atText(decompressed(bytes))).reader();
     } catch (IOException e) {
       bytes.close();
       throw e;
@@ -87,19 +81,19 @@ final class Lines implements Closeable {
     return HexFormat.of().formatHex(head);
   }
 
-  private static Charset charset(String head) throws IOException {
+  /** Refuses other archives, and skips the NULs that logrotate's copytruncate can leave first. */
+  private static InputStream atText(BufferedInputStream in) throws IOException {
+    String head = head(in, 4);
     if (head.matches("28b52ffd|fd377a58|425a683.|504b0304")) {
       throw new IOException("it is compressed, but not with gzip; unpack it, or pipe it to `-`");
     }
     if (head.equals("00000000")) {
-      return UTF_8;
+      do {
+        in.mark(1);
+      } while (in.read() == 0);
+      in.reset();
     }
-    if (head.matches("fffe0000|..000000|0000feff|000000..")) {
-      return Charset.forName(head.endsWith("0000") ? "UTF-32LE" : "UTF-32BE");
-    }
-    return head.matches("fffe.*|..00..00")
-        ? UTF_16LE
-        : head.matches("feff.*|00..00..") ? UTF_16BE : UTF_8;
+    return in;
   }
 
   /** The number of the line last returned. */

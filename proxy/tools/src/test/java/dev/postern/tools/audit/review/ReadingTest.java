@@ -48,7 +48,7 @@ class ReadingTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE"})
+  @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
   void resavedLogReadsAndVerifiesAlike(String charset) throws Exception {
     Path log = Samples.write(home, 0, 1, 2);
     String text = Files.readString(log).replaceFirst("\n", "\r").replace("\n", "\r\n");
@@ -56,6 +56,15 @@ class ReadingTest {
       Files.writeString(log, mark + text, Charset.forName(charset));
       assertThat(ids(Filter.ALL, log)).containsExactly("r1", "r2");
       assertThat(VerificationTest.outcome(home, log)).isEqualTo("sound");
+    }
+  }
+
+  @Test
+  void holeThatCopytruncateLeftIsNotTakenForAWideEncoding() throws Exception {
+    for (int hole = 4; hole < 8; hole++) {
+      Path log =
+          file("a.log", "\0".repeat(hole) + record("request", 1, "") + record("request", 2, ""));
+      assertThat(ids(Filter.ALL, log)).containsExactly("r1", "r2");
     }
   }
 

@@ -1,8 +1,7 @@
 package dev.postern.engine.state;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.text.UnicodeInput;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -19,20 +18,20 @@ import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
-import org.bouncycastle.asn1.ASN1Primitive;
-import org.bouncycastle.asn1.DERNull;
-import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
+import java.util.Map;
 import org.bouncycastle.asn1.pkcs.PrivateKeyInfo;
-import org.bouncycastle.asn1.sec.ECPrivateKey;
-import org.bouncycastle.asn1.x509.AlgorithmIdentifier;
-import org.bouncycastle.asn1.x9.X9ObjectIdentifiers;
-import org.bouncycastle.util.encoders.DecoderException;
+import org.bouncycastle.openssl.PEMKeyPair;
+import org.bouncycastle.openssl.PEMParser;
 import org.bouncycastle.util.io.pem.PemObject;
 import org.bouncycastle.util.io.pem.PemReader;
 
 /** A PEM file of keys and certificates. No error quotes its content. */
 public final class Pem {
   private static final int MAX_BYTES = 8 << 20;
+
+  /** The kinds of key that are accepted: the JDK's name for each object identifier. */
+  private static final Map<String, String> KEY_ALGORITHMS =
+      Map.of("1.2.840.10045.2.1", "EC", "1.3.101.112", "Ed25519", "1.2.840.113549.1.1.1", "RSA");
 
   private final Path file;
   private final List<PemObject> blocks;
@@ -44,18 +43,19 @@ public final class Pem {
 
   /** Reads a file; {@code what} names it in errors, as in "the CA key". */
   public static Pem read(Path file, String what) throws Misconfigured {
-    String text;
+    byte[] content;
     try (InputStream in = Files.newInputStream(file)) {
-      text = new String(in.readNBytes(MAX_BYTES), ISO_8859_1);
+      content = in.readNBytes(MAX_BYTES);
     } catch (IOException e) {
       throw FileProblem.of(file, "read " + what, e);
     }
     List<PemObject> blocks = new ArrayList<>();
-    try (PemReader reader = new PemReader(new StringReader(text))) {
+    try (PemReader reader =
+        new PemReader(UnicodeInput.of(new ByteArrayInputStream(content)).reader())) {
       for (PemObject b = reader.readPemObject(); b != null; b = reader.readPemObject()) {
         blocks.add(b);
       }
-    } catch (IOException | DecoderException e) {
+    } catch (IOException e) {
       throw new Misconfigured(file + ": " + what + " is damaged or cut short; it must be PEM", e);
     }
     return new Pem(file, blocks);
@@ -73,17 +73,11 @@ public final class Pem {
 
   /** The bytes of each certificate, not yet parsed. */
   public List<byte[]> encodedCertificates() {
-    return blocks.stream()
-        .filter(block -> block.getType().equals("CERTIFICATE"))
-        .map(PemObject::getContent)
-        .toList();
+    return contents("CERTIFICATE");
   }
 
   public List<byte[]> encodedPublicKeys() {
-    return blocks.stream()
-        .filter(block -> block.getType().equals("PUBLIC KEY"))
-        .map(PemObject::getContent)
-        .toList();
+    return contents("PUBLIC KEY");
   }
 
   /** At least one certificate, in the file's order. */
@@ -114,7 +108,7 @@ public final class Pem {
             file + ": the key is encrypted; decrypt it with `openssl pkey -in FILE -out NEW`");
       }
       try {
-        return decode(asPkcs8(block));
+        return decode(block);
       } catch (IOException | GeneralSecurityException | RuntimeException e) {
         // Bouncy Castle reports bad ASN.1 with several unchecked types.
         throw new Misconfigured(file + ": the key is damaged, or is not RSA, EC or Ed25519", e);
@@ -123,32 +117,23 @@ public final class Pem {
     throw new Misconfigured(file + ": holds no PEM private key (BEGIN PRIVATE KEY)");
   }
 
-  private static byte[] asPkcs8(PemObject block) throws IOException {
-    byte[] der = block.getContent();
-    return switch (block.getType()) {
-      case "RSA PRIVATE KEY" -> {
-        var rsa = new AlgorithmIdentifier(PKCSObjectIdentifiers.rsaEncryption, DERNull.INSTANCE);
-        yield new PrivateKeyInfo(rsa, ASN1Primitive.fromByteArray(der)).getEncoded();
-      }
-      case "EC PRIVATE KEY" -> {
-        ECPrivateKey key = ECPrivateKey.getInstance(der);
-        var curve =
-            new AlgorithmIdentifier(X9ObjectIdentifiers.id_ecPublicKey, key.getParametersObject());
-        yield new PrivateKeyInfo(curve, key).getEncoded();
-      }
-      default -> der;
-    };
+  private List<byte[]> contents(String type) {
+    return blocks.stream()
+        .filter(b -> b.getType().equals(type))
+        .map(PemObject::getContent)
+        .toList();
   }
 
-  private static PrivateKey decode(byte[] pkcs8) throws GeneralSecurityException {
-    GeneralSecurityException failure = new GeneralSecurityException("unknown kind of key");
-    for (String algorithm : List.of("EC", "Ed25519", "RSA")) {
-      try {
-        return KeyFactory.getInstance(algorithm).generatePrivate(new PKCS8EncodedKeySpec(pkcs8));
-      } catch (GeneralSecurityException e) {
-        failure.addSuppressed(e);
-      }
+  private static PrivateKey decode(PemObject block) throws IOException, GeneralSecurityException {
+    Object parsed =
+        new PEMParser(new StringReader(encode(block.getType(), block.getContent()))).readObject();
+    PrivateKeyInfo key =
+        parsed instanceof PEMKeyPair pair ? pair.getPrivateKeyInfo() : (PrivateKeyInfo) parsed;
+    String algorithm = KEY_ALGORITHMS.get(key.getPrivateKeyAlgorithm().getAlgorithm().getId());
+    if (algorithm == null) {
+      throw new GeneralSecurityException("unknown kind of key");
     }
-    throw failure;
+    return KeyFactory.getInstance(algorithm)
+        .generatePrivate(new PKCS8EncodedKeySpec(key.getEncoded()));
   }
 }

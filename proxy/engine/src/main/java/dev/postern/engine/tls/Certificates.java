@@ -13,7 +13,6 @@ import java.security.MessageDigest;
 import java.security.PrivateKey;
 import java.security.PublicKey;
 import java.security.SecureRandom;
-import java.security.Signature;
 import java.security.cert.CertificateEncodingException;
 import java.security.cert.X509Certificate;
 import java.security.interfaces.ECKey;
@@ -25,36 +24,26 @@ import java.util.Date;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
-import org.bouncycastle.asn1.ASN1Encodable;
-import org.bouncycastle.asn1.ASN1Encoding;
-import org.bouncycastle.asn1.ASN1Integer;
-import org.bouncycastle.asn1.ASN1Object;
 import org.bouncycastle.asn1.ASN1OctetString;
-import org.bouncycastle.asn1.DERBitString;
-import org.bouncycastle.asn1.DERNull;
 import org.bouncycastle.asn1.DEROctetString;
-import org.bouncycastle.asn1.DERSequence;
-import org.bouncycastle.asn1.DERSet;
-import org.bouncycastle.asn1.pkcs.CertificationRequestInfo;
-import org.bouncycastle.asn1.pkcs.PKCSObjectIdentifiers;
 import org.bouncycastle.asn1.x500.X500Name;
 import org.bouncycastle.asn1.x500.X500NameBuilder;
 import org.bouncycastle.asn1.x500.style.BCStyle;
-import org.bouncycastle.asn1.x509.AlgorithmIdentifier;
 import org.bouncycastle.asn1.x509.AuthorityKeyIdentifier;
 import org.bouncycastle.asn1.x509.BasicConstraints;
 import org.bouncycastle.asn1.x509.ExtendedKeyUsage;
 import org.bouncycastle.asn1.x509.Extension;
-import org.bouncycastle.asn1.x509.ExtensionsGenerator;
 import org.bouncycastle.asn1.x509.GeneralName;
 import org.bouncycastle.asn1.x509.GeneralNames;
 import org.bouncycastle.asn1.x509.KeyPurposeId;
 import org.bouncycastle.asn1.x509.KeyUsage;
 import org.bouncycastle.asn1.x509.SubjectKeyIdentifier;
 import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
-import org.bouncycastle.asn1.x509.Time;
-import org.bouncycastle.asn1.x509.V3TBSCertificateGenerator;
-import org.bouncycastle.asn1.x9.X9ObjectIdentifiers;
+import org.bouncycastle.cert.X509v3CertificateBuilder;
+import org.bouncycastle.operator.ContentSigner;
+import org.bouncycastle.operator.OperatorCreationException;
+import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
+import org.bouncycastle.pkcs.jcajce.JcaPKCS10CertificationRequestBuilder;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -82,14 +71,15 @@ public final class Certificates {
     byte[] id = keyId(key.getPublic());
     X500Name name = name(caName(key.getPublic()));
     try {
-      ExtensionsGenerator extensions = new ExtensionsGenerator();
-      extensions.addExtension(Extension.basicConstraints, true, new BasicConstraints(0));
-      extensions.addExtension(
-          Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign));
-      extensions.addExtension(Extension.subjectKeyIdentifier, false, new SubjectKeyIdentifier(id));
-      extensions.addExtension(
-          Extension.authorityKeyIdentifier, false, new AuthorityKeyIdentifier(id));
-      return sign(draft(name, key.getPublic(), from, to, extensions), name, key.getPrivate());
+      return sign(
+          draft(name, name, key.getPublic(), from, to)
+              .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
+              .addExtension(
+                  Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign))
+              .addExtension(Extension.subjectKeyIdentifier, false, new SubjectKeyIdentifier(id))
+              .addExtension(
+                  Extension.authorityKeyIdentifier, false, new AuthorityKeyIdentifier(id)),
+          key.getPrivate());
     } catch (IOException e) {
       throw new CertificateEncodingException(e);
     }
@@ -104,25 +94,27 @@ public final class Certificates {
             ? new GeneralName(GeneralName.dNSName, host.name())
             : new GeneralName(GeneralName.iPAddress, new DEROctetString(address.getAddress()));
     boolean fits = address == null && host.name().length() <= MAX_COMMON_NAME;
+    X500Name subject = name(fits ? host.name() : "Postern leaf");
+    X500Name issuer = X500Name.getInstance(ca.getSubjectX500Principal().getEncoded());
     try {
-      ExtensionsGenerator extensions = new ExtensionsGenerator();
-      extensions.addExtension(Extension.basicConstraints, true, new BasicConstraints(false));
-      extensions.addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature));
-      extensions.addExtension(
-          Extension.extendedKeyUsage, false, new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth));
-      extensions.addExtension(
-          Extension.subjectAlternativeName, false, new GeneralNames(alternative));
-      extensions.addExtension(
-          Extension.subjectKeyIdentifier, false, new SubjectKeyIdentifier(keyId(key)));
+      X509v3CertificateBuilder draft =
+          draft(issuer, subject, key, from, to)
+              .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
+              .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
+              .addExtension(
+                  Extension.extendedKeyUsage,
+                  false,
+                  new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth))
+              .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(alternative))
+              .addExtension(
+                  Extension.subjectKeyIdentifier, false, new SubjectKeyIdentifier(keyId(key)));
       // Copied, never computed: CAs derive their key ids in different ways.
       byte[] caId = subjectKeyId(ca);
       if (caId != null) {
-        extensions.addExtension(
+        draft.addExtension(
             Extension.authorityKeyIdentifier, false, new AuthorityKeyIdentifier(caId));
       }
-      X500Name subject = name(fits ? host.name() : "Postern leaf");
-      X500Name issuer = X500Name.getInstance(ca.getSubjectX500Principal().getEncoded());
-      return sign(draft(subject, key, from, to, extensions), issuer, caKey);
+      return sign(draft, caKey);
     } catch (IOException e) {
       throw new CertificateEncodingException(e);
     }
@@ -135,13 +127,11 @@ public final class Certificates {
 
   /** A PKCS#10 request to certify this key as a CA. */
   static byte[] signingRequest(KeyPair key) throws GeneralSecurityException {
-    var body =
-        new CertificationRequestInfo(
-            name(caName(key.getPublic())),
-            SubjectPublicKeyInfo.getInstance(key.getPublic().getEncoded()),
-            new DERSet());
     try {
-      return signed(body, key.getPrivate());
+      return new JcaPKCS10CertificationRequestBuilder(
+              name(caName(key.getPublic())), key.getPublic())
+          .build(signer(key.getPrivate()))
+          .getEncoded();
     } catch (IOException e) {
       throw new CertificateEncodingException(e);
     }
@@ -196,39 +186,30 @@ public final class Certificates {
     return Arrays.copyOf(MessageDigest.getInstance("SHA-256").digest(bits), 20);
   }
 
-  private static V3TBSCertificateGenerator draft(
-      X500Name subject, PublicKey key, Instant from, Instant to, ExtensionsGenerator extensions) {
-    V3TBSCertificateGenerator draft = new V3TBSCertificateGenerator();
-    draft.setSerialNumber(new ASN1Integer(new BigInteger(126, RANDOM).setBit(126)));
-    draft.setSubject(subject);
-    draft.setSubjectPublicKeyInfo(SubjectPublicKeyInfo.getInstance(key.getEncoded()));
-    draft.setStartDate(new Time(Date.from(from), Locale.US));
-    draft.setEndDate(new Time(Date.from(to), Locale.US));
-    draft.setExtensions(extensions.generate());
-    return draft;
+  private static X509v3CertificateBuilder draft(
+      X500Name issuer, X500Name subject, PublicKey key, Instant from, Instant to) {
+    BigInteger serial = new BigInteger(126, RANDOM).setBit(126);
+    // The default locale's calendar may not be the Gregorian one.
+    return new X509v3CertificateBuilder(
+        issuer,
+        serial,
+        Date.from(from),
+        Date.from(to),
+        Locale.US,
+        subject,
+        SubjectPublicKeyInfo.getInstance(key.getEncoded()));
   }
 
-  private static X509Certificate sign(
-      V3TBSCertificateGenerator draft, X500Name issuer, PrivateKey key)
+  private static X509Certificate sign(X509v3CertificateBuilder draft, PrivateKey key)
       throws GeneralSecurityException, IOException {
-    draft.setIssuer(issuer);
-    draft.setSignature(algorithm(key));
-    return Pem.certificate(signed(draft.generateTBSCertificate(), key));
+    return Pem.certificate(draft.build(signer(key)).getEncoded());
   }
 
-  private static AlgorithmIdentifier algorithm(PrivateKey key) {
-    return key instanceof RSAKey
-        ? new AlgorithmIdentifier(PKCSObjectIdentifiers.sha256WithRSAEncryption, DERNull.INSTANCE)
-        : new AlgorithmIdentifier(X9ObjectIdentifiers.ecdsa_with_SHA256);
-  }
-
-  /** Certificates and requests share this envelope. */
-  private static byte[] signed(ASN1Object body, PrivateKey key)
-      throws GeneralSecurityException, IOException {
-    Signature signature = Signature.getInstance(signatureAlgorithm(key));
-    signature.initSign(key);
-    signature.update(body.getEncoded(ASN1Encoding.DER));
-    ASN1Encodable[] parts = {body, algorithm(key), new DERBitString(signature.sign())};
-    return new DERSequence(parts).getEncoded(ASN1Encoding.DER);
+  private static ContentSigner signer(PrivateKey key) throws GeneralSecurityException {
+    try {
+      return new JcaContentSignerBuilder(signatureAlgorithm(key)).build(key);
+    } catch (OperatorCreationException e) {
+      throw new GeneralSecurityException(e.getMessage(), e);
+    }
   }
 }

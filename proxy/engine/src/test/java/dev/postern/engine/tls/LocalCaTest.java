@@ -7,10 +7,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeAll;
@@ -83,6 +85,19 @@ class LocalCaTest {
   void anOperatorsCaSignsLeavesThatStrictClientsAccept(String cert, String key) throws Exception {
     assertStrict(
         LocalCa.open(files.resolve(cert), files.resolve(key), new TrustFiles(state)),
+        "api.test",
+        "-verify_hostname");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"UTF-8", "UTF-16LE"})
+  void pemFilesMayHaveAByteOrderMark(Charset charset) throws Exception {
+    for (String name : List.of("root.crt", "root.key")) {
+      Files.writeString(
+          state.resolve(name), "\uFEFF" + Files.readString(files.resolve(name)), charset);
+    }
+    assertStrict(
+        LocalCa.open(state.resolve("root.crt"), state.resolve("root.key"), new TrustFiles(state)),
         "api.test",
         "-verify_hostname");
   }

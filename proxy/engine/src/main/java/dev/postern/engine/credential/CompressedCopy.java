@@ -7,14 +7,11 @@ import io.netty.buffer.ByteBufAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An origin's compressed bytes, for a client that is to get them as they are. Each waits here until
- * the text that it stands for has passed the masker.
+ * An origin's compressed bytes, for a client that is to get them as they are. Each byte is held
+ * until the text that it encodes has passed the masker.
  */
 final class CompressedCopy {
   static final int MAX_HELD_BYTES = 128 * 1024;
-
-  /** An inflater whose output is full may have read a symbol that it has not yet written. */
-  private static final int READ_AHEAD_BYTES = 16;
 
   /** Looks at the compressed bytes themselves: a gzip header can hold any text. */
   private final Masker raw;
@@ -32,13 +29,12 @@ final class CompressedCopy {
   }
 
   /**
-   * Takes the bytes that the inflater has read, and gives those that may go.
+   * Takes the bytes that the inflater has finished with, and returns those that may be sent.
    *
-   * @param text how much the inflater made of them
+   * @param text how much text the inflater wrote meanwhile
    * @param passed how much text the masker let go meanwhile
-   * @param drained whether the inflater has written all that it can
    */
-  ByteBuf exchange(ByteBuf read, int text, int passed, boolean drained) throws Refused {
+  ByteBuf exchange(ByteBuf read, int text, int passed) throws Refused {
     ByteBuf waiting = held == null ? read.alloc().ioBuffer(read.readableBytes()) : held;
     held = waiting.writeBytes(read);
     decoded += text;
@@ -46,10 +42,8 @@ final class CompressedCopy {
 
     int ready = 0;
     if (text > 0 && cleared >= markedText) {
-      int settled =
-          Math.max(markedBytes, waiting.readableBytes() - (drained ? 0 : READ_AHEAD_BYTES));
-      ready = cleared == decoded ? settled : markedBytes;
-      markedBytes = settled - ready;
+      ready = cleared == decoded ? waiting.readableBytes() : markedBytes;
+      markedBytes = waiting.readableBytes() - ready;
       markedText = decoded;
     }
     if (waiting.readableBytes() - ready > MAX_HELD_BYTES) {

@@ -18,7 +18,7 @@ public final class ScrubbedBody {
   /** Room for what was held back, as a rule. A buffer grows if it needs more. */
   private static final int HELD_BYTES = EchoSearch.REACH;
 
-  private final @Nullable Decompressor decompressor;
+  private final @Nullable BodyInflater inflater;
   private final Messages messages;
   private final @Nullable CompressedCopy copy;
   private final @Nullable Slice slice;
@@ -27,13 +27,13 @@ public final class ScrubbedBody {
 
   /** With a {@code copy}, the client gets that, and what is decoded is only looked at. */
   ScrubbedBody(
-      @Nullable Decompressor decompressor,
+      @Nullable BodyInflater inflater,
       Messages messages,
       @Nullable CompressedCopy copy,
       @Nullable Slice slice) {
     this.copy = copy;
     this.slice = slice;
-    this.decompressor = decompressor;
+    this.inflater = inflater;
     this.messages = messages;
   }
 
@@ -64,8 +64,8 @@ public final class ScrubbedBody {
   /** The next piece for the client, which may be empty. */
   public ByteBuf next() throws Refused {
     ByteBuf in = Objects.requireNonNull(input);
-    if (decompressor != null) {
-      return sliced(inflate(decompressor, in));
+    if (inflater != null) {
+      return sliced(inflate(inflater, in));
     }
     hasMore = false;
     input = null;
@@ -80,7 +80,7 @@ public final class ScrubbedBody {
         return Unpooled.EMPTY_BUFFER; // What is held lies in the margin.
       }
     }
-    if (decompressor != null && !decompressor.isBetweenMembers()) {
+    if (inflater != null && !inflater.isBetweenMembers()) {
       throw new Refused(Reason.UPSTREAM_PROTOCOL, "The compressed response was cut short.");
     }
     ByteBuf out = ByteBufAllocator.DEFAULT.ioBuffer(0);
@@ -99,26 +99,25 @@ public final class ScrubbedBody {
       input.release();
       input = null;
     }
-    if (decompressor != null) {
-      decompressor.close();
+    if (inflater != null) {
+      inflater.close();
     }
     if (copy != null) {
       copy.close();
     }
   }
 
-  private ByteBuf inflate(Decompressor from, ByteBuf in) throws Refused {
+  private ByteBuf inflate(BodyInflater from, ByteBuf in) throws Refused {
     ByteBuf decoded = in.alloc().heapBuffer(PIECE_BYTES, PIECE_BYTES);
     try {
       int start = in.readerIndex();
-      from.read(in, decoded);
-      hasMore = !decoded.isWritable();
+      hasMore = from.read(in, decoded);
       int text = decoded.readableBytes();
       ByteBuf piece = masked(decoded.retain());
       if (copy != null) {
         int passed = piece.readableBytes();
         piece.release();
-        piece = copy.exchange(in.slice(start, in.readerIndex() - start), text, passed, !hasMore);
+        piece = copy.exchange(in.slice(start, in.readerIndex() - start), text, passed);
       }
       if (!hasMore && !in.isReadable()) {
         input = null;

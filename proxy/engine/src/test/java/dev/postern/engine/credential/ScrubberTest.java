@@ -1,5 +1,6 @@
 package dev.postern.engine.credential;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -8,6 +9,7 @@ import dev.postern.core.refusal.Refused;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.util.Base64;
 import java.util.List;
+import java.util.zip.CRC32;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -214,14 +216,47 @@ class ScrubberTest {
   @Test
   void gzipMayHaveOptionalFieldsAndSeveralMembers() throws Exception {
     String first = Echoes.compress(SECRET.substring(0, 5), "gzip");
+    String header = "\u001f\u008b\b\u001e\0\0\0\0\0\0" + "\2\0ab" + "name\0note\0";
+    CRC32 crc = new CRC32();
+    crc.update(header.getBytes(ISO_8859_1));
     String named =
-        "\u001f\u008b\b\u001e\0\0\0\0\0\0" + "\2\0ab" + "name\0note\0cc" + first.substring(10);
+        header
+            + (char) (crc.getValue() & 0xff)
+            + (char) ((crc.getValue() >> 8) & 0xff)
+            + first.substring(10);
     String sent = named + Echoes.compress(SECRET.substring(5), "gzip");
 
     for (int at = 0; at <= sent.length(); at++) {
       assertThat(new Echoes(SECRET, 200, "Content-Encoding", "GZIP").split(sent, at))
           .isEqualTo(MASK);
     }
+  }
+
+  @Test
+  void membersAndPaddingSurviveAnySizeOfPiece() throws Exception {
+    String text = "a".repeat(100_000);
+    String sent =
+        Echoes.compress("", "gzip")
+            + Echoes.compress(text, "gzip")
+            + Echoes.compress("b", "gzip")
+            + "\0".repeat(20);
+
+    for (int size = 1; size <= sent.length(); size++) {
+      assertThat(new Echoes(SECRET, 200, "Content-Encoding", "gzip").inPieces(sent, size))
+          .isEqualTo(text + "b");
+    }
+    assertThat(Echoes.undecoded(new Scrubbers(SECRET)).inPieces(sent, 13)).isEqualTo(sent);
+  }
+
+  @Test
+  void deflateMayHaveASmallWindowButNothingAfterItsEnd() throws Exception {
+    String sent = "\u0018\u0019" + Echoes.compress("some text", "deflate").substring(2);
+
+    assertThat(new Echoes(SECRET, 200, "Content-Encoding", "deflate").inPieces(sent, 1))
+        .isEqualTo("some text");
+    assertThatThrownBy(
+            () -> new Echoes(SECRET, 200, "Content-Encoding", "deflate").feed(sent + "x"))
+        .isInstanceOf(Refused.class);
   }
 
   @Test

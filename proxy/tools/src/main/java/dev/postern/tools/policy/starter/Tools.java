@@ -1,14 +1,18 @@
 package dev.postern.tools.policy.starter;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.fasterxml.jackson.dataformat.toml.TomlMapper;
+import dev.postern.core.text.UnicodeInput;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** How each tool is asked for its registries' URLs. None of the commands uses the network. */
 final class Tools {
@@ -32,8 +36,6 @@ final class Tools {
           new Tool("apt", Tools::apt, ""));
 
   private static final Pattern PIP_DEFAULT = Pattern.compile("\\(default\\s+(https?://[^\\s)]+)");
-  private static final Pattern CARGO_URL =
-      Pattern.compile("(?m)^[^#\\n]*?\\b(?:registry|index)\\s*=\\s*[\"']([^\"'\\n]+://[^\"'\\n]+)");
 
   private Tools() {}
 
@@ -99,7 +101,7 @@ final class Tools {
     List<String> urls = new ArrayList<>();
     for (Path folder : folders) {
       for (String name : List.of("config.toml", "config")) {
-        urls.addAll(found(CARGO_URL, new String(Machine.settings(folder.resolve(name)), UTF_8)));
+        urls.addAll(cargoUrls(folder.resolve(name)));
       }
     }
     new TreeMap<>(machine.environment())
@@ -113,6 +115,21 @@ final class Tools {
     return urls.stream()
         .map(url -> url.startsWith("sparse+") ? url.replaceAll("^sparse\\+|/index/?$", "") : url)
         .toList();
+  }
+
+  private static List<String> cargoUrls(Path file) throws Unknown {
+    try {
+      var bytes = new ByteArrayInputStream(Machine.settings(file));
+      JsonNode settings = new TomlMapper().readTree(UnicodeInput.of(bytes).reader());
+      return Stream.concat(
+              settings.path("source").valueStream().map(source -> source.path("registry")),
+              settings.path("registries").valueStream().map(registry -> registry.path("index")))
+          .filter(JsonNode::isTextual)
+          .map(JsonNode::asText)
+          .toList();
+    } catch (IOException e) {
+      throw new Unknown(file.getFileName() + " is not valid TOML");
+    }
   }
 
   private static List<String> apt(Machine machine) throws Unknown {

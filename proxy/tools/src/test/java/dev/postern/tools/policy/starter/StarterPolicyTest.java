@@ -110,6 +110,18 @@ class StarterPolicyTest {
   }
 
   @Test
+  void cargosSettingsAreReadAsToml() throws Exception {
+    tool("cargo", "");
+    write(
+        ".cargo/config.toml",
+        "\uFEFFregistries = {a.index = 'https://a.test', b = {\"index\" = \'\'\'https://b.test\'\'\'}}\n[registry]\ndefault = 'a'\n");
+    assertThat(rules(draft())).containsExactly("cargo a.test", "cargo b.test");
+
+    write(".cargo/config.toml", "token = hunter2\n");
+    assertThat(draft()).contains("cargo: config.toml is not valid TOML").doesNotContain("hunter2");
+  }
+
+  @Test
   void pipTellsItsDefaultInItsHelp() throws Exception {
     tool(
         "pip",

@@ -22,6 +22,7 @@ class ArchitectureTest {
           List.of("policy", "audit"),
           List.of("secret"),
           List.of("lint", "review", "metrics", "toolenv", "binding", "starter"),
+          List.of("workaround"),
           List.of("http", "tls", "advice"),
           List.of("upstream", "credential"),
           List.of("exchange"),

@@ -1,5 +1,6 @@
 package dev.postern.engine.http;
 
+import dev.postern.engine.workaround.GuardedEpoll;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;

@@ -1,7 +1,7 @@
 package dev.postern.engine.upstream;
 
 import dev.postern.core.net.Limits;
-import dev.postern.engine.http.FoldedLines;
+import dev.postern.engine.workaround.FoldedLines;
 import dev.postern.engine.http.Http1Framing;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;

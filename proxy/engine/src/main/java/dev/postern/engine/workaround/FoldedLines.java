@@ -1,4 +1,4 @@
-package dev.postern.engine.http;
+package dev.postern.engine.workaround;
 
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;

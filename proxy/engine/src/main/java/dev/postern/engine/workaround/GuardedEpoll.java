@@ -1,4 +1,4 @@
-package dev.postern.engine.http;
+package dev.postern.engine.workaround;
 
 import io.netty.channel.IoEvent;
 import io.netty.channel.IoHandle;
@@ -17,11 +17,11 @@ import org.jspecify.annotations.Nullable;
  * that number alone, and a proxy often closes one and opens another in the same turn. The new one
  * could then be handed the old one's hang-up, and its lookup or its connection would fail.
  */
-final class GuardedEpoll implements IoHandler {
+public final class GuardedEpoll implements IoHandler {
   private final IoHandler epoll;
   private long turn;
 
-  GuardedEpoll(IoHandler epoll) {
+  public GuardedEpoll(IoHandler epoll) {
     this.epoll = epoll;
   }
 
@@ -34,7 +34,7 @@ final class GuardedEpoll implements IoHandler {
   @Override
   public IoRegistration register(IoHandle handle) throws Exception {
     Guard guard = new Guard((EpollIoHandle) handle);
-    guard.enrol();
+    guard.register();
     handle.registered();
     return guard;
   }
@@ -66,22 +66,22 @@ final class GuardedEpoll implements IoHandler {
 
   private final class Guard implements EpollIoHandle, IoRegistration {
     private final EpollIoHandle socket;
-    private final long born = turn;
+    private final long registeredInTurn = turn;
     private volatile @Nullable IoRegistration registration;
-    private boolean dropped;
+    private boolean removedFromEpoll;
 
     Guard(EpollIoHandle socket) {
       this.socket = socket;
     }
 
-    void enrol() throws Exception {
+    void register() throws Exception {
       registration = epoll.register(this);
     }
 
     /** This turn's events were gathered before the socket was there. Its own come with the next. */
     @Override
     public void handle(IoRegistration unused, IoEvent event) {
-      if (turn != born) {
+      if (turn != registeredInTurn) {
         socket.handle(this, event);
       }
     }
@@ -92,21 +92,21 @@ final class GuardedEpoll implements IoHandler {
         return -1;
       }
       boolean nothing = ops.equals(EpollIoOps.NONE);
-      if (dropped && nothing) {
+      if (removedFromEpoll && nothing) {
         return 0;
       }
-      if (dropped) {
-        enrolAgain();
+      if (removedFromEpoll) {
+        registerAgain();
       }
-      dropped = nothing;
+      removedFromEpoll = nothing;
       return inner().submit(ops);
     }
 
     /** Netty takes a socket that waits for nothing out of epoll, and then fails to put it back. */
-    private void enrolAgain() {
+    private void registerAgain() {
       inner().cancel();
       try {
-        enrol();
+        register();
       } catch (Exception e) {
         throw new IllegalStateException(e);
       }

@@ -3,7 +3,6 @@ package dev.postern.app.cli;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.audit.review.AuditInput;
 import dev.postern.tools.audit.review.Entry;
-import dev.postern.tools.audit.review.Revisions;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +16,7 @@ final class PolicyRecords {
   static void forEach(AuditInput input, @Nullable String policy, BiConsumer<Entry, String> action)
       throws Misconfigured {
     AtomicBoolean found = new AtomicBoolean();
-    Revisions.forEachRequest(
-        input,
+    input.forEachRequestWithPolicyHash(
         (entry, hash) -> {
           if (policy == null || policy.equals(entry.policy())) {
             found.set(true);

@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.io.StringReader;
 import org.yaml.snakeyaml.reader.StreamReader;
 
-/** Stops the parser at a huge word or comment, which takes it time by the square of the length. */
+/** Stops the parser at a huge word or comment, over which SnakeYAML takes quadratic time. */
 final class Lookahead extends StringReader {
   static final int MAX_CHARACTERS = 100_000;
 

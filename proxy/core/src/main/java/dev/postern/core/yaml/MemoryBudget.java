@@ -7,10 +7,10 @@ package dev.postern.core.yaml;
 public final class MemoryBudget {
   public static final long HEAP = Runtime.getRuntime().maxMemory();
 
-  /** A small file never gets this far, so no traffic can keep it from loading. */
+  /** A small file never reaches a check, so a heap that is busy cannot keep it from loading. */
   private static final long CHECK_EVERY = 512 * 1024;
 
-  /** Unchecked, since any value may be the one too many. */
+  /** Unchecked, since reading any value may exceed the budget. */
   public static final class Exceeded extends RuntimeException {
     private static final long serialVersionUID = 1L;
 

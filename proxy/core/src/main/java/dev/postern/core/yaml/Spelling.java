@@ -16,7 +16,7 @@ public final class Spelling {
         : "expected one of: " + String.join(", ", choices);
   }
 
-  /** The nearest choice, or null if none is within a slip of the hand. */
+  /** The nearest choice, or null if none is close enough to be a typo. */
   public static @Nullable String closest(String typed, Collection<String> choices) {
     String best = null;
     int bestDistance = Math.min(3, Math.max(1, typed.length() / 3)) + 1;

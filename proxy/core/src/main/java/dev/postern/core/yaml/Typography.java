@@ -22,7 +22,7 @@ final class Typography {
 
   private Typography() {}
 
-  /** What is wrong with this key, value or line, and the mend; null if nothing. */
+  /** What is wrong with this key, value or line, and the fix; null if nothing. */
   static @Nullable String objection(String text) {
     Matcher found = LOOKALIKE.matcher(text);
     if (isAscii(text) || !found.find()) {

@@ -22,7 +22,7 @@ import java.util.stream.Collectors;
  * top.require("version").integer(1, 1);
  * Duration timeout = requireNonNullElse(top.get("timeout").duration(), DEFAULT);
  * List<Cidr> ranges = top.get("ranges").listOf(Cidr::parse);
- * file.check();   // throws with one "file:line: message (mend)" for each problem
+ * file.check();   // throws with one "file:line: message (fix)" for each problem
  * }</pre>
  */
 public final class YamlFile {

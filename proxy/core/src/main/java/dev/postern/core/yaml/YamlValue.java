@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * nothing after it is bad. Scalars are read as typed: {@code no} and {@code 010} stay text.
  */
 public final class YamlValue {
-  /** Such as {@code Cidr::parse}. A refusal's detail becomes the problem's mend. */
+  /** Such as {@code Cidr::parse}. A refusal's detail becomes the suggested fix. */
   @FunctionalInterface
   public interface Parser<T> {
     T parse(String text) throws Refused;
@@ -83,7 +83,7 @@ public final class YamlValue {
     return location;
   }
 
-  /** Notes a problem at this value. Write it as {@code what is wrong (likely mend)}. */
+  /** Notes a problem at this value. Write it as {@code what is wrong (likely fix)}. */
   public void problem(String message) {
     file.problem(location, message);
   }

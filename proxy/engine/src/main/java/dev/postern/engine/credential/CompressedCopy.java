@@ -7,8 +7,8 @@ import io.netty.buffer.ByteBufAllocator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An origin's compressed bytes, for a client that is to get them as they are. Each byte is held
- * until the text that it encodes has passed the masker.
+ * An origin's compressed bytes, for a client that gets the body undecoded. Each byte is held until
+ * the text that it encodes has passed the masker.
  */
 final class CompressedCopy {
   static final int MAX_HELD_BYTES = 128 * 1024;
@@ -52,7 +52,7 @@ final class CompressedCopy {
     return take(ready);
   }
 
-  /** Call it only once all of the text has passed. */
+  /** The held bytes. Call only once all of the text has passed the masker. */
   ByteBuf rest() throws Refused {
     return take(held == null ? 0 : held.readableBytes());
   }

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.function.IntFunction;
 import java.util.function.IntUnaryOperator;
 
-/** A secret in one encoding, with the places where its blocks have come to lie. */
+/** A secret in one encoding, with the offsets of its blocks in that encoding. */
 final class EncodedForm {
   private final byte[] text;
   private final List<Block> blocks;
@@ -46,7 +46,7 @@ final class EncodedForm {
     return moved(spelled.toString().getBytes(ISO_8859_1), at -> offsets[at], at -> offsets[at]);
   }
 
-  /** Less the separator that it starts with. */
+  /** This form without its leading separator. */
   EncodedForm without(String separator) {
     int count = separator.length();
     return moved(Arrays.copyOfRange(text, count, text.length), at -> at, at -> at - count);
@@ -59,7 +59,7 @@ final class EncodedForm {
   }
 
   /**
-   * As it stands in Base64 after {@code alignment} other bytes. A block keeps the characters that
+   * This form in Base64, after {@code alignment} other bytes. A block keeps the characters that
    * depend on nothing outside it.
    */
   EncodedForm base64(int alignment) {
@@ -73,7 +73,7 @@ final class EncodedForm {
     return form;
   }
 
-  /** What the search makes of a secret that itself holds what looks like an escape. */
+  /** This form as the search sees it, when the secret itself holds an escape sequence. */
   EncodedForm unescaped() {
     Unescaper unescaper = new Unescaper();
     unescaper.decode(Arrays.copyOf(text, text.length + Long.BYTES), 0, text.length);
@@ -98,9 +98,9 @@ final class EncodedForm {
   }
 
   /**
-   * Where a mask begins, for the block that was found at {@code at}. It takes in the block before,
-   * of which only a part may be there. Those bytes are not compared with the secret's, or the
-   * length of the mask would confirm guesses.
+   * Where a mask begins, for the block that was found at {@code at}. The mask covers the previous
+   * block too, which may be only partly present. Those bytes are not compared with the secret's, or
+   * the length of the mask would confirm guesses.
    */
   int maskStart(int index, byte[] found, int at, int limit) {
     int reach = blocks.get(index).start() - (index == 0 ? 0 : blocks.get(index - 1).start());

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Masks text that is there whole: the names and values of headers, and a reason phrase. */
+/** Masks text that does not stream: the names and values of headers, and a reason phrase. */
 final class HeaderMasker implements SecretIndex.Matches {
   /** A mask in one of these would send the client to another resource. */
   private static final List<String> LINKS =
@@ -78,7 +78,7 @@ final class HeaderMasker implements SecretIndex.Matches {
     sawAmbiguous |= ambiguous;
   }
 
-  /** Where it frames nothing, as in an interim response, it may hold any text. */
+  /** A framing header that frames nothing, as in an interim response, may hold any text. */
   private static boolean framesBody(Map.Entry<CharSequence, CharSequence> field) {
     return HttpHeaderNames.CONTENT_LENGTH.contentEqualsIgnoreCase(field.getKey())
         && field.getValue().chars().allMatch(c -> c >= '0' && c <= '9');

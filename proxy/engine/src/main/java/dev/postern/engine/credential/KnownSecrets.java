@@ -29,10 +29,10 @@ import org.jspecify.annotations.Nullable;
  * serve it later, on another rule, to another client, or after a rotation. Any thread may call it.
  */
 public final class KnownSecrets {
-  /** About what a block costs in its form and in the index, with its part of the filter. */
+  /** About what a block costs in its form and in the index, with its share of the filter. */
   private static final int BYTES_PER_BLOCK = 200;
 
-  /** A secret that was asked for this lately stays, even over the budget. */
+  /** A secret used within this time is never evicted, even over the budget. */
   private static final long IN_USE_NANOS = TimeUnit.MINUTES.toNanos(1);
 
   /** A value of the credential that a rule attaches. */
@@ -113,7 +113,7 @@ public final class KnownSecrets {
   /** An index that has these values, and all others that are known. */
   SecretIndex with(List<Value> values) {
     long now = System.nanoTime();
-    // Read first: had a value been forgotten before this, its key would be gone too.
+    // Read the index before the keys: a value evicted from this index has lost its key too.
     SecretIndex current = index;
     for (Value value : values) {
       Entry entry = entries.get(value.key());

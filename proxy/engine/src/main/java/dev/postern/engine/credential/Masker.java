@@ -10,8 +10,8 @@ import java.util.BitSet;
 /**
  * Masks a stream, however it is cut into pieces.
  *
- * <p>It holds back the bytes since the last line break, up to the search's reach. It never asks
- * whether they look like the secret: that would show in when they arrive.
+ * <p>The bytes since the last line break are held back, up to the search's reach, whether or not
+ * they resemble the secret. Otherwise their timing would confirm a client's guess.
  */
 final class Masker implements SecretIndex.Matches {
   private static final byte[] NOTHING = {};
@@ -105,7 +105,7 @@ final class Masker implements SecretIndex.Matches {
     inEcho = end > start ? marked.get(end - 1) : inEcho;
   }
 
-  /** No echo goes on over a line break, unless that wraps Base64. */
+  /** An echoed secret cannot span a line break, except in wrapped Base64. */
   private int lastLineStart(byte[] text, int length) {
     for (int at = length - 1; at >= Math.max(windowLength, length - 2 * search.reach()); at--) {
       if ((text[at] == '\n' || text[at] == '\r') && !Unescaper.wrapsLine(text, 0, at)) {

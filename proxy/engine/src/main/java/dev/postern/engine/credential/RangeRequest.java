@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * secret which the range cuts is seen whole, and the client gets only its own part.
  */
 final class RangeRequest {
-  /** More than a check of compressed bytes holds back. */
+  /** More than {@link CompressedCopy} can hold back. */
   private static final int COMPRESSED_MARGIN = 2 * CompressedCopy.MAX_HELD_BYTES;
 
   private static final long OPEN = Long.MAX_VALUE / 2;
@@ -71,7 +71,8 @@ final class RangeRequest {
 
   /**
    * Widens a GET's one range. Several are removed, and the whole is served, as RFC 9110 allows. A
-   * range in another unit, or on another method, is no cut of the response's bytes, and stays.
+   * range in another unit, or on another method, does not cut the response's bytes, and is left
+   * alone.
    */
   static @Nullable RangeRequest widen(RequestHead head) {
     List<String> names = new ArrayList<>(0);
@@ -95,7 +96,7 @@ final class RangeRequest {
       names.forEach(head.headers()::remove);
       return null;
     }
-    // Azure refuses to sum more than 4 MiB, and the sum would be of the wider range.
+    // Azure refuses a checksum of over 4 MiB, and the checksum would cover the wider range.
     head.headers().remove("x-ms-range-get-content-md5").remove("x-ms-range-get-content-crc64");
     range.ask(
         range.fromEnd

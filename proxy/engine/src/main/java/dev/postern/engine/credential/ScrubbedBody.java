@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public final class ScrubbedBody {
   private static final int PIECE_BYTES = 32 * 1024;
 
-  /** Room for what was held back, as a rule. A buffer grows if it needs more. */
+  /** Usually enough for the bytes that the masker held back. The buffer can grow. */
   private static final int HELD_BYTES = EchoSearch.REACH;
 
   private final @Nullable BodyInflater inflater;
@@ -25,7 +25,7 @@ public final class ScrubbedBody {
   private @Nullable ByteBuf input;
   private boolean hasMore;
 
-  /** With a {@code copy}, the client gets that, and what is decoded is only looked at. */
+  /** With a {@code copy}, the client gets the compressed bytes; the text is only searched. */
   ScrubbedBody(
       @Nullable BodyInflater inflater,
       Messages messages,
@@ -77,7 +77,7 @@ public final class ScrubbedBody {
     if (slice != null) {
       slice.checkWhole();
       if (copy != null && !slice.reachesEnd()) {
-        return Unpooled.EMPTY_BUFFER; // What is held lies in the margin.
+        return Unpooled.EMPTY_BUFFER; // The held bytes lie past the client's range.
       }
     }
     if (inflater != null && !inflater.isBetweenMembers()) {
@@ -92,7 +92,7 @@ public final class ScrubbedBody {
     }
   }
 
-  /** What is held back is dropped: it may be the start of the secret. */
+  /** Drops the held bytes, which may be the start of a secret. */
   public void close() {
     hasMore = false;
     if (input != null) {

@@ -67,8 +67,8 @@ public final class Scrubber {
     Part got = part(head);
     Slice slice = got == null ? null : new Slice(got, wanted(got, !codings.isEmpty()));
     boolean inflates = !codings.isEmpty() && !bodyless && (slice == null || !slice.isEmpty());
-    // A mask cannot be written into compressed bytes. A client that would decode them anyway gets
-    // them decoded; for any other they are the file.
+    // A mask cannot be written into compressed bytes. A client that accepts the coding gets the
+    // body decoded; any other client expects the compressed bytes, unchanged.
     boolean decodes = got == null && Codings.areAccepted(codings, accepted);
     if (decodes) {
       Codings.describeAsDecoded(head.headers());
@@ -107,7 +107,7 @@ public final class Scrubber {
             + " and \"Range: bytes=FIRST-LAST\", or for the whole file.");
   }
 
-  /** Which bytes of a file the response holds, if it is a cut of one. */
+  /** Which bytes of a file the response holds, or null if it is not a byte range. */
   private @Nullable Part part(ResponseHead head) throws Refused {
     if (head.framing() == Framing.NONE || (head.code() != 206 && head.code() != 200)) {
       return null;
@@ -127,7 +127,7 @@ public final class Scrubber {
     return ofBytes || range != null ? part : null;
   }
 
-  /** A cut that Postern did not widen may have been chosen to split a secret. */
+  /** A range that Postern did not widen may have been chosen to split a secret. */
   private Part wanted(Part got, boolean compressed) throws Refused {
     if (range != null) {
       return range.trim(got, compressed);

@@ -12,14 +12,14 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the blocks of any number of secrets in one pass. It never changes.
+ * Finds the blocks of any number of secrets in one pass. Immutable.
  *
  * <p>It samples five bytes at every fourth place, and then compares eight at once. A search that
  * skips by what it has matched would be faster, but its speed would tell a client that can have
  * text echoed how much of a guess was right.
  */
 final class SecretIndex {
-  /** Told of each stretch to mask. They come in no order, and may overlap. */
+  /** Receives each span to mask. Spans come in no order, and may overlap. */
   interface Matches {
     void found(int start, int end, boolean ambiguous);
   }
@@ -41,7 +41,7 @@ final class SecretIndex {
   /** Five bytes: wherever a block starts, one sample lies within its first eight. */
   private static final long SAMPLE = -1L >>> (Byte.SIZE * (STRIDE - 1));
 
-  /** The filter passes about one sample in a hundred for nothing. */
+  /** Gives the filter about one false positive in a hundred samples. */
   private static final int FILTER_BITS_PER_BLOCK = 512;
 
   private static final int MAX_FILTER_BITS = 1 << 23;
@@ -59,7 +59,7 @@ final class SecretIndex {
     this(null, Set.of(), patterns);
   }
 
-  /** Takes over what {@code earlier} has sorted, since this runs on an event loop. */
+  /** Reuses the sorted entries of {@code earlier}, since this runs on an event loop. */
   SecretIndex(
       @Nullable SecretIndex earlier, Set<SecretPattern> removed, Collection<SecretPattern> added) {
     List<Entry> all = new ArrayList<>();

@@ -13,7 +13,7 @@ import java.util.List;
 
 /** Cuts the client's range out of the wider one that the origin sends, once that is masked. */
 final class Slice {
-  /** These are of the bytes in the message, not of the whole file. */
+  /** These digests cover the bytes in the message, not the whole file. */
   private static final List<String> DIGESTS =
       List.of("content-md5", "content-digest", "x-ms-content-crc64");
 
@@ -65,7 +65,7 @@ final class Slice {
     return piece.setIndex(piece.readerIndex() + from, piece.readerIndex() + to);
   }
 
-  /** What is still held back may go only if the margin after it has come. */
+  /** Held bytes may be sent only if the margin after them has arrived and been searched. */
   void checkWhole() throws Refused {
     if (received != got.length()) {
       throw new Refused(Reason.UPSTREAM_PROTOCOL, "The response is not as long as its range.");

@@ -103,7 +103,7 @@ final class Unescaper {
     }
   }
 
-  /** Where the decoded byte at this offset began. Inside a character, that is only near. */
+  /** Where the decoded byte at this offset began. Approximate inside a character. */
   int sourceOffset(int decoded) {
     return translate(decoded, 0, 1);
   }

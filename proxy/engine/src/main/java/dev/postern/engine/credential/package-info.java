@@ -1,6 +1,6 @@
 /**
- * Puts a secret into a request, and keeps it out of responses. The only package that turns one into
- * wire bytes.
+ * Puts a secret into a request, and keeps it out of responses. The only package that turns a secret
+ * into wire bytes.
  */
 @NullMarked
 package dev.postern.engine.credential;

@@ -17,7 +17,7 @@ public final class AcceptLimit extends ChannelInboundHandlerAdapter {
   private final Set<Channel> paused = new HashSet<>();
   private int open;
 
-  /** Listeners that are given the same one share its count. */
+  /** Listeners that are given the same instance share its count. */
   public AcceptLimit(int maxOpen) {
     this.maxOpen = maxOpen;
   }

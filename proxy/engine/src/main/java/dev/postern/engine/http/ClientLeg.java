@@ -2,7 +2,7 @@ package dev.postern.engine.http;
 
 /** The leg to the sandbox. Once the response has ended, the rest of the request is discarded. */
 public interface ClientLeg extends Leg {
-  /** That of the connection which carries this leg. */
+  /** The login state of the connection that carries this leg. */
   ConnectionLogin login();
 
   /** Sends a 1xx response. */
@@ -11,8 +11,8 @@ public interface ClientLeg extends Leg {
   void respond(ResponseHead head);
 
   /**
-   * Ends a body that the origin ended by closing without TLS's closing alert. It may be whole or
-   * cut, so the client is left the same doubt, where its protocol can say so.
+   * Ends a body that the origin ended by closing without TLS's closing alert. The body may be
+   * truncated, so the client gets an unclean end too, where its protocol has one.
    */
   void endInDoubt();
 

@@ -5,7 +5,8 @@ import java.util.regex.Pattern;
 
 /**
  * Whether a client's connection has begun a login that belongs to a connection and not to a
- * request, as NTLM's does. From then on it shares no connection to an origin with any other.
+ * request, as NTLM's does. From then on, its connections to origins are not shared with other
+ * client connections.
  */
 public final class ConnectionLogin {
   private static final Pattern SCHEMES = Pattern.compile("(?is)(NTLM|Negotiate|Kerberos)\\s.*");

@@ -11,7 +11,7 @@ import java.util.Set;
 import java.util.StringTokenizer;
 import java.util.function.Consumer;
 
-/** Removes the headers that speak of one connection alone. */
+/** Removes the hop-by-hop headers, which apply to one connection only. */
 public final class HopByHop {
   public static final AsciiString KEEP_ALIVE = AsciiString.cached("keep-alive");
   public static final AsciiString PROXY_CONNECTION = AsciiString.cached("proxy-connection");

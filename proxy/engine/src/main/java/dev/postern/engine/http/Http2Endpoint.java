@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Postern's end of an HTTP/2 connection, on either side. It hands each frame to its leg. */
 public final class Http2Endpoint extends Http2ConnectionHandler {
-  /** What only one of the two sides knows how to do. */
+  /** The behaviour that differs between the client's side and the origin's. */
   public interface Side {
     /** Any header block, before anything is done with it. */
     default void onHeadersReceived(Http2Headers block) throws Http2Exception {}
@@ -118,7 +118,7 @@ public final class Http2Endpoint extends Http2ConnectionHandler {
       Http2Exception.StreamException error) {
     Http2Stream stream = connection().stream(error.streamId());
     if (outbound && (stream == null || stream.state() == Http2Stream.State.CLOSED)) {
-      return; // Data still waited when the peer cancelled. A reset is not answered with a reset.
+      return; // Data was queued when the peer cancelled. A reset is not answered with a reset.
     }
     if (!outbound && stream == null && reusesIdentifier(error)) {
       onError(

@@ -15,8 +15,8 @@ import io.netty.handler.codec.http2.Http2Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An HTTP/2 stream as a leg. To stop reading is to withhold window updates; to be writable is to
- * have little that waits for the peer's window or for the socket.
+ * An HTTP/2 stream as a leg. Pausing withholds window updates. The leg is writable while few bytes
+ * are queued for the peer's window or for the socket.
  */
 public abstract class Http2Leg implements Leg {
   private static final int HIGH_WATER_BYTES = 64 * 1024;
@@ -95,7 +95,7 @@ public abstract class Http2Leg implements Leg {
       ChannelFuture written =
           endpoint.encoder().writeHeaders(ctx, stream.id(), block, 0, ended, ctx.newPromise());
       if (!ctx.channel().isWritable()) {
-        // So that a response with no data, too, keeps its place until it has been taken.
+        // Counted, so that even an empty response holds its permit until it has been sent.
         unsentBytes += WRITE_OVERHEAD_BYTES;
         written.addListener(done -> sent(WRITE_OVERHEAD_BYTES));
       }
@@ -148,7 +148,7 @@ public abstract class Http2Leg implements Leg {
     }
   }
 
-  /** A reset drops the data that still waits, so this lets it go first. */
+  /** A reset drops queued data, so this waits until the data has been sent. */
   protected final void resetOnceSent(Http2Error error) {
     resetOnceSent = error;
     if (unsentBytes == 0) {
@@ -181,7 +181,7 @@ public abstract class Http2Leg implements Leg {
     }
   }
 
-  /** Returns how many of the bytes the peer may send again at once. */
+  /** Returns how many bytes to give back to the peer's flow-control window now. */
   final int receiveData(ByteBuf data, boolean ended) {
     int bytes = data.readableBytes();
     int passed = bytes;

@@ -23,10 +23,10 @@ public interface Leg {
 
   void setReading(boolean reading);
 
-  /** The memory that waits to be sent. */
+  /** The bytes that are queued to be sent. */
   int unsentBytes();
 
-  /** Runs the action once nothing waits to be sent, or it never will be. */
+  /** Runs the action once all queued bytes have been sent or dropped. */
   default void whenSent(Runnable action) {
     action.run();
   }
@@ -38,7 +38,9 @@ public interface Leg {
 
   default void widenWindow() {}
 
-  /** What arrives on a leg. After a switch to WebSocket, the frames are data and a close ends. */
+  /**
+   * What arrives on a leg. After a switch to WebSocket, frames are data, and a close is the end.
+   */
   interface Listener {
     void onData(ByteBuf data);
 

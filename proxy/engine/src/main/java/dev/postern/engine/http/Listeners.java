@@ -12,6 +12,7 @@ import io.netty.channel.socket.DuplexChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
+import java.net.SocketAddress;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 
@@ -36,22 +37,8 @@ public final class Listeners {
       AcceptLimit limit,
       Consumer<SocketChannel> accepted)
       throws Misconfigured {
-    ChannelFactory<ServerChannel> listener = Transport::newListener;
-    ChannelFuture bound =
-        new ServerBootstrap()
-            .group(loops)
-            .channelFactory(listener)
-            .handler(limit)
-            .childHandler(
-                new ChannelInitializer<SocketChannel>() {
-                  @Override
-                  protected void initChannel(SocketChannel channel) {
-                    accepted.accept(channel);
-                  }
-                })
-            .bind(address)
-            .awaitUninterruptibly();
-    return channelOf(bound, address, setting);
+    return channelOf(
+        bind(loops, Transport::newListener, address, limit, accepted), address, setting);
   }
 
   /** The channel of a finished bind, or why there is none. */
@@ -73,24 +60,32 @@ public final class Listeners {
   public static Channel bind(
       EventLoopGroup loops, Path socket, AcceptLimit limit, Consumer<DuplexChannel> accepted)
       throws Misconfigured {
-    ChannelFactory<ServerChannel> listener = Transport::newUnixListener;
     ChannelFuture bound =
-        new ServerBootstrap()
-            .group(loops)
-            .channelFactory(listener)
-            .handler(limit)
-            .childHandler(
-                new ChannelInitializer<DuplexChannel>() {
-                  @Override
-                  protected void initChannel(DuplexChannel channel) {
-                    accepted.accept(channel);
-                  }
-                })
-            .bind(Transport.unixAddress(socket))
-            .awaitUninterruptibly();
+        bind(loops, Transport::newUnixListener, Transport.unixAddress(socket), limit, accepted);
     if (!bound.isSuccess()) {
       throw new Misconfigured("cannot listen on " + socket + ": " + bound.cause().getMessage());
     }
     return bound.channel();
+  }
+
+  private static <C extends Channel> ChannelFuture bind(
+      EventLoopGroup loops,
+      ChannelFactory<ServerChannel> listener,
+      SocketAddress address,
+      AcceptLimit limit,
+      Consumer<C> accepted) {
+    return new ServerBootstrap()
+        .group(loops)
+        .channelFactory(listener)
+        .handler(limit)
+        .childHandler(
+            new ChannelInitializer<C>() {
+              @Override
+              protected void initChannel(C channel) {
+                accepted.accept(channel);
+              }
+            })
+        .bind(address)
+        .awaitUninterruptibly();
   }
 }

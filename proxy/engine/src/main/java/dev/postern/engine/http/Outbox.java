@@ -25,12 +25,12 @@ public final class Outbox {
     if (channel.isWritable()) {
       flushSoon();
     } else {
-      // The socket often takes it all, which saves pausing the other side and resuming it.
+      // A flush often empties the queue, which saves pausing and resuming the other side.
       channel.flush();
     }
   }
 
-  /** The memory that waits here: nothing to speak of, or the high-water mark and one read. */
+  /** The queued bytes, roughly: none, or the high-water mark and one read. */
   public int unsentBytes() {
     // A socket whose output has ended is never writable again, but holds nothing.
     return channel.isWritable()

@@ -45,13 +45,13 @@ public final class RawLeg extends ChannelInboundHandlerAdapter implements Leg {
     outbox.whenSent(ChannelFutureListener.CLOSE);
   }
 
-  /** Resets, so that the peer cannot take it for the end of the stream. */
+  /** Resets the connection, so that the peer cannot mistake the abort for a clean end. */
   public void abort() {
     listener = null;
     if (channel.isOpen()) {
       channel.config().setOption(ChannelOption.SO_LINGER, 0);
     }
-    // From below any TLS, whose goodbye would pass for that end too.
+    // Close below the TLS handler, whose close_notify would look like a clean end too.
     ChannelHandlerContext lowest = channel.pipeline().firstContext();
     if (lowest != null) {
       lowest.close();

@@ -2,8 +2,8 @@ package dev.postern.engine.server;
 
 import dev.postern.core.net.Limits;
 import dev.postern.engine.exchange.HeaderMemoryBudget;
-import dev.postern.engine.workaround.FoldedLines;
 import dev.postern.engine.http.Http1Framing;
+import dev.postern.engine.workaround.FoldedLines;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;

@@ -7,7 +7,7 @@ import java.nio.file.Path;
 public final class Disk {
   private Disk() {}
 
-  /** Where this file or folder is. {@code Long.MAX_VALUE} if the file system does not tell. */
+  /** The usable bytes of this path's file system, or {@code Long.MAX_VALUE} if unknown. */
   public static long freeBytes(Path path) {
     File file = path.toFile();
     long free = file.getUsableSpace();

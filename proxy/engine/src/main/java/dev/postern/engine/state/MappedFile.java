@@ -47,7 +47,7 @@ public final class MappedFile implements Closeable {
     return segments.get(index);
   }
 
-  /** Adds a segment, if that leaves so many bytes free on the disk. One thread at a time. */
+  /** Adds a segment, unless under {@code leaveFree} bytes would stay free. One thread at a time. */
   public boolean grow(long leaveFree) {
     if (segments() == MAX_SEGMENTS
         || System.nanoTime() - retryAtNanos < 0
@@ -63,7 +63,7 @@ public final class MappedFile implements Closeable {
     }
   }
 
-  /** Drops all segments but the first. They must not be touched again. */
+  /** Drops all segments but the first. Their buffers must not be used again. */
   public void shrink() throws IOException {
     segments.subList(1, segments()).clear();
     channel.truncate(SEGMENT_BYTES);

@@ -48,7 +48,7 @@ public final class StateFolder {
     return folder.resolve(name);
   }
 
-  /** Writes a file that anyone may read, unless it already says the same. */
+  /** Writes a file that anyone may read, unless its content would not change. */
   public void publish(String name, String text) throws Misconfigured {
     publish(name, text.getBytes(UTF_8));
   }

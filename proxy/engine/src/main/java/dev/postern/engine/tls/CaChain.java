@@ -18,7 +18,7 @@ final class CaChain {
 
   private CaChain() {}
 
-  /** {@code own}, then each one's issuer among the candidates. Errors start with {@code source}. */
+  /** {@code own}, then its issuers among the candidates. Errors start with {@code source}. */
   static List<X509Certificate> from(
       X509Certificate own, List<X509Certificate> candidates, String source, Instant now)
       throws Misconfigured {

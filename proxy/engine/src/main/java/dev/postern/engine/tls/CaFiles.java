@@ -3,9 +3,7 @@ package dev.postern.engine.tls;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
-import java.security.Signature;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
@@ -27,7 +25,8 @@ final class CaFiles {
           keyFile
               + ": the CA key must be RSA of 2048 bits or more, or EC on P-256, P-384 or P-521");
     }
-    X509Certificate own = rest.stream().filter(c -> matches(key, c)).findFirst().orElse(null);
+    X509Certificate own =
+        rest.stream().filter(c -> Certificates.isPair(c, key)).findFirst().orElse(null);
     if (own == null) {
       throw new Misconfigured(keyFile + ": this key does not match the certificate in " + certFile);
     }
@@ -42,17 +41,5 @@ final class CaFiles {
       LOG.warn("{}: the CA expires at {}", certFile, signer.notAfter());
     }
     return signer;
-  }
-
-  private static boolean matches(PrivateKey key, X509Certificate certificate) {
-    try {
-      Signature signature = Signature.getInstance(Certificates.signatureAlgorithm(key));
-      signature.initSign(key);
-      byte[] proof = signature.sign();
-      signature.initVerify(certificate.getPublicKey());
-      return signature.verify(proof);
-    } catch (GeneralSecurityException e) {
-      return false;
-    }
   }
 }

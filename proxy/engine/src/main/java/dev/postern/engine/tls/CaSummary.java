@@ -1,7 +1,6 @@
 package dev.postern.engine.tls;
 
-import java.security.GeneralSecurityException;
-import java.security.MessageDigest;
+import com.google.common.hash.Hashing;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.HexFormat;
@@ -21,12 +20,7 @@ public record CaSummary(
     Instant notAfter) {
 
   public static CaSummary of(X509Certificate ca) {
-    byte[] digest;
-    try {
-      digest = MessageDigest.getInstance("SHA-256").digest(Certificates.encoded(ca));
-    } catch (GeneralSecurityException e) {
-      throw new IllegalStateException("every JDK has SHA-256", e);
-    }
+    byte[] digest = Hashing.sha256().hashBytes(Certificates.encoded(ca)).asBytes();
     return new CaSummary(
         ca.getSubjectX500Principal().getName(),
         ca.getIssuerX500Principal().getName(),

@@ -13,6 +13,7 @@ import java.security.MessageDigest;
 import java.security.PrivateKey;
 import java.security.PublicKey;
 import java.security.SecureRandom;
+import java.security.Signature;
 import java.security.cert.CertificateEncodingException;
 import java.security.cert.X509Certificate;
 import java.security.interfaces.ECKey;
@@ -170,8 +171,26 @@ public final class Certificates {
     return key instanceof ECKey ec ? ec.getParams().getCurve().getField().getFieldSize() : 0;
   }
 
-  static String signatureAlgorithm(PrivateKey key) {
-    return key instanceof RSAKey ? "SHA256withRSA" : "SHA256withECDSA";
+  static boolean isPair(X509Certificate certificate, PrivateKey key) {
+    try {
+      Signature signature = Signature.getInstance(signatureAlgorithm(key));
+      signature.initSign(key);
+      signature.update((byte) 0);
+      byte[] proof = signature.sign();
+      signature.initVerify(certificate.getPublicKey());
+      signature.update((byte) 0);
+      return signature.verify(proof);
+    } catch (GeneralSecurityException e) {
+      return false;
+    }
+  }
+
+  private static String signatureAlgorithm(PrivateKey key) {
+    return switch (key.getAlgorithm()) {
+      case "RSA" -> "SHA256withRSA";
+      case "EC" -> "SHA256withECDSA";
+      default -> key.getAlgorithm();
+    };
   }
 
   private static X500Name name(String commonName) {

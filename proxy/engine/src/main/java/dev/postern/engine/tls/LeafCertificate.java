@@ -62,7 +62,7 @@ final class LeafCertificate {
     return signer == current && now.isBefore(renewAt) && !now.isBefore(usableFrom);
   }
 
-  /** Null if the cache let go of this leaf first. */
+  /** Null if the cache has already released this leaf. */
   @Nullable SSLEngine newEngine(ByteBufAllocator allocator) {
     if (holders.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
       return null;

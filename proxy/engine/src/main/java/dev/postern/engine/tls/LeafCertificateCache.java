@@ -32,12 +32,12 @@ public final class LeafCertificateCache implements AutoCloseable {
   private final CertificateAuthority ca;
   private final Clock clock;
   private final SslProvider provider;
-  private final Shelf allowed;
+  private final Partition allowed;
 
-  /** Kept apart, so that invented names neither evict the others nor are signed before them. */
-  private final Shelf denied;
+  /** Kept apart, so that denied names neither evict allowed ones nor delay their signing. */
+  private final Partition denied;
 
-  private record Shelf(AsyncCache<AlpnOffer, LeafCertificate> cache, Queue<Runnable> toSign) {}
+  private record Partition(AsyncCache<AlpnOffer, LeafCertificate> cache, Queue<Runnable> toSign) {}
 
   /** One thread, so that a sandbox which invents host names cannot take every core. */
   private final ExecutorService signing =
@@ -59,8 +59,8 @@ public final class LeafCertificateCache implements AutoCloseable {
     this.ca = ca;
     this.clock = clock;
     this.provider = provider;
-    allowed = new Shelf(newCache(maxLeaves), new ConcurrentLinkedQueue<>());
-    denied = new Shelf(newCache(MAX_DENIED_LEAVES), new ConcurrentLinkedQueue<>());
+    allowed = new Partition(newCache(maxLeaves), new ConcurrentLinkedQueue<>());
+    denied = new Partition(newCache(MAX_DENIED_LEAVES), new ConcurrentLinkedQueue<>());
   }
 
   private static AsyncCache<AlpnOffer, LeafCertificate> newCache(int maxLeaves) {
@@ -78,8 +78,8 @@ public final class LeafCertificateCache implements AutoCloseable {
 
   /**
    * A server engine for this offer; the future is already complete if its leaf is cached. An {@code
-   * SslHandler} in a pipeline frees the engine. One that never gets there must be given to {@code
-   * ReferenceCountUtil.release}.
+   * SslHandler} in a pipeline frees the engine. An engine that never reaches a pipeline must be
+   * given to {@code ReferenceCountUtil.release}.
    */
   public CompletableFuture<SSLEngine> engine(AlpnOffer offer, ByteBufAllocator allocator) {
     return engine(allowed, offer, allocator, MAX_ATTEMPTS);
@@ -100,9 +100,9 @@ public final class LeafCertificateCache implements AutoCloseable {
   }
 
   private CompletableFuture<SSLEngine> engine(
-      Shelf shelf, AlpnOffer offer, ByteBufAllocator allocator, int attempts) {
+      Partition partition, AlpnOffer offer, ByteBufAllocator allocator, int attempts) {
     CompletableFuture<LeafCertificate> cached =
-        shelf.cache().get(offer, (missing, unused) -> sign(shelf, missing));
+        partition.cache().get(offer, (missing, unused) -> sign(partition, missing));
     return cached.thenCompose(
         leaf -> {
           SSLEngine engine =
@@ -110,17 +110,17 @@ public final class LeafCertificateCache implements AutoCloseable {
           if (engine != null) {
             return CompletableFuture.completedFuture(engine);
           }
-          shelf.cache().asMap().remove(offer, cached);
+          partition.cache().asMap().remove(offer, cached);
           return attempts > 1
-              ? engine(shelf, offer, allocator, attempts - 1)
+              ? engine(partition, offer, allocator, attempts - 1)
               : CompletableFuture.failedFuture(
                   new SSLException("no lasting leaf for " + offer.host()));
         });
   }
 
-  private CompletableFuture<LeafCertificate> sign(Shelf shelf, AlpnOffer offer) {
+  private CompletableFuture<LeafCertificate> sign(Partition partition, AlpnOffer offer) {
     CompletableFuture<LeafCertificate> leaf = new CompletableFuture<>();
-    shelf.toSign().add(() -> sign(offer, leaf));
+    partition.toSign().add(() -> sign(offer, leaf));
     try {
       signing.execute(this::signNext);
     } catch (RejectedExecutionException e) {

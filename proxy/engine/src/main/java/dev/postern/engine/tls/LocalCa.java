@@ -19,11 +19,9 @@ public final class LocalCa implements CertificateAuthority {
   private static final String KEY = "ca.key";
 
   private final Signer signer;
-  private final TrustFiles files;
 
-  private LocalCa(Signer signer, TrustFiles files) {
+  private LocalCa(Signer signer) {
     this.signer = signer;
-    this.files = files;
   }
 
   /** Loads or makes the CA, and brings {@code ca.crt} and {@code bundle.crt} up to date. */
@@ -52,7 +50,7 @@ public final class LocalCa implements CertificateAuthority {
     } else {
       files.publish(signer.chain());
     }
-    return new LocalCa(signer, files);
+    return new LocalCa(signer);
   }
 
   /** Whether a CA has been made in this folder. */
@@ -63,20 +61,6 @@ public final class LocalCa implements CertificateAuthority {
   @Override
   public Signer signer() {
     return signer;
-  }
-
-  public CaSummary summary() {
-    return CaSummary.of(signer.chain().get(0));
-  }
-
-  /** The CA and those above it. */
-  public Path certificateFile() {
-    return files.certificate();
-  }
-
-  /** The same, then the system's roots. */
-  public Path bundleFile() {
-    return files.bundle();
   }
 
   /** Key and certificate share a file, so no crash can leave one without the other. */

@@ -60,7 +60,7 @@ public final class Reloaded<T> implements Supplier<T> {
       try {
         content[i] = YamlFile.content(files.get(i));
       } catch (Misconfigured e) {
-        // The loader says why, once.
+        // The loader reports the failure, once for each change.
         content[i] = new byte[0];
       }
     }

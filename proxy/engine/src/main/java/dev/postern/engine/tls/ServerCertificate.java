@@ -6,9 +6,7 @@ import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import io.netty.handler.ssl.SslProvider;
 import java.nio.file.Path;
-import java.security.GeneralSecurityException;
 import java.security.PrivateKey;
-import java.security.Signature;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.List;
@@ -26,7 +24,7 @@ public final class ServerCertificate {
   public static SslContext load(Path cert, Path keyFile, String whose) throws Misconfigured {
     List<X509Certificate> chain = Pem.read(cert, whose + " certificate").certificates();
     PrivateKey key = Pem.read(keyFile, whose + " key").privateKey();
-    if (!isPair(chain.get(0), key)) {
+    if (!Certificates.isPair(chain.get(0), key)) {
       throw new Misconfigured(keyFile + ": this is not the key of " + cert);
     }
     Instant end = chain.get(0).getNotAfter().toInstant();
@@ -37,30 +35,10 @@ public final class ServerCertificate {
       // The JDK's contexts need no release, so one can be dropped while connections still use it.
       return SslContextBuilder.forServer(key, chain)
           .sslProvider(SslProvider.JDK)
-          .protocols("TLSv1.3", "TLSv1.2")
+          .protocols(TlsProvider.VERSIONS)
           .build();
     } catch (SSLException e) {
       throw new Misconfigured(cert + ": cannot be used for TLS: " + e.getMessage(), e);
-    }
-  }
-
-  private static boolean isPair(X509Certificate certificate, PrivateKey key) {
-    try {
-      Signature signature =
-          Signature.getInstance(
-              switch (key.getAlgorithm()) {
-                case "RSA" -> "SHA256withRSA";
-                case "EC" -> "SHA256withECDSA";
-                default -> key.getAlgorithm();
-              });
-      signature.initSign(key);
-      signature.update((byte) 0);
-      byte[] signed = signature.sign();
-      signature.initVerify(certificate.getPublicKey());
-      signature.update((byte) 0);
-      return signature.verify(signed);
-    } catch (GeneralSecurityException e) {
-      return false;
     }
   }
 }

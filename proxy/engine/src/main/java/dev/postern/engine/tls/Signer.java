@@ -12,7 +12,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 
-/** A CA's key, with its certificate and those above it. It prints nothing of the key. */
+/** A CA's key, with its certificate chain. Not a record, whose toString would print the key. */
 public final class Signer {
   private static final Duration LEAF_LIFETIME = Duration.ofHours(24);
 

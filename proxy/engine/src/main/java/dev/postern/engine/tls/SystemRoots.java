@@ -54,7 +54,8 @@ public final class SystemRoots {
   }
 
   /**
-   * A shell that has evaluated {@code postern env} names Postern's own store, which is no choice.
+   * Whether the operator set the JVM's trust store. Postern's own store does not count: a shell
+   * that has evaluated {@code postern env} names that one.
    */
   private static boolean isStoreChosen() {
     String store = System.getProperty("javax.net.ssl.trustStore");

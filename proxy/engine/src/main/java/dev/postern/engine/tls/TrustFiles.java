@@ -25,12 +25,12 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
     this(stateDir, List.of());
   }
 
-  /** The CA and those above it. */
+  /** The CA's certificate, then its issuers. */
   public Path certificate() {
     return stateDir.resolve(CERTIFICATE);
   }
 
-  /** The same, then the origins' roots and the system's. */
+  /** The CA's chain, then the origins' roots and the system's. */
   public Path bundle() {
     return stateDir.resolve(BUNDLE);
   }
@@ -61,7 +61,7 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
     return stateDir.resolve(WGETRC);
   }
 
-  /** Brings all up to date, the JVM's store too if there is one. */
+  /** Rewrites the certificate, the bundle and, if there is one, the JVM's store. */
   void publish(List<X509Certificate> chain) throws Misconfigured {
     StateFolder.open(stateDir).publish(CERTIFICATE, Certificates.pem(chain));
     publishBundle(chain);

@@ -16,7 +16,7 @@ import java.util.TreeMap;
  * @param javaTrustStore the same, for the JVM
  */
 public record ToolEnvironment(URI proxy, String bundle, String javaTrustStore) {
-  /** Worthless: it only lets an SDK start that insists on having a key. */
+  /** A dummy key, for SDKs that refuse to start without one. */
   public static final String PLACEHOLDER = "postern-placeholder";
 
   private static final List<String> PROXY_VARIABLES =

@@ -1,8 +1,8 @@
 package dev.postern.engine.upstream;
 
 import dev.postern.core.net.Limits;
-import dev.postern.engine.workaround.FoldedLines;
 import dev.postern.engine.http.Http1Framing;
+import dev.postern.engine.workaround.FoldedLines;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.DecoderException;

@@ -4,8 +4,8 @@ import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 
 /**
- * Counts the lines that continue a header or a trailer, before Netty's decoder reads them. It
- * copies the whole value for each one, and has no hook there.
+ * Counts the lines that continue a header or a trailer, before Netty's decoder reads them. The
+ * decoder copies the whole value for each such line, and has no hook to limit that.
  */
 public final class FoldedLines {
   private static final int MAX_LINES = 32;
@@ -14,13 +14,15 @@ public final class FoldedLines {
   private boolean inFields;
   private int lines;
 
-  /** Call before each pass of the decoder. Returns false if that must not run. */
+  /** Call before each pass of the decoder. Returns false if the decoder must not run. */
   public boolean admitsInput(ByteBuf in) {
     input = in;
     return !inFields || admitsNextLines();
   }
 
-  /** Call when the decoder has read a field's first line. Returns false if it must stop. */
+  /**
+   * Call when the decoder has read a field's first line. Returns false if the decoder must stop.
+   */
   public boolean admitsField() {
     inFields = true;
     return admitsNextLines();

@@ -78,7 +78,7 @@ public final class GuardedEpoll implements IoHandler {
       registration = epoll.register(this);
     }
 
-    /** This turn's events were gathered before the socket was there. Its own come with the next. */
+    /** Events of the turn that registered this socket belong to the descriptor's last owner. */
     @Override
     public void handle(IoRegistration unused, IoEvent event) {
       if (turn != registeredInTurn) {

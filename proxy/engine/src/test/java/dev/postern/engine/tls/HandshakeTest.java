@@ -53,7 +53,7 @@ class HandshakeTest {
     leaves = new LeafCertificateCache(() -> signer, time.withZone(ZoneOffset.UTC), provider, 2);
     upstream =
         new UpstreamTls(
-            List.of(ca.certificateFile()),
+            List.of(new TrustFiles(dir).certificate()),
             provider == SslProvider.JDK ? provider : SslProvider.OPENSSL);
   }
 

@@ -51,16 +51,21 @@ class LocalCaTest {
   @Test
   void theFirstStartMakesACaAndLaterOnesKeepIt() throws Exception {
     LocalCa ca = LocalCa.open(null, null, new TrustFiles(state));
-    Files.delete(ca.certificateFile());
+    Files.delete(new TrustFiles(state).certificate());
 
-    assertThat(LocalCa.open(null, null, new TrustFiles(state)).summary()).isEqualTo(ca.summary());
-    assertThat(sh("openssl x509 -noout -fingerprint -sha256 -in " + ca.certificateFile()))
-        .contains(ca.summary().fingerprint());
-    assertThat(ca.bundleFile())
+    assertThat(LocalCa.open(null, null, new TrustFiles(state)).signer().chain())
+        .isEqualTo(ca.signer().chain());
+    assertThat(
+            sh(
+                "openssl x509 -noout -fingerprint -sha256 -in "
+                    + new TrustFiles(state).certificate()))
+        .contains(CaSummary.of(ca.signer().chain().get(0)).fingerprint());
+    assertThat(new TrustFiles(state).bundle())
         .content()
-        .startsWith(Files.readString(ca.certificateFile()))
+        .startsWith(Files.readString(new TrustFiles(state).certificate()))
         .doesNotContain("PRIVATE");
-    assertThat(Pem.read(ca.bundleFile(), "it").encodedCertificates()).hasSizeGreaterThan(10);
+    assertThat(Pem.read(new TrustFiles(state).bundle(), "it").encodedCertificates())
+        .hasSizeGreaterThan(10);
     assertStrict(ca, "api.test", "-verify_hostname");
     assertStrict(ca, ("a".repeat(60) + ".").repeat(4) + "test", "-verify_hostname");
     assertStrict(ca, "192.0.2.1", "-verify_ip");
@@ -167,7 +172,12 @@ class LocalCaTest {
     assertThat(
             sh(
                 String.join(
-                    " ", verify, ca.certificateFile().toString(), check, host, leaf.toString())))
+                    " ",
+                    verify,
+                    new TrustFiles(state).certificate().toString(),
+                    check,
+                    host,
+                    leaf.toString())))
         .contains(": OK");
   }
 

@@ -7,7 +7,10 @@ import java.net.InetAddress;
 import java.util.List;
 import java.util.Objects;
 
-/** What would let a row of denials through: rules where one is merely missing, else words. */
+/**
+ * What would let a row of denials through: draft rules if a rule is merely missing, or else an
+ * explanation.
+ */
 record Remedy(List<String> rules, String explanation) {
   private static final String PRIVATE =
       "The address is not public. No rule is drafted: check why a sandbox wants it.";

@@ -24,7 +24,7 @@ public final class ReportFile {
     this.file = file;
   }
 
-  /** Checks the place now, so that a slip is caught before a long read. */
+  /** Checks the path now, so that a mistake is caught before a long read. */
   public static ReportFile at(Path out, List<Path> inputs) throws Misconfigured {
     try {
       Path file = out.toAbsolutePath();
@@ -68,7 +68,7 @@ public final class ReportFile {
     return file.toRealPath().startsWith(folder.toRealPath());
   }
 
-  /** With the log's own mode, since it tells as much. */
+  /** The report gets the audit log's file mode, since it is as sensitive. */
   public void write(String html) throws Misconfigured {
     try {
       Path draft = draftBeside(file);

@@ -9,12 +9,15 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
 
-/** One table of the page. It bounds both its memory and its output, and owns up to either cut. */
+/**
+ * One table of the page. Its memory and its output are bounded, and the page says when either was
+ * cut.
+ */
 final class Table {
   private static final int MOST_ROWS_SHOWN = 500;
   private static final int MOST_BYTES_SHOWN = 600_000;
 
-  /** What decides a table's order, and what gives way when it is full. */
+  /** What decides a table's order, and which rows are evicted when the table is full. */
   enum Ranking {
     BUSIEST(2_000, Comparator.comparingLong(Row::requests).reversed(), "busiest"),
     LARGEST(2_000, Comparator.comparingLong(Row::bytesUp).reversed(), "largest"),
@@ -40,7 +43,7 @@ final class Table {
   private final Ranking ranking;
   private final Function<Row, Map<String, Object>> describe;
 
-  /** Keyed by a string, since a hash map bears chosen collisions only among comparable keys. */
+  /** Keyed by a string, since a hash map resists hash flooding only with comparable keys. */
   private final Map<String, Row> rows = new LinkedHashMap<>();
 
   private long requests;

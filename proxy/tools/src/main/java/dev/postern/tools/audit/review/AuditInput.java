@@ -37,6 +37,13 @@ public final class AuditInput {
     return forEachRequest(true, (entry, record) -> action.accept(entry));
   }
 
+  /** As {@link #forEachRequest(Consumer)}, with the record's {@code policy_hash} or "". */
+  public void forEachRequestWithPolicyHash(BiConsumer<Entry, String> action) throws Misconfigured {
+    forEachRequest(
+        true,
+        (entry, record) -> action.accept(entry, record.json().path("policy_hash").asText("")));
+  }
+
   long forEachRequest(boolean showProgress, BiConsumer<Entry, Logged> action) throws Misconfigured {
     RequestRecords requests = new RequestRecords(filter, action);
     long lost = forEachRecord(showProgress, requests);

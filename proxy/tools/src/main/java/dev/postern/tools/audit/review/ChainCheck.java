@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Puts one chain's runs in order, and explains each place where they do not meet. */
+/** Puts one chain's runs in order, and explains each gap or overlap between runs. */
 final class ChainCheck {
   /** The writer signs within 10 seconds; the rest is for a slow disk or a stepped clock. */
   private static final Duration LONGEST_UNSIGNED = Duration.ofMinutes(1);

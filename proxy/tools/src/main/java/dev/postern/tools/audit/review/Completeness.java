@@ -42,7 +42,7 @@ final class Completeness {
       this.many = many;
     }
 
-    /** The others are what the whole log of a running proxy has too. */
+    /** Whether records are surely missing. A running proxy's whole log has the other gaps too. */
     boolean isCertain() {
       return this != OPEN_END && this != OPEN_REQUEST;
     }

@@ -7,7 +7,10 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** A verification's result, for a person or a script. The lists hold the first of each count. */
+/**
+ * A verification's result, for a person or a script. Each list holds only the first few of the
+ * findings counted.
+ */
 record Conclusion(
     Verification result,
     List<Finding> problems,
@@ -70,7 +73,7 @@ record Conclusion(
     out.accept(limits());
   }
 
-  /** Many read only this line, so a part of a log is never called sound in it. */
+  /** Many people read only this line, so it never calls a partial log sound. */
   private String headline() {
     Completeness completeness = result.completeness;
     if (result.broken()) {

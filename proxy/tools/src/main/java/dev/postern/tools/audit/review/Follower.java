@@ -83,7 +83,7 @@ final class Follower {
     begun = true;
   }
 
-  /** The named files and their rotated selves, as far as they have changed, oldest first. */
+  /** The named files and their rotated copies, where changed since the last poll, oldest first. */
   private List<Path> withRotated() throws Misconfigured {
     Set<Path> files = new HashSet<>(named);
     Set<String> names = named.stream().map(Path::toString).collect(Collectors.toSet());

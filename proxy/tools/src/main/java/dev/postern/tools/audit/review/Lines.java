@@ -20,7 +20,10 @@ final class Lines implements Closeable {
 
   static final String RECORD_START = "{\"v\":1,\"chain\":\"";
 
-  /** A line's text, and the line as it stands in the input. A joined one has its last number. */
+  /**
+   * A line's text, and the line as it stands in the input. A joined line has its last piece's
+   * number.
+   */
   record Line(long number, String text, String raw) {
     Line with(String newText) {
       return new Line(number, newText, raw);
@@ -44,21 +47,21 @@ final class Lines implements Closeable {
     this(bytes, null, List.of());
   }
 
-  /** One of several inputs, in any of which its last line may go on. */
+  /** The source's last line may continue in any of {@code inputs}, after a rotation. */
   Lines(Source source, List<Source> inputs) throws IOException {
     this(source.open(), null, inputs);
   }
 
-  /** With {@code carried}, these bytes are one part of an input, and a split line may go on. */
-  Lines(InputStream bytes, Unwrapper carried) throws IOException {
-    this(bytes, carried, List.of());
+  /** Reads one chunk of a growing input. {@code shared} carries split lines between chunks. */
+  Lines(InputStream bytes, Unwrapper shared) throws IOException {
+    this(bytes, shared, List.of());
   }
 
-  private Lines(InputStream bytes, @Nullable Unwrapper carried, List<Source> inputs)
+  private Lines(InputStream bytes, @Nullable Unwrapper shared, List<Source> inputs)
       throws IOException {
     this.inputs = inputs;
-    grows = carried != null;
-    unwrapper = carried != null ? carried : new Unwrapper();
+    grows = shared != null;
+    unwrapper = shared != null ? shared : new Unwrapper();
     try {
       in = UnicodeInput.of(atText(decompressed(bytes))).reader();
     } catch (IOException e) {
@@ -101,7 +104,7 @@ final class Lines implements Closeable {
     return current.number;
   }
 
-  /** That line with its prefix. */
+  /** The line last returned, with its collector's prefix. */
   String raw() {
     return current.raw;
   }

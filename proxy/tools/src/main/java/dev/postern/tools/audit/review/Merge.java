@@ -10,7 +10,10 @@ import java.util.PriorityQueue;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** The records of many inputs in order of time. A file is open only while its time lasts. */
+/**
+ * The records of many inputs in order of time. A file is open only while the merge is within its
+ * period.
+ */
 final class Merge implements AutoCloseable {
   private final PriorityQueue<Cursor> queue =
       new PriorityQueue<>(

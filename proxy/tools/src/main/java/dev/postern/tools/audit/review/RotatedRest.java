@@ -34,7 +34,7 @@ final class RotatedRest {
           break;
         }
       } catch (IOException e) {
-        // Reported when it is that input's own turn.
+        // The failure is reported when that input itself is read.
       }
     }
     return beginning;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Records of one chain in one input, each of which follows the one before. A sound file has one.
+ * Records of one chain in one input, each of which follows the one before. A sound file is one run.
  */
 final class Run {
   final Link first;
@@ -24,7 +24,7 @@ final class Run {
   /** The first record after that checkpoint. */
   @Nullable Link unsigned;
 
-  /** Why the last record was written, if it is such a checkpoint. */
+  /** Why the last record was written, if it is a closing checkpoint. */
   String endCause = "";
 
   boolean badlySigned;

@@ -32,7 +32,7 @@ final class Scan {
   private final PublicKeys keys;
   private final Verification result;
 
-  /** Lines since the last record, which the next may vouch for. */
+  /** Lines since the last record, which the next record's hash may show to be harmless. */
   private final List<Long> otherLines = new ArrayList<>();
 
   private long lastRecordLine;

@@ -177,7 +177,10 @@ public final class Verification {
     findings.subList(Math.min(MAX_FINDINGS, findings.size()), findings.size()).clear();
   }
 
-  /** Whether a run has this very record. Only its ends are in memory, so it may be read again. */
+  /**
+   * Whether a run has this very record. Only a run's ends are in memory, so this may read its file
+   * again.
+   */
   boolean holds(Run run, Link wanted) throws Misconfigured {
     Source source = run.first.source();
     if (wanted.seq() == run.last.seq() || wanted.seq() == run.first.seq()) {

@@ -17,7 +17,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeoutException;
 
 /**
- * Where tools are asked.
+ * The environment in which package tools are run, to ask for their settings.
  *
  * @param patience how long one command may take
  */

@@ -2,9 +2,11 @@ package dev.postern.tools.audit.review;
 
 import dev.postern.core.text.UnicodeInput;
 import java.io.BufferedInputStream;
+import java.io.ByteArrayInputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.Reader;
 import java.util.ArrayDeque;
 import java.util.HexFormat;
@@ -63,7 +65,11 @@ final class Lines implements Closeable {
     grows = shared != null;
     unwrapper = shared != null ? shared : new Unwrapper();
     try {
-      in = UnicodeInput.of(atText(decompressed(bytes))).reader();
+      BufferedInputStream text = atText(decompressed(bytes));
+      // Jackson's own reader would fail on a UTF-32 log that was cut inside a character.
+      in =
+          new InputStreamReader(
+              text, UnicodeInput.of(new ByteArrayInputStream(head(text, 4))).charset());
     } catch (IOException e) {
       bytes.close();
       throw e;
@@ -72,21 +78,21 @@ final class Lines implements Closeable {
 
   static BufferedInputStream decompressed(InputStream bytes) throws IOException {
     BufferedInputStream in = new BufferedInputStream(bytes);
-    return head(in, 2).equals("1f8b")
+    return HexFormat.of().formatHex(head(in, 2)).equals("1f8b")
         ? new BufferedInputStream(new GZIPInputStream(in, 16 << 10))
         : in;
   }
 
-  private static String head(BufferedInputStream in, int length) throws IOException {
+  private static byte[] head(BufferedInputStream in, int length) throws IOException {
     in.mark(length);
     byte[] head = in.readNBytes(length);
     in.reset();
-    return HexFormat.of().formatHex(head);
+    return head;
   }
 
   /** Refuses other archives, and skips the NULs that logrotate's copytruncate can leave first. */
-  private static InputStream atText(BufferedInputStream in) throws IOException {
-    String head = head(in, 4);
+  private static BufferedInputStream atText(BufferedInputStream in) throws IOException {
+    String head = HexFormat.of().formatHex(head(in, 4));
     if (head.matches("28b52ffd|fd377a58|425a683.|504b0304")) {
       throw new IOException("it is compressed, but not with gzip; unpack it, or pipe it to `-`");
     }

@@ -56,6 +56,10 @@ class ReadingTest {
       Files.writeString(log, mark + text, Charset.forName(charset));
       assertThat(ids(Filter.ALL, log)).containsExactly("r1", "r2");
       assertThat(VerificationTest.outcome(home, log)).isEqualTo("sound");
+
+      byte[] cut = (mark + text + "{}").getBytes(charset);
+      Files.write(log, Arrays.copyOf(cut, cut.length - 1));
+      assertThat(ids(Filter.ALL, log)).containsExactly("r1", "r2");
     }
   }
 

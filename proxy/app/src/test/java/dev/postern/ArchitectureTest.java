@@ -23,7 +23,7 @@ class ArchitectureTest {
           List.of("secret"),
           List.of("lint", "review", "metrics", "toolenv", "binding", "starter"),
           List.of("workaround"),
-          List.of("http", "tls", "advice"),
+          List.of("http", "tls", "advice", "api"),
           List.of("upstream", "credential"),
           List.of("exchange"),
           List.of("server"),

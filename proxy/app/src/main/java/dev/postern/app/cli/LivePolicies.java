@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The policies in force, and the account of each load. */
+/** The policies in force. Each load is recorded in the audit log and the metrics. */
 final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(LivePolicies.class);
 
@@ -37,20 +37,21 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     this.audit = audit;
     this.metrics = metrics;
     Path path = config.policy();
-    synchronized (this) {
-      watcher = path == null || fixed != null ? null : new PolicyWatcher(path, this::apply);
-      PolicyChange first =
-          watcher != null
-              ? watcher.start()
-              : PolicyChange.to(fixed != null ? fixed : PolicyLoader.builtIn());
-      current = first.policies();
-      try {
-        checkClients(current);
-      } catch (Misconfigured e) {
-        close();
-        throw e;
-      }
-      account(first);
+    watcher = path == null || fixed != null ? null : new PolicyWatcher(path, this::apply);
+    PolicyChange first =
+        watcher != null
+            ? watcher.loadFirst()
+            : PolicyChange.to(fixed != null ? fixed : PolicyLoader.builtIn());
+    current = first.policies();
+    try {
+      checkClients(current);
+    } catch (Misconfigured e) {
+      close();
+      throw e;
+    }
+    record(first);
+    if (watcher != null) {
+      watcher.start();
     }
   }
 
@@ -63,16 +64,16 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     return current;
   }
 
-  private synchronized void apply(PolicyChange change) {
+  private void apply(PolicyChange change) {
     try {
       checkClients(change.policies());
     } catch (Misconfigured e) {
-      // Applied all the same: taking a policy away must take its access away.
+      // The change is still applied: removing a policy must revoke its access.
       LOG.warn("{}; its requests are refused", e.getMessage());
     }
     current = change.policies();
     onChange.run();
-    account(change);
+    record(change);
   }
 
   @Override
@@ -82,7 +83,7 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     }
   }
 
-  private void account(PolicyChange change) {
+  private void record(PolicyChange change) {
     metrics.policies().record(change);
     change.loaded().forEach(policy -> audit.policyLoaded(policy.name(), policy.hash()));
     change.failed().forEach(audit::policyFailed);
@@ -112,7 +113,7 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     }
   }
 
-  /** A file that did not load may be the one that is meant, and must not stop the other clients. */
+  /** Only warns if some file failed to load: that file may hold the missing policy. */
   private static void require(String name, String user, PolicySet policies) throws Misconfigured {
     if (policies.find(name) != null) {
       return;

@@ -1,4 +1,6 @@
 package dev.postern.kubernetes.injector;
+import dev.postern.kubernetes.api.KubeJson;
+import dev.postern.kubernetes.api.Kind;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -62,8 +64,8 @@ class AdmissionTest {
     InjectorSettings settings =
         InjectorConfigLoader.load(Files.writeString(folder.resolve("injector.yaml"), CONFIG));
     PolicySet policies = PolicyLoader.load(Files.writeString(settings.policy(), POLICY));
-    Lookups cluster =
-        new Lookups() {
+    ApiReader cluster =
+        new ApiReader() {
           @Override
           public ObjectNode get(Kind kind, String namespace, String name) {
             if (apiServerIsDown) {
@@ -156,7 +158,7 @@ class AdmissionTest {
 
   @Test
   void aDryRunPreparesNothing() throws Refused {
-    pods.mutate(new Review(NS, ordinaryPod(), null, true, warnings));
+    pods.mutate(new AdmissionRequest(NS, ordinaryPod(), null, true, warnings));
     assertThat(prepared).isEmpty();
 
     create(ordinaryPod());
@@ -191,7 +193,7 @@ class AdmissionTest {
                 annotated(podOf("plain"), Names.TEMPLATE_REF, "wide"), Names.TOPOLOGY, "sidecar"));
 
     assertThat(pod.path("spec").has("initContainers")).isFalse();
-    assertThat(Trees.label(pod, Names.TEMPLATE_HASH)).isEqualTo(Names.templateHash("plain"));
+    assertThat(KubeJson.label(pod, Names.TEMPLATE_HASH)).isEqualTo(Names.templateHash("plain"));
     assertThatThrownBy(() -> create(labelled(podOf("plain"), "wide")))
         .hasMessageContaining("disagrees");
     assertThatThrownBy(() -> create(labelled(ordinaryPod(), "wide")))
@@ -319,16 +321,16 @@ class AdmissionTest {
   @Test
   void aClaimsPoolAndASandboxsTemplateAreFrozen() throws Refused {
     ObjectNode claim = json("{'spec': {'warmPoolRef': {'name': 'a'}}}");
-    FrozenFields.ofClaim(review(annotated(claim.deepCopy(), "note", "x"), claim));
+    ImmutableFields.ofClaim(review(annotated(claim.deepCopy(), "note", "x"), claim));
     assertThatThrownBy(
             () ->
-                FrozenFields.ofClaim(
+                ImmutableFields.ofClaim(
                     review(json("{'spec': {'warmPoolRef': {'name': 'b'}}}"), claim)))
         .hasMessageContaining("warmPoolRef");
 
     ObjectNode sandbox = annotated(json("{}"), Names.TEMPLATE_REF, "a");
-    FrozenFields.ofSandbox(review(sandbox, json("{}")));
-    assertThatThrownBy(() -> FrozenFields.ofSandbox(review(json("{}"), sandbox)))
+    ImmutableFields.ofSandbox(review(sandbox, json("{}")));
+    assertThatThrownBy(() -> ImmutableFields.ofSandbox(review(json("{}"), sandbox)))
         .hasMessageContaining("cannot be changed");
   }
 
@@ -356,12 +358,12 @@ class AdmissionTest {
   private ObjectNode apply(ObjectNode template, ObjectNode old) throws Refused {
     templates.mutate(review(template, old));
     templates.validate(review(template, old));
-    stored.put("TEMPLATE/" + Trees.name(template), template);
+    stored.put("TEMPLATE/" + KubeJson.name(template), template);
     return template;
   }
 
-  private Review review(ObjectNode object, ObjectNode old) {
-    return new Review(NS, object, old, false, warnings);
+  private AdmissionRequest review(ObjectNode object, ObjectNode old) {
+    return new AdmissionRequest(NS, object, old, false, warnings);
   }
 
   /** Of a Sandbox that has the template's name. */
@@ -404,13 +406,13 @@ class AdmissionTest {
 
   /** Throws if a name is there twice. */
   private static Map<String, String> env(JsonNode container) {
-    return Trees.items(container.path("env")).stream()
+    return KubeJson.items(container.path("env")).stream()
         .collect(
             Collectors.toMap(
                 entry -> entry.path("name").asText(), entry -> entry.path("value").asText()));
   }
 
   private static ObjectNode json(String text) {
-    return Trees.parse(text.replace('\'', '"'));
+    return KubeJson.parse(text.replace('\'', '"'));
   }
 }

@@ -53,7 +53,7 @@ public final class PolicyWatcher implements AutoCloseable {
   private @Nullable String listingProblem;
   private @Nullable String folderProblem;
   private @Nullable Path onlyFile;
-  private PolicySet published = PolicySet.of(List.of());
+  private volatile PolicySet published = PolicySet.of(List.of());
 
   /** The listener is called on the watcher's thread, once for each change. */
   public PolicyWatcher(Path fileOrFolder, Consumer<PolicyChange> listener) {
@@ -63,22 +63,26 @@ public final class PolicyWatcher implements AutoCloseable {
     writes = new InPlaceWrites(path, isFolder);
   }
 
-  /**
-   * Loads the policies, without telling the listener, and starts to watch them.
-   *
-   * @throws Misconfigured if no policy is good
-   */
-  public PolicyChange start() throws Misconfigured {
-    PolicyChange first = loadFirst();
+  /** The policies in force. */
+  public PolicySet policies() {
+    return published;
+  }
+
+  /** Begins to poll. Call {@link #loadFirst} before. */
+  public void start() {
     // A pipe can be read only once.
     if (isFolder || Files.isRegularFile(path)) {
       timer.scheduleWithFixedDelay(
           this::poll, POLL.toMillis(), POLL.toMillis(), TimeUnit.MILLISECONDS);
     }
-    return first;
   }
 
-  PolicyChange loadFirst() throws Misconfigured {
+  /**
+   * Loads the policies, without calling the listener.
+   *
+   * @throws Misconfigured if no policy is valid
+   */
+  public PolicyChange loadFirst() throws Misconfigured {
     writes.update();
     list();
     folderProblem = listingProblem;

@@ -46,7 +46,8 @@ class PolicyWatcherTest {
     mount("one");
     Files.createSymbolicLink(folder.resolve("p.yaml"), Path.of("..data/p.yaml"));
     watcher = new PolicyWatcher(folder, this::note);
-    assertThat(watcher.start().policies().find("one")).isNotNull();
+    assertThat(watcher.loadFirst().policies().find("one")).isNotNull();
+    watcher.start();
     mount("two");
     await().untilAsserted(() -> assertThat(events).containsExactly("loaded two", "gone one"));
   }

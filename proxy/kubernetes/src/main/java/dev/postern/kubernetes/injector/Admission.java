@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
 import java.io.IOException;
 import java.util.Base64;
@@ -20,7 +21,7 @@ final class Admission {
   private static final Logger LOG = LoggerFactory.getLogger(Admission.class);
 
   private interface Decision {
-    void decide(Review review) throws Refused;
+    void decide(AdmissionRequest review) throws Refused;
   }
 
   private final Map<String, Decision> routes;
@@ -34,8 +35,8 @@ final class Admission {
             "/pods/validate", pods::validate,
             "/templates", templates::mutate,
             "/templates/validate", templates::validate,
-            "/claims", FrozenFields::ofClaim,
-            "/sandboxes", FrozenFields::ofSandbox);
+            "/claims", ImmutableFields::ofClaim,
+            "/sandboxes", ImmutableFields::ofSandbox);
   }
 
   boolean serves(String route) {
@@ -46,7 +47,7 @@ final class Admission {
   ObjectNode answer(String route, byte[] body) throws Refused {
     JsonNode request = request(body);
     ObjectNode answer =
-        Trees.JSON
+        KubeJson.JSON
             .createObjectNode()
             .put("apiVersion", "admission.k8s.io/v1")
             .put("kind", "AdmissionReview");
@@ -75,24 +76,24 @@ final class Admission {
 
   private static JsonNode request(byte[] body) throws Refused {
     try {
-      JsonNode request = Trees.JSON.readTree(body).path("request");
+      JsonNode request = KubeJson.JSON.readTree(body).path("request");
       if (request.path("uid").isTextual()) {
         return request;
       }
     } catch (IOException e) {
-      throw Review.refusal("the body is not JSON");
+      throw AdmissionRequest.refusal("the body is not JSON");
     }
-    throw Review.refusal("the body is not an AdmissionReview with a request.uid");
+    throw AdmissionRequest.refusal("the body is not an AdmissionReview with a request.uid");
   }
 
   private static void decide(Decision decision, JsonNode request, ObjectNode response)
       throws Refused {
     String namespace = request.path("namespace").asText();
     if (!(request.path("object") instanceof ObjectNode object) || !Names.isName(namespace)) {
-      throw Review.refusal("The review has no object or no namespace.");
+      throw AdmissionRequest.refusal("The review has no object or no namespace.");
     }
-    Review review =
-        new Review(
+    AdmissionRequest review =
+        new AdmissionRequest(
             namespace,
             object.deepCopy(),
             request.path("oldObject") instanceof ObjectNode old ? old : null,

@@ -2,6 +2,8 @@ package dev.postern.kubernetes.injector;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -9,7 +11,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and writes objects as JSON. Nothing is cached: a Pod may follow its Sandbox at once. */
-final class ApiObjects implements Lookups {
+final class ApiObjects implements ApiReader {
   private final KubernetesClient client;
 
   ApiObjects(KubernetesClient client) {
@@ -20,20 +22,20 @@ final class ApiObjects implements Lookups {
   public @Nullable ObjectNode get(Kind kind, String namespace, String name) {
     // Names come from the objects under review, and must not be able to steer a request.
     String body = Names.isName(name) ? client.raw(kind.path(namespace) + "/" + name) : null;
-    return body == null ? null : Trees.parse(body);
+    return body == null ? null : KubeJson.parse(body);
   }
 
   @Override
   public List<JsonNode> list(Kind kind, String namespace, String query) {
     String body = client.raw(kind.path(namespace) + (query.isEmpty() ? "" : "?" + query));
-    return body == null ? List.of() : Trees.items(Trees.parse(body).path("items"));
+    return body == null ? List.of() : KubeJson.items(KubeJson.parse(body).path("items"));
   }
 
   /** False if someone else wrote first. An object with a resourceVersion is an update. */
   boolean write(Kind kind, String namespace, ObjectNode object) {
     try {
       if (object.path("metadata").has("resourceVersion")) {
-        client.raw(kind.path(namespace) + "/" + Trees.name(object), "PUT", object.toString());
+        client.raw(kind.path(namespace) + "/" + KubeJson.name(object), "PUT", object.toString());
       } else {
         client.raw(kind.path(namespace), "POST", object.toString());
       }

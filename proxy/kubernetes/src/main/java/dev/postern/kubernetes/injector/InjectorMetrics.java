@@ -2,6 +2,7 @@ package dev.postern.kubernetes.injector;
 
 import dev.postern.engine.metrics.PolicyMetrics;
 import dev.postern.engine.metrics.Registry;
+import dev.postern.kubernetes.api.Kind;
 import io.prometheus.metrics.core.metrics.Counter;
 
 /** The injector's metrics. */

@@ -9,6 +9,8 @@ import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.toolenv.JavaTrustStore;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Topology;
@@ -63,8 +65,8 @@ final class NamespaceObjects {
     return api.list(Kind.NAMESPACE, "", "fieldSelector=metadata.name%3D" + namespace).stream()
         .anyMatch(
             found ->
-                Trees.label(found, Names.INJECT_LABEL).equals(Names.INJECT_ENABLED)
-                    && !Trees.isBeingDeleted(found));
+                KubeJson.label(found, Names.INJECT_LABEL).equals(Names.INJECT_ENABLED)
+                    && !KubeJson.isBeingDeleted(found));
   }
 
   void keepCommon(String namespace) throws Misconfigured {
@@ -95,7 +97,7 @@ final class NamespaceObjects {
             SIDECAR_CA,
             ca -> {
               if (!ca.path("metadata").has("resourceVersion")) {
-                SidecarFiles.newCa(namespace)
+                SidecarFiles.newCa()
                     .forEach(
                         (key, pem) ->
                             ca.withObjectProperty("data")
@@ -124,12 +126,15 @@ final class NamespaceObjects {
       try {
         if (TemplateAdmission.isSidecar(template)) {
           bindings.put(
-              Trees.name(template),
-              Binding.of(namespace, Trees.annotations(template), settings.defaultPolicies()));
+              KubeJson.name(template),
+              Binding.of(namespace, KubeJson.annotations(template), settings.defaultPolicies()));
         }
       } catch (Refused e) {
         LOG.warn(
-            "The sidecars of {}/{} get no policy: {}", namespace, Trees.name(template), e.detail());
+            "The sidecars of {}/{} get no policy: {}",
+            namespace,
+            KubeJson.name(template),
+            e.detail());
       }
     }
     return bindings;
@@ -172,7 +177,10 @@ final class NamespaceObjects {
 
   private static ObjectNode blank(Kind kind, String name) {
     ObjectNode object =
-        Trees.JSON.createObjectNode().put("apiVersion", kind.apiVersion()).put("kind", kind.title);
+        KubeJson.JSON
+            .createObjectNode()
+            .put("apiVersion", kind.apiVersion())
+            .put("kind", kind.title);
     object
         .putObject("metadata")
         .put("name", name)

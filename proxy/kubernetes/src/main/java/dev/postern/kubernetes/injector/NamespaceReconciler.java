@@ -1,12 +1,18 @@
 package dev.postern.kubernetes.injector;
+import java.time.Duration;
+import dev.postern.core.net.Backoff;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.ApiConnections;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
+import dev.postern.kubernetes.api.ResourceQuery;
+import dev.postern.kubernetes.api.ResourceWatcher;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Topology;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import io.netty.util.concurrent.DefaultThreadFactory;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -14,72 +20,73 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Says when a namespace's objects are looked at: when a watch reports a change, before its first
- * Pod, and every few minutes. Nothing is deleted, so a namespace that loses its label stays closed.
+ * Decides when a namespace is reconciled: when a watch reports a change, before its first Pod, and
+ * every few minutes. Nothing is deleted, so a namespace that loses its label stays closed.
  */
 final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NamespaceReconciler.class);
   private static final String LABELLED = Names.INJECT_LABEL + "=" + Names.INJECT_ENABLED;
 
-  /**
-   * Also the fastest that two replicas which disagree, as in an upgrade, undo each other's work.
-   */
+  /** Also limits how fast replicas that disagree, as in an upgrade, overwrite each other. */
   private static final long PASS_MILLIS = 500;
 
-  private static final long RETRY_SECONDS = 3;
+  
   private static final long RESYNC_SECONDS = 300;
 
   private final NamespaceObjects objects;
   private final ApiObjects api;
   private final InjectorMetrics metrics;
   private final List<String> sidecarNamespaces;
-  private final List<ChangeWatch> changes = new ArrayList<>();
+  private final ApiConnections connections;
   private final Set<String> due = ConcurrentHashMap.newKeySet();
   private final Set<String> current = ConcurrentHashMap.newKeySet();
   private final Map<String, String> failing = new HashMap<>();
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("upkeep", true));
+
+  /** Separate from {@link #timer}, which blocks on the API server during a pass. */
+  private final ScheduledExecutorService watchThread =
+      new ScheduledThreadPoolExecutor(
+          1, new DefaultThreadFactory("kubernetes", true), new ThreadPoolExecutor.DiscardPolicy());
+
+  private final Backoff backoff = new Backoff(Duration.ofSeconds(1), Duration.ofSeconds(5));
   private volatile boolean allDue;
+  private boolean listFailed;
 
   NamespaceReconciler(
       NamespaceObjects objects,
-      KubernetesClient client,
+      ApiObjects api,
       List<String> sidecarNamespaces,
-      InjectorMetrics metrics) {
+      InjectorMetrics metrics)
+      throws Misconfigured {
     this.objects = objects;
-    this.api = new ApiObjects(client);
+    this.api = api;
     this.metrics = metrics;
     this.sidecarNamespaces = sidecarNamespaces;
-    Consumer<String> changed =
-        namespace -> {
-          current.remove(namespace);
-          due.add(namespace);
-        };
-    changes.add(new ChangeWatch(client, Kind.NAMESPACE, "", LABELLED, null, changed));
-    changes.add(
-        new ChangeWatch(
-            client, Kind.CONFIG_MAP, "", null, TrustBundle.configMap(Topology.NODE), changed));
-    for (String name : List.of(NetworkPolicies.ORDINARY, NetworkPolicies.TEMPLATES)) {
-      changes.add(new ChangeWatch(client, Kind.NETWORK_POLICY, "", null, name, changed));
-    }
-    for (String namespace : sidecarNamespaces) {
-      changes.add(new ChangeWatch(client, Kind.TEMPLATE, namespace, null, null, changed));
-      for (String name :
-          List.of(NamespaceObjects.SIDECAR_CONFIG, TrustBundle.configMap(Topology.SIDECAR))) {
-        changes.add(new ChangeWatch(client, Kind.CONFIG_MAP, namespace, null, name, changed));
-      }
-    }
+    connections = new ApiConnections();
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The tasks catch what they throw.
   void start() {
-    timer.scheduleWithFixedDelay(this::retry, 0, RETRY_SECONDS, TimeUnit.SECONDS);
+    watch(new ResourceQuery(Kind.NAMESPACE, "", ResourceQuery.Selector.LABEL, LABELLED));
+    watch(ResourceQuery.named(Kind.CONFIG_MAP, "", TrustBundle.configMap(Topology.NODE)));
+    watch(ResourceQuery.named(Kind.NETWORK_POLICY, "", NetworkPolicies.ORDINARY));
+    watch(ResourceQuery.named(Kind.NETWORK_POLICY, "", NetworkPolicies.TEMPLATES));
+    for (String namespace : sidecarNamespaces) {
+      watch(new ResourceQuery(Kind.TEMPLATE, namespace, ResourceQuery.Selector.ALL, ""));
+      for (String name :
+          List.of(NamespaceObjects.SIDECAR_CONFIG, TrustBundle.configMap(Topology.SIDECAR))) {
+        watch(ResourceQuery.named(Kind.CONFIG_MAP, namespace, name));
+      }
+    }
+    timer.execute(this::retryFailures);
     timer.scheduleWithFixedDelay(this::pass, 0, PASS_MILLIS, TimeUnit.MILLISECONDS);
     timer.scheduleWithFixedDelay(this::resync, RESYNC_SECONDS, RESYNC_SECONDS, TimeUnit.SECONDS);
   }
@@ -88,7 +95,7 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
     allDue = true;
   }
 
-  /** A sidecar's files are always looked at, since its template may be a moment old. */
+  /** A sidecar's files are always reconciled, since its template may have just been created. */
   @Override
   public void prepare(String namespace, Topology topology) throws Refused {
     boolean sidecar = topology == Topology.SIDECAR;
@@ -97,14 +104,16 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
         keep(namespace, sidecar);
       }
     } catch (Misconfigured e) {
-      throw Review.refusal("Postern cannot prepare namespace " + namespace + ": " + e.getMessage());
+      throw AdmissionRequest.refusal(
+          "Postern cannot prepare namespace " + namespace + ": " + e.getMessage());
     }
   }
 
   @Override
   public void close() {
     timer.shutdownNow();
-    changes.forEach(ChangeWatch::close);
+    watchThread.shutdownNow();
+    connections.close();
   }
 
   private void keep(String namespace, boolean sidecars) throws Misconfigured {
@@ -117,14 +126,51 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
     }
   }
 
-  private void retry() {
-    for (ChangeWatch change : changes) {
-      // What was deleted while nobody watched is in no event.
-      if (change.watchIfStopped()) {
-        resync();
-      }
+  /** Only the namespace of a changed object matters, so no object is kept. */
+  private void watch(ResourceQuery query) {
+    var listener =
+        new ResourceWatcher.Listener() {
+          @Override
+          public boolean needsItems() {
+            return false;
+          }
+
+          /** No event reports what was deleted while the watch was down. */
+          @Override
+          public void listed(JsonNode items) {
+            if (query.namespace().isEmpty()) {
+              resync();
+            } else {
+              markDue(query.namespace());
+            }
+          }
+
+          @Override
+          public void changed(JsonNode object, boolean deleted) {
+            markDue(
+                query.kind() == Kind.NAMESPACE
+                    ? KubeJson.name(object)
+                    : KubeJson.namespace(object));
+          }
+        };
+    watchThread.execute(new ResourceWatcher(query, connections, watchThread, listener)::list);
+  }
+
+  private void markDue(String namespace) {
+    current.remove(namespace);
+    due.add(namespace);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The task fails only after close.
+  private void retryFailures() {
+    if (listFailed) {
+      listFailed = false;
+      resync();
+    } else if (failing.isEmpty()) {
+      backoff.reset();
     }
     due.addAll(failing.keySet());
+    timer.schedule(this::retryFailures, backoff.nextPause().toNanos(), TimeUnit.NANOSECONDS);
   }
 
   private void pass() {
@@ -132,10 +178,10 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
       allDue = false;
       try {
         api.list(Kind.NAMESPACE, "", "labelSelector=" + LABELLED.replace("=", "%3D"))
-            .forEach(namespace -> due.add(Trees.name(namespace)));
+            .forEach(namespace -> due.add(KubeJson.name(namespace)));
       } catch (RuntimeException e) {
         LOG.debug("Cannot list namespaces: {}", ApiObjects.explain(e));
-        resync();
+        listFailed = true;
       }
     }
     for (String namespace : List.copyOf(due)) {

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Topology;
 import java.util.ArrayList;
@@ -75,12 +76,12 @@ final class NetworkPolicies {
   /** Writes into a template's spec what it leaves unsaid. */
   void fill(ObjectNode spec, Topology topology) {
     if (!spec.hasNonNull("networkPolicy")) {
-      spec.putObject("networkPolicy").putArray("ingress").add(Trees.parse(FROM_ROUTER));
+      spec.putObject("networkPolicy").putArray("ingress").add(KubeJson.parse(FROM_ROUTER));
     }
     if (spec.path("networkPolicy") instanceof ObjectNode policy && !policy.hasNonNull("egress")) {
       ArrayNode egress = policy.putArray("egress");
       if (topology == Topology.SIDECAR) {
-        egress.add(Trees.parse(TO_ALL_BUT_LINK_LOCAL)).add(Trees.parse(TO_DNS));
+        egress.add(KubeJson.parse(TO_ALL_BUT_LINK_LOCAL)).add(KubeJson.parse(TO_DNS));
       } else {
         egress.add(toProxy());
       }
@@ -89,23 +90,23 @@ final class NetworkPolicies {
 
   void check(JsonNode template, Topology topology) throws Refused {
     JsonNode spec = template.path("spec");
-    String subject = "SandboxTemplate " + Trees.name(template);
+    String subject = "SandboxTemplate " + KubeJson.name(template);
     if (!spec.path("networkPolicyManagement").asText("Managed").equals("Managed")) {
-      throw Review.refusal(
+      throw AdmissionRequest.refusal(
           subject
               + " is Unmanaged, so Postern cannot tell that its Pods have no way round the proxy. Write spec.networkPolicyManagement: Managed.");
     }
     if (!spec.hasNonNull("networkPolicy")) {
-      throw Review.refusal(
+      throw AdmissionRequest.refusal(
           subject
               + " has no spec.networkPolicy, and the stock one is open to the internet. Update it, and Postern fills one in:"
               + " kubectl annotate --overwrite sandboxtemplate %s updated=\"$(date)\""
-                  .formatted(Trees.name(template)));
+                  .formatted(KubeJson.name(template)));
     }
     JsonNode egress = spec.path("networkPolicy").path("egress");
     for (int i = 0; topology == Topology.NODE && i < egress.size(); i++) {
       if (!reachesOnlyProxy(egress.path(i))) {
-        throw Review.refusal(
+        throw AdmissionRequest.refusal(
             ("%s is open: spec.networkPolicy.egress[%d] reaches more than the proxy. List hosts in the annotation %s,"
                     + " and remove egress (Postern fills it in) or write egress: [%s]")
                 .formatted(subject, i, Names.ALLOW, toProxy()));
@@ -126,13 +127,13 @@ final class NetworkPolicies {
     return Optional.of(
         ("The template's egress lacks Postern's transparent ports. To have it filled in: kubectl -n %s patch"
                 + " sandboxtemplate %s --type=merge -p '{\"spec\":{\"networkPolicy\":{\"egress\":null}}}'")
-            .formatted(namespace, Trees.name(template)));
+            .formatted(namespace, KubeJson.name(template)));
   }
 
   /** An empty list of peers or of ports means all of them. */
   private boolean reachesOnlyProxy(JsonNode rule) {
-    List<JsonNode> peers = Trees.items(rule.path("to"));
-    List<JsonNode> ports = Trees.items(rule.path("ports"));
+    List<JsonNode> peers = KubeJson.items(rule.path("to"));
+    List<JsonNode> ports = KubeJson.items(rule.path("ports"));
     return !peers.isEmpty()
         && peers.stream().allMatch(this::isProxy)
         && !ports.isEmpty()
@@ -160,7 +161,7 @@ final class NetworkPolicies {
   }
 
   private ObjectNode toProxy() {
-    ObjectNode rule = Trees.JSON.createObjectNode();
+    ObjectNode rule = KubeJson.JSON.createObjectNode();
     ObjectNode peer = rule.putArray("to").addObject();
     namespaceLabel().forEach(peer.putObject("namespaceSelector").putObject("matchLabels")::put);
     proxy.podLabels().forEach(peer.putObject("podSelector").putObject("matchLabels")::put);
@@ -175,7 +176,7 @@ final class NetworkPolicies {
   }
 
   private static ObjectNode closed(String hashLabel) {
-    ObjectNode spec = Trees.JSON.createObjectNode();
+    ObjectNode spec = KubeJson.JSON.createObjectNode();
     spec.putObject("podSelector")
         .putArray("matchExpressions")
         .addObject()

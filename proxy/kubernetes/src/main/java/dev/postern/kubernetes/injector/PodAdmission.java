@@ -5,6 +5,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.toolenv.ToolEnvironment;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Ownership;
@@ -27,7 +29,7 @@ final class PodAdmission {
 
   private final InjectorSettings settings;
   private final Supplier<PolicySet> policies;
-  private final Lookups cluster;
+  private final ApiReader cluster;
   private final TemplateAdmission templates;
   private final Preparation namespaces;
   private final PodOwners owners;
@@ -35,7 +37,7 @@ final class PodAdmission {
   PodAdmission(
       InjectorSettings settings,
       Supplier<PolicySet> policies,
-      Lookups cluster,
+      ApiReader cluster,
       TemplateAdmission templates,
       Preparation namespaces) {
     this.settings = settings;
@@ -46,7 +48,7 @@ final class PodAdmission {
     owners = new PodOwners(cluster);
   }
 
-  void mutate(Review review) throws Refused {
+  void mutate(AdmissionRequest review) throws Refused {
     ObjectNode pod = review.object();
     ObjectNode old = review.old();
     if (old != null) {
@@ -79,12 +81,12 @@ final class PodAdmission {
   }
 
   /** Sees the Pod as it will be stored, after every other webhook. */
-  void validate(Review review) throws Refused {
+  void validate(AdmissionRequest review) throws Refused {
     ObjectNode pod = review.object();
     ObjectNode old = review.old();
     if (old != null) {
       owners.checkUpdate(review.namespace(), old, pod);
-      OtherNetworks.refuseAdded(Trees.annotations(old), pod);
+      NetworkBypassChecks.refuseAdded(KubeJson.annotations(old), pod);
       SidecarPod.checkUpdate(old, pod);
       return;
     }
@@ -97,7 +99,7 @@ final class PodAdmission {
     SidecarPod.checkWithout(pod);
     for (JsonNode container : pod.path("spec").path("initContainers")) {
       if (SidecarPod.isOurs(container)) {
-        throw Review.refusal(
+        throw AdmissionRequest.refusal(
             "The init container name %s is kept for Postern's sidecar. Choose another."
                 .formatted(container.path("name").asText()));
       }
@@ -107,17 +109,17 @@ final class PodAdmission {
     }
   }
 
-  private Binding bind(Review review, @Nullable String template) throws Refused {
+  private Binding bind(AdmissionRequest review, @Nullable String template) throws Refused {
     String namespace = review.namespace();
     JsonNode pod = review.object();
-    OtherNetworks.refuse(pod);
+    NetworkBypassChecks.refuse(pod);
     Ownership.of(pod).checkLabel(template);
     if (template == null) {
       return templates.bind(namespace, Map.of());
     }
     JsonNode found = cluster.get(Kind.TEMPLATE, namespace, template);
     if (found == null) {
-      throw Review.refusal(
+      throw AdmissionRequest.refusal(
           "The Sandbox's template, %s, does not exist in namespace %s."
               .formatted(template, namespace));
     }
@@ -132,7 +134,7 @@ final class PodAdmission {
       JsonNode service = cluster.get(Kind.SERVICE, proxy.namespace(), proxy.service());
       address = service == null ? "" : service.path("spec").path("clusterIP").asText();
       if (address.isEmpty() || address.equals("None")) {
-        throw Review.refusal(
+        throw AdmissionRequest.refusal(
             "Postern's Service %s/%s is missing or has no ClusterIP."
                 .formatted(proxy.namespace(), proxy.service()));
       }

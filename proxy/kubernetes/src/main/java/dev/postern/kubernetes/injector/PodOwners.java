@@ -2,6 +2,8 @@ package dev.postern.kubernetes.injector;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Ownership;
 import dev.postern.kubernetes.binding.Ownership.Owner;
@@ -10,9 +12,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Looks up a Pod's Sandbox for admission, and keeps that link from being changed. */
 final class PodOwners {
-  private final Lookups cluster;
+  private final ApiReader cluster;
 
-  PodOwners(Lookups cluster) {
+  PodOwners(ApiReader cluster) {
     this.cluster = cluster;
   }
 
@@ -24,7 +26,8 @@ final class PodOwners {
     }
     JsonNode sandbox = cluster.get(Kind.SANDBOX, namespace, owner.name());
     if (sandbox == null) {
-      throw Review.refusal("The Pod's owner, Sandbox %s, does not exist.".formatted(owner.name()));
+      throw AdmissionRequest.refusal(
+          "The Pod's owner, Sandbox %s, does not exist.".formatted(owner.name()));
     }
     return Ownership.Sandbox.read(sandbox).templateFor(owner);
   }
@@ -33,14 +36,14 @@ final class PodOwners {
     Ownership was = Ownership.of(old);
     Ownership is = Ownership.of(pod);
     if (!Objects.equals(was.hashLabel(), is.hashLabel())) {
-      throw Review.refusal(
+      throw AdmissionRequest.refusal(
           "The label %s cannot be changed: it chooses the Pod's NetworkPolicy. Replace the Pod."
               .formatted(Names.TEMPLATE_HASH));
     }
     for (Owner owner : was.sandboxes()) {
       // The garbage collector takes the owner off when a Sandbox is deleted without its Pod.
       if (!is.sandboxes().contains(owner) && isStaying(namespace, owner)) {
-        throw Review.refusal(
+        throw AdmissionRequest.refusal(
             "The Pod's owner, Sandbox %s, cannot be changed: it chooses the Pod's policy. Replace the Pod."
                 .formatted(owner.name()));
       }
@@ -59,6 +62,6 @@ final class PodOwners {
     JsonNode sandbox = cluster.get(Kind.SANDBOX, namespace, owner.name());
     return sandbox != null
         && Ownership.Sandbox.read(sandbox).uid().equals(owner.uid())
-        && !Trees.isBeingDeleted(sandbox);
+        && !KubeJson.isBeingDeleted(sandbox);
   }
 }

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.engine.toolenv.JavaTrustStore;
 import dev.postern.engine.toolenv.ToolEnvironment;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Topology;
 import dev.postern.kubernetes.sidecar.SidecarPod;
 import java.net.URI;
@@ -118,7 +119,7 @@ final class PodSettings {
 
   /** In place, since a later value may refer to an earlier one. */
   private void setVariables(ObjectNode container, Set<String> replaced) {
-    List<JsonNode> own = Trees.items(container.path("env"));
+    List<JsonNode> own = KubeJson.items(container.path("env"));
     List<String> ownNames = names(container.path("env"));
     ArrayNode env = container.putArray("env");
     for (int i = 0; i < own.size(); i++) {
@@ -177,7 +178,7 @@ final class PodSettings {
   private static void mountTrust(ObjectNode container, Set<String> replaced) {
     ObjectNode ours =
         container.objectNode().put("name", VOLUME).put("mountPath", FOLDER).put("readOnly", true);
-    List<JsonNode> own = Trees.items(container.path("volumeMounts"));
+    List<JsonNode> own = KubeJson.items(container.path("volumeMounts"));
     ArrayNode mounts = container.putArray("volumeMounts");
     for (JsonNode mount : own) {
       String path = mount.path("mountPath").asText();
@@ -193,7 +194,7 @@ final class PodSettings {
   }
 
   private static List<String> names(JsonNode list) {
-    return Trees.items(list).stream().map(PodSettings::name).toList();
+    return KubeJson.items(list).stream().map(PodSettings::name).toList();
   }
 
   private static String name(JsonNode part) {

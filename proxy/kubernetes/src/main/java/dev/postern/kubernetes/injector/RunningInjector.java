@@ -1,12 +1,15 @@
 package dev.postern.kubernetes.injector;
 
+import dev.postern.core.policy.PolicyChange;
+import dev.postern.core.policy.PolicySet;
+import dev.postern.core.policy.PolicyWatcher;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.admin.AdminServer;
 import dev.postern.engine.http.Transport;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.tls.Reloaded;
 import dev.postern.engine.tls.ServerCertificate;
-import dev.postern.kubernetes.node.KubeClients;
+import dev.postern.kubernetes.api.KubeClients;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
@@ -19,17 +22,20 @@ import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 
 /** The injector's parts, wired together, and stopped in the reverse order. */
 public final class RunningInjector implements AutoCloseable {
   private final Deque<Runnable> stops;
+  private final InjectorMetrics metrics = new InjectorMetrics();
+  private final NamespaceReconciler reconciler;
   private final InetSocketAddress address;
   private final InetSocketAddress adminAddress;
 
   @SuppressWarnings("FutureReturnValueIgnored") // A refresh catches what it throws.
   private RunningInjector(InjectorSettings settings, Deque<Runnable> stops) throws Misconfigured {
     this.stops = stops;
-    InjectorMetrics metrics = new InjectorMetrics();
+
     Reloaded<SslContext> tls =
         new Reloaded<>(
             List.of(settings.tlsCert(), settings.tlsKey()),
@@ -38,20 +44,23 @@ public final class RunningInjector implements AutoCloseable {
         new Reloaded<>(
             List.of(settings.caCert()),
             () -> TrustBundle.of(Pem.read(settings.caCert(), "the CA certificate").certificates()));
-    InjectorPolicies policies = new InjectorPolicies(settings.policy(), metrics);
-    stops.push(policies::close);
+    PolicyWatcher policyWatcher = new PolicyWatcher(settings.policy(), this::policiesChanged);
+    stops.push(policyWatcher::close);
+    metrics.policies().record(policyWatcher.loadFirst());
+    Supplier<PolicySet> policies = policyWatcher::policies;
+
     KubernetesClient client = KubeClients.open();
     stops.push(client::close);
-
     ApiObjects api = new ApiObjects(client);
-    NamespaceReconciler upkeep =
+    reconciler =
         new NamespaceReconciler(
             new NamespaceObjects(settings, policies, trust, api, metrics),
-            client,
+            api,
             settings.sidecar().namespaces(),
             metrics);
-    stops.push(upkeep::close);
-    policies.onChange(upkeep::resync);
+    stops.push(reconciler::close);
+    policyWatcher.start();
+
     ScheduledExecutorService files =
         Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("certificates", true));
     stops.push(files::shutdownNow);
@@ -59,7 +68,7 @@ public final class RunningInjector implements AutoCloseable {
         () -> {
           tls.refresh();
           if (trust.refresh()) {
-            upkeep.resync();
+            reconciler.resync();
           }
         },
         1,
@@ -67,7 +76,7 @@ public final class RunningInjector implements AutoCloseable {
         TimeUnit.SECONDS);
 
     TemplateAdmission templates = new TemplateAdmission(settings, policies, api);
-    PodAdmission pods = new PodAdmission(settings, policies, api, templates, upkeep);
+    PodAdmission pods = new PodAdmission(settings, policies, api, templates, reconciler);
     EventLoopGroup loops = Transport.newLoops("webhook", 1);
     stops.push(() -> loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly());
     WebhookServer server =
@@ -80,7 +89,7 @@ public final class RunningInjector implements AutoCloseable {
             settings.admin(),
             metrics::scrape,
             () -> server.isDraining() ? Optional.of("shutting down") : Optional.empty());
-    upkeep.start();
+    reconciler.start();
   }
 
   public static RunningInjector start(InjectorSettings settings) throws Misconfigured {
@@ -91,6 +100,11 @@ public final class RunningInjector implements AutoCloseable {
       stops.forEach(Runnable::run);
       throw e;
     }
+  }
+
+  private void policiesChanged(PolicyChange change) {
+    reconciler.resync();
+    metrics.policies().record(change);
   }
 
   public InetSocketAddress address() {

@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Topology;
@@ -16,17 +18,17 @@ import java.util.function.Supplier;
 final class TemplateAdmission {
   private final InjectorSettings settings;
   private final Supplier<PolicySet> policies;
-  private final Lookups cluster;
+  private final ApiReader cluster;
   private final NetworkPolicies network;
 
-  TemplateAdmission(InjectorSettings settings, Supplier<PolicySet> policies, Lookups cluster) {
+  TemplateAdmission(InjectorSettings settings, Supplier<PolicySet> policies, ApiReader cluster) {
     this.settings = settings;
     this.policies = policies;
     this.cluster = cluster;
     network = new NetworkPolicies(settings.proxy());
   }
 
-  void mutate(Review review) throws Refused {
+  void mutate(AdmissionRequest review) throws Refused {
     ObjectNode filled = review.object().deepCopy();
     try {
       network.fill(filled.withObjectProperty("spec"), topology(filled));
@@ -41,20 +43,20 @@ final class TemplateAdmission {
     review.object().setAll(filled);
   }
 
-  void validate(Review review) throws Refused {
+  void validate(AdmissionRequest review) throws Refused {
     if (changesNothingOfOurs(review)) {
       return;
     }
     ObjectNode template = review.object();
     ObjectNode old = review.old();
     if (old != null && isSidecar(old) != (topology(template) == Topology.SIDECAR)) {
-      throw Review.refusal(
+      throw AdmissionRequest.refusal(
           Names.TOPOLOGY
               + " cannot be changed: running Pods would keep the old one. Make a new template.");
     }
     Binding binding = check(review.namespace(), template, review.warnings());
     if (old == null && binding.topology() == Topology.SIDECAR) {
-      refuseBarePods(review.namespace(), Trees.name(template));
+      refuseBarePods(review.namespace(), KubeJson.name(template));
     }
     if (template.path("spec").path("networkPolicy").path("egress").isEmpty()) {
       review
@@ -62,7 +64,7 @@ final class TemplateAdmission {
           .add(
               "spec.networkPolicy.egress is empty, so not even the proxy has a way. Remove it to have it filled in.");
     }
-    if (Trees.annotations(template.path("spec").path("podTemplate")).keySet().stream()
+    if (KubeJson.annotations(template.path("spec").path("podTemplate")).keySet().stream()
         .anyMatch(TemplateAdmission::isOurs)) {
       review
           .warnings()
@@ -73,12 +75,12 @@ final class TemplateAdmission {
 
   /** What the template chooses, if it may, and if its Pods would have no way round. */
   Binding check(String namespace, JsonNode template, Set<String> warnings) throws Refused {
-    Binding binding = bind(namespace, Trees.annotations(template));
+    Binding binding = bind(namespace, KubeJson.annotations(template));
     JsonNode pod = template.path("spec").path("podTemplate");
-    OtherNetworks.refuse(pod);
+    NetworkBypassChecks.refuse(pod);
     if (binding.topology() == Topology.SIDECAR) {
       if (!settings.sidecar().namespaces().contains(namespace)) {
-        throw Review.refusal(
+        throw AdmissionRequest.refusal(
             "Namespace %s may not use the sidecar topology. Remove %s, or have the namespace listed in the chart's sidecar.namespaces."
                 .formatted(namespace, Names.TOPOLOGY));
       }
@@ -104,16 +106,19 @@ final class TemplateAdmission {
     }
     for (JsonNode other : cluster.list(Kind.TEMPLATE, namespace, "")) {
       if (isSidecar(other)
-          && Names.templateHash(Trees.name(other)).equals(Names.templateHash(template))) {
-        throw Review.refusal(
+          && Names.templateHash(KubeJson.name(other)).equals(Names.templateHash(template))) {
+        throw AdmissionRequest.refusal(
             "SandboxTemplate %s has the same name hash as the sidecar template %s, whose wider egress its Pods would get. Rename one."
-                .formatted(template, Trees.name(other)));
+                .formatted(template, KubeJson.name(other)));
       }
     }
   }
 
   static boolean isSidecar(JsonNode template) {
-    return Trees.annotations(template).getOrDefault(Names.TOPOLOGY, "").strip().equals("sidecar");
+    return KubeJson.annotations(template)
+        .getOrDefault(Names.TOPOLOGY, "")
+        .strip()
+        .equals("sidecar");
   }
 
   /** Or deleting a template and making it anew would change its topology after all. */
@@ -124,15 +129,15 @@ final class TemplateAdmission {
             namespace,
             "labelSelector=" + Names.TEMPLATE_HASH + "%3D" + Names.templateHash(template))) {
       if (!SidecarPod.isOurs(pod.path("spec").path("initContainers").path(0))) {
-        throw Review.refusal(
+        throw AdmissionRequest.refusal(
             "Pod %s has no sidecar, and would get this template's wider egress. Delete it first, or choose another name."
-                .formatted(Trees.name(pod)));
+                .formatted(KubeJson.name(pod)));
       }
     }
   }
 
   /** Such as a finalizer's removal, which must pass even if the template is wrong by now. */
-  private static boolean changesNothingOfOurs(Review review) {
+  private static boolean changesNothingOfOurs(AdmissionRequest review) {
     ObjectNode old = review.old();
     return old != null
         && old.path("spec").equals(review.object().path("spec"))
@@ -140,7 +145,7 @@ final class TemplateAdmission {
   }
 
   private static Map<String, String> ourAnnotations(JsonNode template) {
-    Map<String, String> annotations = Trees.annotations(template);
+    Map<String, String> annotations = KubeJson.annotations(template);
     annotations.keySet().removeIf(key -> !isOurs(key));
     return annotations;
   }
@@ -150,6 +155,6 @@ final class TemplateAdmission {
   }
 
   private static Topology topology(JsonNode template) throws Refused {
-    return Binding.topology(Trees.annotations(template).get(Names.TOPOLOGY));
+    return Binding.topology(KubeJson.annotations(template).get(Names.TOPOLOGY));
   }
 }

@@ -3,7 +3,11 @@ package dev.postern.kubernetes.node;
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.kubernetes.node.Lineage.Lookup;
+import dev.postern.kubernetes.api.ApiConnections;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.ResourceQuery;
+import dev.postern.kubernetes.api.ResourceWatcher;
+import dev.postern.kubernetes.node.PodResolver.Lookup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetAddress;
 import java.time.Instant;
@@ -22,11 +26,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Identifies the Pods of one node by their addresses. One thread mirrors those Pods and what they
- * refer to, and works out every address's answer ahead of its requests.
+ * Identifies the Pods of one node by their addresses. One thread watches those Pods and the objects
+ * they refer to, and resolves each address before its requests arrive.
  */
 public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeIdentity.class);
+
+  private record Watch(ResourceWatcher watcher, ResourceCache cache) {}
 
   private final NodeSettings settings;
   private final ResourceWatcher.Source source;
@@ -34,10 +40,10 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
   private final ScheduledThreadPoolExecutor thread =
       new ScheduledThreadPoolExecutor(
           1, new DefaultThreadFactory("kubernetes", true), new ThreadPoolExecutor.DiscardPolicy());
-  private final Directory directory;
-  private final ResourceWatcher pods;
-  private final Map<Query, ResourceWatcher> followed = new HashMap<>();
-  private @Nullable Occupancy occupancy;
+  private final IdentityTable identities;
+  private final Watch pods;
+  private final Map<ResourceQuery, Watch> followed = new HashMap<>();
+  private @Nullable AddressTracker tracker;
   private boolean refreshDue;
   private volatile boolean synced;
   private volatile boolean stale;
@@ -48,11 +54,12 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
     this.source = source;
     this.closeSource = closeSource;
     thread.setRemoveOnCancelPolicy(true);
-    directory = new Directory(thread, settings.podWait());
-    pods = mirror(Query.podsOn(settings.nodeName()));
+    identities = new IdentityTable(thread, settings.podWait());
+    pods =
+        newWatch(new ResourceQuery(Kind.POD, "", ResourceQuery.Selector.NODE, settings.nodeName()));
   }
 
-  /** Knows no Pod until it is started. */
+  /** Makes no request until {@link #start}. */
   public static NodeIdentity open(NodeSettings settings) throws Misconfigured {
     ApiConnections api = new ApiConnections();
     return new NodeIdentity(settings, api, api::close);
@@ -61,17 +68,17 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
   public void start(PodEvents events) {
     thread.execute(
         () -> {
-          occupancy = new Occupancy(directory, events, settings.podWait());
-          pods.list();
+          tracker = new AddressTracker(identities, events, settings.podWait());
+          pods.watcher.list();
         });
-    // Grace periods and trust run out with no event.
+    // No event marks the end of a grace period, a failed list, or the expiry of staleAfter.
     thread.scheduleWithFixedDelay(this::refreshSoon, 1, 1, TimeUnit.SECONDS);
   }
 
   @Override
   public CompletableFuture<Client> authenticate(
       InetAddress address, @Nullable String proxyPassword) {
-    return directory.authenticate(address);
+    return identities.authenticate(address);
   }
 
   public Optional<String> whyNotReady() {
@@ -82,14 +89,14 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
   }
 
   public long knownPods() {
-    return directory.answers().values().stream()
-        .filter(Answer.Known.class::isInstance)
-        .map(answer -> ((Answer.Known) answer).client().id())
+    return identities.answers().values().stream()
+        .filter(IdentityResult.Known.class::isInstance)
+        .map(answer -> ((IdentityResult.Known) answer).client().id())
         .distinct()
         .count();
   }
 
-  /** Of the watch that has been broken for longest. */
+  /** The longest time for which any watch has been disconnected. */
   public double secondsOutOfTouch() {
     return secondsOutOfTouch;
   }
@@ -100,18 +107,17 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
     closeSource.run();
   }
 
-  private ResourceWatcher mirror(Query query) {
-    return new ResourceWatcher(
-        query,
-        source,
-        object -> ResourceSnapshot.read(query.kind(), object, settings.defaultPolicies()),
-        thread,
-        this::refreshSoon);
+  private Watch newWatch(ResourceQuery query) {
+    var cache =
+        new ResourceCache(
+            object -> ResourceSnapshot.read(query.kind(), object, settings.defaultPolicies()),
+            this::refreshSoon);
+    return new Watch(new ResourceWatcher(query, source, thread, cache), cache);
   }
 
   /** A burst of events costs one refresh. */
   private void refreshSoon() {
-    Occupancy addresses = occupancy;
+    AddressTracker addresses = tracker;
     if (refreshDue || addresses == null) {
       return;
     }
@@ -124,19 +130,20 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
           } catch (RuntimeException e) {
             if (!thread.isShutdown()) {
               LOG.error("Cannot work out this node's identities, so all are denied", e);
-              addresses.denyAll(new Answer.Denied("The proxy cannot identify its callers."));
+              addresses.denyAll(
+                  new IdentityResult.Denied("The proxy cannot identify its callers."));
             }
           }
         });
   }
 
-  private void refresh(Occupancy addresses) {
-    long millis = pods.outOfTouch().toMillis();
-    for (ResourceWatcher mirror : followed.values()) {
-      millis = Math.max(millis, mirror.outOfTouch().toMillis());
+  private void refresh(AddressTracker addresses) {
+    long millis = pods.watcher.outOfTouch().toMillis();
+    for (Watch watch : followed.values()) {
+      millis = Math.max(millis, watch.watcher.outOfTouch().toMillis());
     }
     secondsOutOfTouch = millis / 1000.0;
-    if (!pods.hasListed()) {
+    if (!pods.watcher.hasListed()) {
       return;
     }
     if (isStale(pods)) {
@@ -144,47 +151,47 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
         LOG.error("Out of touch with the API server for too long, so every caller is denied");
       }
       stale = true;
-      addresses.denyAll(Lineage.STALE);
+      addresses.denyAll(PodResolver.STALE);
       return;
     }
-    Set<Query> needed = new HashSet<>();
+    Set<ResourceQuery> needed = new HashSet<>();
     addresses.update(
-        pods.facts().stream().map(ResourceSnapshot.Pod.class::cast).toList(),
-        new Lineage(query -> lookUp(query, needed), settings.defaultPolicies()),
+        pods.cache.snapshots().stream().map(ResourceSnapshot.Pod.class::cast).toList(),
+        new PodResolver(query -> lookUp(query, needed), settings.defaultPolicies()),
         Instant.now());
-    for (Query query : List.copyOf(followed.keySet())) {
+    for (ResourceQuery query : List.copyOf(followed.keySet())) {
       if (!needed.contains(query)) {
-        Optional.ofNullable(followed.remove(query)).ifPresent(ResourceWatcher::stop);
+        Optional.ofNullable(followed.remove(query)).ifPresent(watch -> watch.watcher.stop());
       }
     }
     stale = false;
-    // Tried is enough: one Pod whose look-up fails must not keep the node's others waiting.
-    if (followed.values().stream().allMatch(ResourceWatcher::hasTried)) {
+    // An attempt is enough: one Pod's failed look-up must not keep the whole node unready.
+    if (followed.values().stream().allMatch(watch -> watch.watcher.hasTried())) {
       synced = true;
     }
   }
 
-  private Lookup lookUp(Query query, Set<Query> needed) {
+  private Lookup lookUp(ResourceQuery query, Set<ResourceQuery> needed) {
     needed.add(query);
-    ResourceWatcher mirror = followed.get(query);
-    if (mirror == null) {
-      mirror = mirror(query);
-      mirror.list();
-      followed.put(query, mirror);
+    Watch watch = followed.get(query);
+    if (watch == null) {
+      watch = newWatch(query);
+      watch.watcher.list();
+      followed.put(query, watch);
     }
-    if (!mirror.hasListed()) {
+    if (!watch.watcher.hasListed()) {
       return new Lookup.Unanswered();
     }
-    if (isStale(mirror)) {
+    if (isStale(watch)) {
       return new Lookup.Stale();
     }
-    return mirror.facts().stream()
+    return watch.cache.snapshots().stream()
         .findAny()
         .<Lookup>map(Lookup.Found::new)
         .orElseGet(Lookup.Absent::new);
   }
 
-  private boolean isStale(ResourceWatcher mirror) {
-    return mirror.outOfTouch().compareTo(settings.staleAfter()) > 0;
+  private boolean isStale(Watch watch) {
+    return watch.watcher.outOfTouch().compareTo(settings.staleAfter()) > 0;
   }
 }

@@ -3,6 +3,8 @@ package dev.postern.kubernetes.node;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.core.net.IpLiteral;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import dev.postern.kubernetes.binding.DefaultPolicies;
 import dev.postern.kubernetes.binding.Names;
@@ -10,10 +12,8 @@ import dev.postern.kubernetes.binding.Ownership;
 import java.net.InetAddress;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -48,16 +48,14 @@ sealed interface ResourceSnapshot {
 
   record BadTemplate(String problem) implements ResourceSnapshot {}
 
-  static ResourceSnapshot read(Query.Kind kind, JsonNode object, DefaultPolicies defaults) {
-    JsonNode metadata = object.path("metadata");
+  static ResourceSnapshot read(Kind kind, JsonNode object, DefaultPolicies defaults) {
     return switch (kind) {
-      case PODS -> pod(object);
+      case POD -> pod(object);
       case NAMESPACE ->
-          new Namespace(
-              Names.INJECT_ENABLED.equals(
-                  metadata.path("labels").path(Names.INJECT_LABEL).textValue()));
+          new Namespace(Names.INJECT_ENABLED.equals(KubeJson.label(object, Names.INJECT_LABEL)));
       case SANDBOX -> new Sandbox(Ownership.Sandbox.read(object));
-      case TEMPLATE -> template(metadata, defaults);
+      case TEMPLATE -> template(object, defaults);
+      default -> throw new IllegalArgumentException("identity does not depend on a " + kind.title);
     };
   }
 
@@ -77,8 +75,8 @@ sealed interface ResourceSnapshot {
     String deletion = metadata.path("deletionTimestamp").textValue();
     return new Pod(
         metadata.path("uid").asText(),
-        metadata.path("namespace").asText(),
-        metadata.path("name").asText(),
+        KubeJson.namespace(pod),
+        KubeJson.name(pod),
         Set.copyOf(addresses),
         pod.path("spec").path("hostNetwork").asBoolean(),
         phase.equals("Succeeded") || phase.equals("Failed"),
@@ -86,14 +84,10 @@ sealed interface ResourceSnapshot {
         Ownership.of(pod));
   }
 
-  private static ResourceSnapshot template(JsonNode metadata, DefaultPolicies defaults) {
-    Map<String, String> annotations = new HashMap<>();
-    metadata
-        .path("annotations")
-        .properties()
-        .forEach(entry -> annotations.put(entry.getKey(), entry.getValue().asText()));
+  private static ResourceSnapshot template(JsonNode template, DefaultPolicies defaults) {
     try {
-      return new Template(Binding.of(metadata.path("namespace").asText(), annotations, defaults));
+      return new Template(
+          Binding.of(KubeJson.namespace(template), KubeJson.annotations(template), defaults));
     } catch (Refused e) {
       return new BadTemplate(e.detail());
     }

@@ -85,7 +85,7 @@ final class SidecarBypassChecks {
   private void inVolumes() {
     for (JsonNode volume : spec.path("volumes")) {
       String name = volume.path("name").asText();
-      if (!SidecarParts.VOLUMES.contains(name)) {
+      if (!SidecarSpec.VOLUMES.contains(name)) {
         note(volume.has("hostPath"), "volume " + name + " is a hostPath (remove it)");
         note(
             volume.path("projected").findValue("serviceAccountToken") != null,
@@ -109,7 +109,7 @@ final class SidecarBypassChecks {
         SidecarPod.isOurs(container),
         it + "has a name that Postern's own containers use (rename it)");
     note(!user.isIntegralNumber(), it + "could run as the proxy's UID (set runAsUser)");
-    note(user.asLong() == SidecarParts.UID, it + "runs as the proxy's UID (change runAsUser)");
+    note(user.asLong() == SidecarSpec.UID, it + "runs as the proxy's UID (change runAsUser)");
     note(security.path("privileged").asBoolean(), it + "is privileged");
     note(security.path("procMount").asText().equals("Unmasked"), it + "unmasks /proc");
     note(
@@ -125,7 +125,7 @@ final class SidecarBypassChecks {
     for (String key : List.of("volumeMounts", "volumeDevices")) {
       for (JsonNode mount : container.path(key)) {
         String volume = mount.path("name").asText();
-        note(SidecarParts.VOLUMES.contains(volume), it + "mounts the sidecar's volume " + volume);
+        note(SidecarSpec.VOLUMES.contains(volume), it + "mounts the sidecar's volume " + volume);
       }
     }
     note(

@@ -2,7 +2,6 @@ package dev.postern.kubernetes.sidecar;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -13,6 +12,7 @@ import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.tls.Certificates;
 import dev.postern.engine.tls.LocalCa;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import java.nio.file.Path;
 import java.util.Map;
@@ -21,8 +21,6 @@ import java.util.TreeMap;
 /** What the sidecars of one namespace mount. */
 public final class SidecarFiles {
   private static final String TEMPLATES = "templates.json";
-
-  private static final ObjectMapper JSON = new ObjectMapper();
 
   private SidecarFiles() {}
 
@@ -66,14 +64,14 @@ public final class SidecarFiles {
             });
     files.put(TEMPLATES, bindings.toPrettyString() + "\n");
     ObjectNode config = config(settings, files);
-    files.put(SidecarParts.CONFIG_FILE, config.toPrettyString() + "\n");
+    files.put(SidecarSpec.CONFIG_FILE, config.toPrettyString() + "\n");
     files.put(
         TransparentSidecar.CONFIG_FILE, TransparentSidecar.config(config).toPrettyString() + "\n");
     return files;
   }
 
-  /** A CA that only this namespace's sidecar Pods trust: {@code ca.crt} and {@code ca.key}. */
-  public static Map<String, String> newCa(String namespace) {
+  /** A CA that only one namespace's sidecar Pods trust: {@code ca.crt} and {@code ca.key}. */
+  public static Map<String, String> newCa() {
     String both = LocalCa.make();
     int certificate = both.indexOf("-----BEGIN CERTIFICATE");
     return Map.of("ca.key", both.substring(0, certificate), "ca.crt", both.substring(certificate));
@@ -92,7 +90,7 @@ public final class SidecarFiles {
 
   private static JsonNode storedBindings(JsonNode stored) {
     try {
-      return JSON.readTree(stored.path(TEMPLATES).asText());
+      return KubeJson.JSON.readTree(stored.path(TEMPLATES).asText());
     } catch (JsonProcessingException e) {
       return MissingNode.getInstance();
     }
@@ -102,19 +100,19 @@ public final class SidecarFiles {
       throws Misconfigured {
     ObjectNode config = settings.config().deepCopy();
     config.put("version", 1).put("listen", "127.0.0.1:3128");
-    config.put("admin", "0.0.0.0:" + SidecarParts.ADMIN_PORT);
-    config.put("policy", ".").put("stateDir", SidecarParts.STATE_FOLDER + "/state");
+    config.put("admin", "0.0.0.0:" + SidecarSpec.ADMIN_PORT);
+    config.put("policy", ".").put("stateDir", SidecarSpec.STATE_FOLDER + "/state");
     config.putObject("audit").put("file", "-");
     config.putObject("sidecar").put("templates", TEMPLATES);
     config
         .putObject("ca")
-        .put("cert", SidecarParts.CA_FOLDER + "/ca.crt")
-        .put("key", SidecarParts.CA_FOLDER + "/ca.key");
+        .put("cert", SidecarSpec.CA_FOLDER + "/ca.crt")
+        .put("key", SidecarSpec.CA_FOLDER + "/ca.key");
     if (config.path("vault") instanceof ObjectNode vault && !vault.isEmpty()) {
       vault
           .withObjectProperty("auth")
           .put("method", "kubernetes")
-          .put("tokenFile", SidecarParts.TOKEN_FOLDER + "/token");
+          .put("tokenFile", SidecarSpec.TOKEN_FOLDER + "/token");
       if (vault.has("caFile")) {
         vault.put("caFile", copy(vault.path("caFile"), "vault.crt", files));
       }

@@ -1,12 +1,12 @@
 package dev.postern.kubernetes.sidecar;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.KubeJson;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -28,7 +28,6 @@ import org.slf4j.LoggerFactory;
  */
 public final class SidecarIdentity implements ClientAuthenticator, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(SidecarIdentity.class);
-  private static final ObjectMapper JSON = new ObjectMapper();
 
   private final Path file;
   private final String namespace;
@@ -99,7 +98,7 @@ public final class SidecarIdentity implements ClientAuthenticator, AutoCloseable
   }
 
   private @Nullable Client read() throws IOException {
-    JsonNode entry = JSON.readTree(file.toFile()).path(template);
+    JsonNode entry = KubeJson.JSON.readTree(file.toFile()).path(template);
     if (!entry.path("policy").isTextual()) {
       return null;
     }

@@ -38,14 +38,14 @@ public final class SidecarPod {
   public static void inject(
       ObjectNode pod, String sandbox, String template, SidecarSettings settings) throws Refused {
     ObjectNode spec = pod.withObjectProperty("spec");
-    ArrayNode first = spec.arrayNode().addAll(SidecarParts.containers(sandbox, template, settings));
+    ArrayNode first = spec.arrayNode().addAll(SidecarSpec.containers(sandbox, template, settings));
     for (JsonNode container : spec.path("initContainers")) {
       if (!isOurs(container)) {
         first.add(container);
       }
     }
     ArrayNode volumes = spec.withArrayProperty("volumes");
-    for (JsonNode ours : SidecarParts.volumes()) {
+    for (JsonNode ours : SidecarSpec.volumes()) {
       int at = indexOf(volumes, ours.path("name"));
       if (at < 0) {
         volumes.add(ours);
@@ -65,13 +65,13 @@ public final class SidecarPod {
   public static void checkInjected(
       ObjectNode pod, String sandbox, String template, SidecarSettings settings) throws Refused {
     JsonNode spec = pod.path("spec");
-    List<ObjectNode> containers = SidecarParts.containers(sandbox, template, settings);
+    List<ObjectNode> containers = SidecarSpec.containers(sandbox, template, settings);
     boolean intact = true;
     for (int i = 0; i < containers.size(); i++) {
       intact &= isSame(containers.get(i), spec.path("initContainers").path(i));
     }
     JsonNode volumes = spec.path("volumes");
-    for (JsonNode ours : SidecarParts.volumes()) {
+    for (JsonNode ours : SidecarSpec.volumes()) {
       intact &= isSame(ours, volumes.path(indexOf(volumes, ours.path("name"))));
     }
     check(pod);
@@ -89,7 +89,7 @@ public final class SidecarPod {
   public static void checkUpdate(ObjectNode before, ObjectNode pod) throws Refused {
     JsonNode was = before.path("spec").path("initContainers");
     JsonNode is = pod.path("spec").path("initContainers");
-    boolean hasSidecar = was.path(0).path("name").asText().equals(SidecarParts.FIREWALL);
+    boolean hasSidecar = was.path(0).path("name").asText().equals(SidecarSpec.FIREWALL);
     if (hasSidecar && !(isSame(was.path(0), is.path(0)) && isSame(was.path(1), is.path(1)))) {
       throw refused("Postern's sidecar cannot be changed. Replace the Pod.");
     }
@@ -112,10 +112,10 @@ public final class SidecarPod {
       }
     }
     for (JsonNode token : spec.path("volumes").findValues("serviceAccountToken")) {
-      if (token.path("audience").asText().equals(SidecarParts.TOKEN_AUDIENCE)) {
+      if (token.path("audience").asText().equals(SidecarSpec.TOKEN_AUDIENCE)) {
         throw refused(
             "A token for the audience %s logs in to Vault, and is for Postern's sidecar alone. Remove it."
-                .formatted(SidecarParts.TOKEN_AUDIENCE));
+                .formatted(SidecarSpec.TOKEN_AUDIENCE));
       }
     }
   }
@@ -130,7 +130,7 @@ public final class SidecarPod {
   }
 
   static boolean isOurName(String name) {
-    return name.equals(SidecarParts.FIREWALL) || name.equals(SidecarParts.PROXY);
+    return name.equals(SidecarSpec.FIREWALL) || name.equals(SidecarSpec.PROXY);
   }
 
   static List<JsonNode> agentContainers(JsonNode pod) {
@@ -152,7 +152,7 @@ public final class SidecarPod {
       refuseCaSecret(container);
     }
     for (JsonNode volume : pod.path("spec").path("volumes")) {
-      if (!SidecarParts.VOLUMES.contains(volume.path("name").asText())) {
+      if (!SidecarSpec.VOLUMES.contains(volume.path("name").asText())) {
         refuseCaSecret(volume);
       }
     }
@@ -177,10 +177,10 @@ public final class SidecarPod {
     for (String key : List.of("secret", "secretRef", "secretKeyRef", "nodePublishSecretRef")) {
       part.findValues(key).forEach(reference -> names.add(reference.path("name")));
     }
-    if (names.stream().anyMatch(name -> name.asText().equals(SidecarParts.CA_SECRET))) {
+    if (names.stream().anyMatch(name -> name.asText().equals(SidecarSpec.CA_SECRET))) {
       throw refused(
           "%s uses the Secret %s, which is for Postern's sidecar alone."
-              .formatted(part.path("name").asText(), SidecarParts.CA_SECRET));
+              .formatted(part.path("name").asText(), SidecarSpec.CA_SECRET));
     }
   }
 

@@ -1,9 +1,9 @@
 package dev.postern.kubernetes.node;
 
-import static dev.postern.kubernetes.node.OccupancyTest.ADDRESS;
-import static dev.postern.kubernetes.node.OccupancyTest.DEFAULTS;
-import static dev.postern.kubernetes.node.OccupancyTest.outcome;
-import static dev.postern.kubernetes.node.OccupancyTest.running;
+import static dev.postern.kubernetes.node.AddressTrackerTest.ADDRESS;
+import static dev.postern.kubernetes.node.AddressTrackerTest.DEFAULTS;
+import static dev.postern.kubernetes.node.AddressTrackerTest.outcome;
+import static dev.postern.kubernetes.node.AddressTrackerTest.running;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;

@@ -1,7 +1,7 @@
-package dev.postern.kubernetes.injector;
+package dev.postern.kubernetes.api;
 
-/** The kinds of object that the injector reads or writes. */
-enum Kind {
+/** The kinds of object that Postern reads or writes. */
+public enum Kind {
   NAMESPACE("", "v1", "Namespace", "namespaces"),
   POD("", "v1", "Pod", "pods"),
   SERVICE("", "v1", "Service", "services"),
@@ -11,10 +11,10 @@ enum Kind {
   SANDBOX("agents.x-k8s.io", "v1beta1", "Sandbox", "sandboxes"),
   TEMPLATE("extensions.agents.x-k8s.io", "v1beta1", "SandboxTemplate", "sandboxtemplates");
 
-  final String group;
-  final String version;
-  final String title;
-  final String plural;
+  private final String group;
+  private final String version;
+  public final String title;
+  private final String plural;
 
   Kind(String group, String version, String title, String plural) {
     this.group = group;
@@ -23,12 +23,12 @@ enum Kind {
     this.plural = plural;
   }
 
-  String apiVersion() {
+  public String apiVersion() {
     return group.isEmpty() ? version : group + "/" + version;
   }
 
-  /** Of the collection; an empty namespace stands for the whole cluster. */
-  String path(String namespace) {
+  /** The path of the collection. An empty namespace stands for the whole cluster. */
+  public String path(String namespace) {
     return (group.isEmpty() ? "/api/" : "/apis/")
         + apiVersion()
         + (namespace.isEmpty() ? "" : "/namespaces/" + namespace)

@@ -1,4 +1,4 @@
-package dev.postern.kubernetes.injector;
+package dev.postern.kubernetes.api;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -10,12 +10,12 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** Reads the parts that all Kubernetes objects share. */
-final class Trees {
-  static final ObjectMapper JSON = new ObjectMapper();
+public final class KubeJson {
+  public static final ObjectMapper JSON = new ObjectMapper();
 
-  private Trees() {}
+  private KubeJson() {}
 
-  static ObjectNode parse(String json) {
+  public static ObjectNode parse(String json) {
     try {
       return JSON.readValue(json, ObjectNode.class);
     } catch (JsonProcessingException e) {
@@ -24,15 +24,19 @@ final class Trees {
     }
   }
 
-  static String name(JsonNode object) {
+  public static String name(JsonNode object) {
     return object.path("metadata").path("name").asText();
   }
 
-  static String label(JsonNode object, String key) {
+  public static String namespace(JsonNode object) {
+    return object.path("metadata").path("namespace").asText();
+  }
+
+  public static String label(JsonNode object, String key) {
     return object.path("metadata").path("labels").path(key).asText();
   }
 
-  static Map<String, String> annotations(JsonNode object) {
+  public static Map<String, String> annotations(JsonNode object) {
     Map<String, String> annotations = new TreeMap<>();
     object
         .path("metadata")
@@ -42,11 +46,11 @@ final class Trees {
     return annotations;
   }
 
-  static boolean isBeingDeleted(JsonNode object) {
+  public static boolean isBeingDeleted(JsonNode object) {
     return object.path("metadata").hasNonNull("deletionTimestamp");
   }
 
-  static List<JsonNode> items(JsonNode list) {
+  public static List<JsonNode> items(JsonNode list) {
     List<JsonNode> items = new ArrayList<>();
     list.forEach(items::add);
     return items;

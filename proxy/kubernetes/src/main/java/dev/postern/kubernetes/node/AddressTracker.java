@@ -13,31 +13,31 @@ import java.util.Set;
  * Which Pod holds which address. An address changes hands in three steps, so that no connection
  * outlives the change: its answer is withdrawn, its connections close, and the new one is given.
  */
-final class Occupancy {
+final class AddressTracker {
   /** How long a Pod that was never seen to finish, as after a forced deletion, may still run. */
   static final Duration AFTERLIFE = Duration.ofSeconds(30);
 
-  private static final Answer AMBIGUOUS =
-      new Answer.Denied("Several Pods on this node have the caller's address.");
+  private static final IdentityResult AMBIGUOUS =
+      new IdentityResult.Denied("Several Pods on this node have the caller's address.");
 
-  private final Directory directory;
+  private final IdentityTable identities;
   private final PodEvents events;
   private final Duration podWait;
   private final Map<InetAddress, Instant> suspectUntil = new HashMap<>();
   private Map<InetAddress, Set<String>> holders = Map.of();
   private Map<String, ResourceSnapshot.Pod> live = Map.of();
 
-  Occupancy(Directory directory, PodEvents events, Duration podWait) {
-    this.directory = directory;
+  AddressTracker(IdentityTable identities, PodEvents events, Duration podWait) {
+    this.identities = identities;
     this.events = events;
     this.podWait = podWait;
   }
 
-  void update(Collection<ResourceSnapshot.Pod> pods, Lineage lineage, Instant now) {
+  void update(Collection<ResourceSnapshot.Pod> pods, PodResolver resolver, Instant now) {
     Map<String, ResourceSnapshot.Pod> nowLive = new HashMap<>();
     Set<String> finished = new HashSet<>();
     Map<InetAddress, Set<String>> nowHolders = new HashMap<>();
-    Map<InetAddress, Answer> answers = new HashMap<>();
+    Map<InetAddress, IdentityResult> answers = new HashMap<>();
     for (ResourceSnapshot.Pod pod : pods) {
       if (pod.finished()) {
         finished.add(pod.uid());
@@ -48,16 +48,18 @@ final class Occupancy {
       nowLive.put(pod.uid(), pod);
       if (pod.addresses().isEmpty()) {
         // Starts its look-ups, so that they are done by the time it has an address.
-        lineage.of(pod, InetAddress.getLoopbackAddress());
+        resolver.of(pod, InetAddress.getLoopbackAddress());
       }
       for (InetAddress address : pod.addresses()) {
         nowHolders.computeIfAbsent(address, first -> new HashSet<>()).add(pod.uid());
         answers.merge(
-            address, lineage.of(pod, address), (one, other) -> one.equals(other) ? one : AMBIGUOUS);
+            address,
+            resolver.of(pod, address),
+            (one, other) -> one.equals(other) ? one : AMBIGUOUS);
       }
     }
     handOver(nowHolders, finished, now);
-    boolean changed = directory.publish(answers, Directory.UNKNOWN);
+    boolean changed = identities.publish(answers, IdentityTable.UNKNOWN);
     live.keySet().stream().filter(uid -> !nowLive.containsKey(uid)).forEach(events::ended);
     live = nowLive;
     if (changed) {
@@ -66,8 +68,8 @@ final class Occupancy {
   }
 
   /** Who holds what is remembered, to be compared with the next update. */
-  void denyAll(Answer.Denied why) {
-    if (directory.publish(Map.of(), why)) {
+  void denyAll(IdentityResult.Denied why) {
+    if (identities.publish(Map.of(), why)) {
       events.changed();
     }
   }
@@ -90,9 +92,9 @@ final class Occupancy {
         toClose.put(address, suspectUntil.containsKey(address) ? Duration.ZERO : podWait);
       }
     }
-    Map<InetAddress, Answer> meanwhile = new HashMap<>(directory.answers());
+    Map<InetAddress, IdentityResult> meanwhile = new HashMap<>(identities.answers());
     if (meanwhile.keySet().removeAll(toClose.keySet())) {
-      directory.publish(meanwhile, Directory.UNKNOWN);
+      identities.publish(meanwhile, IdentityTable.UNKNOWN);
     }
     toClose.forEach(events::disconnect);
     holders = next;

@@ -1,7 +1,6 @@
-package dev.postern.kubernetes.node;
+package dev.postern.kubernetes.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.postern.core.refusal.Misconfigured;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.AsyncBody;
@@ -21,21 +20,21 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 
 /**
- * One HTTP/2 connection to the API server, given up once it cannot be relied on to bring news. It
- * reads JSON as it comes: a list is one line, and a watch a line an event.
+ * One HTTP/2 connection to the API server, closed when a call times out or health checks fail.
+ * Responses are parsed line by line: a list is one line, and so is each watch event.
  */
 final class ApiConnection implements ResourceWatcher.Source, AutoCloseable {
-  private static final ObjectMapper JSON = new ObjectMapper();
 
   /** kube-apiserver allows 100 streams, and the JDK fails a call that would be one more. */
   private static final int MAX_CALLS = 80;
 
   /**
    * An API server that has lost etcd still serves watches, from a cache that no longer changes. A
-   * list that names no version needs etcd, and one of a single name costs next to nothing.
+   * list that names no version needs etcd, so it serves as the health check. Listing one name is
+   * cheap, and both the proxy and the injector may list namespaces.
    */
   private static final String PULSE =
-      "api/v1/namespaces/default/pods?fieldSelector=metadata.name%3Dpostern-pulse";
+      ResourceQuery.named(Kind.NAMESPACE, "", "postern-pulse").target();
 
   private static final Duration PULSE_INTERVAL = Duration.ofSeconds(15);
   private static final int MAX_MISSED_PULSES = 2;
@@ -170,7 +169,7 @@ final class ApiConnection implements ResourceWatcher.Source, AutoCloseable {
           byte next = buffer.get();
           line.write(next);
           if (next == '\n') {
-            each.accept(JSON.readTree(line.toByteArray()));
+            each.accept(KubeJson.JSON.readTree(line.toByteArray()));
             line = new ByteArrayOutputStream();
           }
         }

@@ -1,10 +1,8 @@
-package dev.postern.kubernetes.node;
+package dev.postern.kubernetes.api;
+import dev.postern.core.net.Backoff;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
-import java.util.Collection;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -12,99 +10,97 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps one query's result current: a list, then watches, and after any failure a list again.
- * Unlike an informer it knows how long it has been out of touch, and notices a silent connection.
+ * Follows one query: a list, then watches, and after any failure a list again. Unlike an informer
+ * it stores no objects, knows how long it has been disconnected, and notices a silent connection.
  * Everything runs on the one thread that it is given.
  */
-final class ResourceWatcher {
-  interface Source {
+public final class ResourceWatcher {
+  /** Makes GET requests to the API server. */
+  public interface Source {
     /** Ends when the response does, fails after {@code limit}, and can be cancelled. */
     CompletableFuture<Void> get(
         String target, String accept, Duration limit, Consumer<JsonNode> each);
   }
 
+  /** Receives the query's result and its changes. An exception counts as a failed watch. */
+  public interface Listener {
+    /** If false, a list fetches at most one item, and serves only to find the current version. */
+    boolean needsItems();
+
+    /** A list has arrived. Any number of events may have been missed before it. */
+    void listed(JsonNode items);
+
+    void changed(JsonNode object, boolean deleted);
+  }
+
   private static final Logger LOG = LoggerFactory.getLogger(ResourceWatcher.class);
   private static final Duration LIST_LIMIT = Duration.ofSeconds(30);
-  private static final long FIRST_RETRY_MILLIS = 250;
-  private static final long LAST_RETRY_MILLIS = 5000;
+  
 
-  private final Query query;
+  private final ResourceQuery query;
   private final Source source;
-  private final Function<JsonNode, ResourceSnapshot> reader;
   private final ScheduledExecutorService thread;
-  private final Runnable onChange;
-  private Map<String, ResourceSnapshot> byUid = Map.of();
+  private final Listener listener;
+  private final Backoff backoff = new Backoff(Duration.ofMillis(250), Duration.ofSeconds(5));
+
   private String version = "";
   private boolean listed;
   private @Nullable Long lostAtNanos;
-  private long retryMillis = FIRST_RETRY_MILLIS;
   private @Nullable CompletableFuture<Void> call;
 
-  /** Counts up whenever a call is given up, so that what it still delivers is ignored. */
+  /** Incremented when a call is cancelled, so that late deliveries from that call are ignored. */
   private int generation;
 
-  ResourceWatcher(
-      Query query,
-      Source source,
-      Function<JsonNode, ResourceSnapshot> reader,
-      ScheduledExecutorService thread,
-      Runnable onChange) {
+  public ResourceWatcher(
+      ResourceQuery query, Source source, ScheduledExecutorService thread, Listener listener) {
     this.query = query;
     this.source = source;
-    this.reader = reader;
     this.thread = thread;
-    this.onChange = onChange;
+    this.listener = listener;
   }
 
-  Collection<ResourceSnapshot> facts() {
-    return byUid.values();
-  }
-
-  boolean hasListed() {
+  public boolean hasListed() {
     return listed;
   }
 
-  boolean hasTried() {
+  public boolean hasTried() {
     return listed || lostAtNanos != null;
   }
 
-  Duration outOfTouch() {
+  public Duration outOfTouch() {
     return lostAtNanos == null ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - lostAtNanos);
   }
 
-  /** Names no version: a cached list could be older than what is known, and revive a Pod. */
-  void list() {
+  /** Names no resourceVersion: a cached list could be out of date, and revive a deleted Pod. */
+  public void list() {
     version = "";
-    request(query.target(), query.accept(true), LIST_LIMIT, this::replace, this::watch);
+    String target = query.target() + (listener.needsItems() ? "" : "&limit=1");
+    request(target, query.accept(true), LIST_LIMIT, this::listed, this::watch);
   }
 
-  void stop() {
+  public void stop() {
     generation++;
     if (call != null) {
       call.cancel(false);
     }
   }
 
-  private void replace(JsonNode list) {
+  private void listed(JsonNode list) {
     version = list.required("metadata").required("resourceVersion").asText();
-    Map<String, ResourceSnapshot> all = new HashMap<>();
-    list.required("items").forEach(item -> all.put(uid(item), reader.apply(item)));
-    byUid = all;
+    listener.listed(list.required("items"));
     listed = true;
-    if (lostAtNanos != null && query.kind() == Query.Kind.PODS) {
+    if (lostAtNanos != null && logsOutages()) {
       LOG.info("Following {} again", query);
     }
     lostAtNanos = null;
-    onChange.run();
   }
 
-  /** The server is asked to end each watch, so one that lasts longer is a dead connection. */
+  /** The server is asked to end each watch, so a watch that overruns has a dead connection. */
   private void watch() {
     if (version.isEmpty()) {
       failed("the list was cut short");
@@ -122,7 +118,7 @@ final class ResourceWatcher {
           if (System.nanoTime() - start < TimeUnit.SECONDS.toNanos(1)) {
             failed("the watch ended at once");
           } else {
-            retryMillis = FIRST_RETRY_MILLIS;
+            backoff.reset();
             watch();
           }
         });
@@ -136,14 +132,8 @@ final class ResourceWatcher {
       return;
     }
     version = object.required("metadata").required("resourceVersion").asText();
-    if (type.equals("DELETED")) {
-      byUid.remove(uid(object));
-      onChange.run();
-    } else if (!type.equals("BOOKMARK")) {
-      ResourceSnapshot fact = reader.apply(object);
-      if (!fact.equals(byUid.put(uid(object), fact))) {
-        onChange.run();
-      }
+    if (!type.equals("BOOKMARK")) {
+      listener.changed(object, type.equals("DELETED"));
     }
   }
 
@@ -174,19 +164,17 @@ final class ResourceWatcher {
     stop();
     if (lostAtNanos == null) {
       lostAtNanos = System.nanoTime();
-      // An outage fails every mirror at once, and the one of the Pods speaks for them.
-      if (query.kind() == Query.Kind.PODS || !listed) {
+
+      if (logsOutages() || !listed) {
         LOG.warn("Cannot follow {}: {}; trying again", query, why);
       }
-      onChange.run();
     }
-    long delay = ThreadLocalRandom.current().nextLong(retryMillis / 2, retryMillis);
-    retryMillis = Math.min(LAST_RETRY_MILLIS, retryMillis * 2);
-    thread.schedule(step(generation, this::list), delay, TimeUnit.MILLISECONDS);
+    thread.schedule(step(generation, this::list), backoff.nextPause().toNanos(), TimeUnit.NANOSECONDS);
   }
 
-  private static String uid(JsonNode object) {
-    return object.required("metadata").required("uid").asText();
+  /** An outage breaks every watch at once, so the many watches by name do not log it. */
+  private boolean logsOutages() {
+    return query.selector() != ResourceQuery.Selector.NAME;
   }
 
   private static String describe(Throwable failure) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.postern.core.identity.Client;
 import dev.postern.core.net.IpLiteral;
+import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.binding.DefaultPolicies;
 import java.net.InetAddress;
 import java.time.Duration;
@@ -19,13 +20,13 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
-class OccupancyTest {
+class AddressTrackerTest {
   static final DefaultPolicies DEFAULTS = new DefaultPolicies(Map.of("*", "default"));
   static final InetAddress ADDRESS = IpLiteral.parse("192.0.2.1");
   static final Instant START = Instant.parse("2030-01-01T00:00:00Z");
 
   final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
-  final Directory directory = new Directory(timer, Duration.ofMinutes(1));
+  final IdentityTable directory = new IdentityTable(timer, Duration.ofMinutes(1));
   final List<String> answersWhileClosing = new ArrayList<>();
   final RecordedEvents events =
       new RecordedEvents() {
@@ -35,7 +36,7 @@ class OccupancyTest {
           answersWhileClosing.add(outcome(directory.authenticate(address)));
         }
       };
-  final Occupancy occupancy = new Occupancy(directory, events, Duration.ofSeconds(5));
+  final AddressTracker occupancy = new AddressTracker(directory, events, Duration.ofSeconds(5));
 
   @AfterEach
   void stop() {
@@ -105,11 +106,11 @@ class OccupancyTest {
 
   @Test
   void waitersAreBoundedForEachAddressAndInAll() {
-    for (int n = 0; n < Directory.MAX_WAITERS; n++) {
+    for (int n = 0; n < IdentityTable.MAX_WAITERS; n++) {
       InetAddress address =
-          IpLiteral.parse("192.0.2." + (1 + n / Directory.MAX_WAITERS_PER_ADDRESS));
+          IpLiteral.parse("192.0.2." + (1 + n / IdentityTable.MAX_WAITERS_PER_ADDRESS));
       assertThat(directory.authenticate(address).isDone()).isFalse();
-      if (n + 1 == Directory.MAX_WAITERS_PER_ADDRESS) {
+      if (n + 1 == IdentityTable.MAX_WAITERS_PER_ADDRESS) {
         assertThat(outcome(directory.authenticate(address))).contains("overloaded");
       }
     }
@@ -142,13 +143,10 @@ class OccupancyTest {
     events.seen.clear();
     occupancy.update(
         Stream.of(pods)
-            .map(
-                pod ->
-                    (ResourceSnapshot.Pod)
-                        ResourceSnapshot.read(Query.Kind.PODS, json(pod), DEFAULTS))
+            .map(pod -> (ResourceSnapshot.Pod) ResourceSnapshot.read(Kind.POD, json(pod), DEFAULTS))
             .toList(),
-        new Lineage(
-            query -> new Lineage.Lookup.Found(new ResourceSnapshot.Namespace(true)), DEFAULTS),
+        new PodResolver(
+            query -> new PodResolver.Lookup.Found(new ResourceSnapshot.Namespace(true)), DEFAULTS),
         START.plusSeconds(second));
     return events.seen.stream().filter(event -> !event.contains("2001:")).toList();
   }

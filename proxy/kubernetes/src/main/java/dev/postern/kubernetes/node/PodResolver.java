@@ -2,23 +2,28 @@ package dev.postern.kubernetes.node;
 
 import dev.postern.core.identity.Client;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.ResourceQuery;
 import dev.postern.kubernetes.binding.Binding;
 import dev.postern.kubernetes.binding.DefaultPolicies;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Ownership;
 import dev.postern.kubernetes.binding.Topology;
-import dev.postern.kubernetes.node.Answer.Denied;
-import dev.postern.kubernetes.node.Answer.Pending;
+import dev.postern.kubernetes.node.IdentityResult.Denied;
+import dev.postern.kubernetes.node.IdentityResult.Pending;
 import java.net.InetAddress;
 import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Follows a Pod to its namespace, Sandbox and template. A broken link denies; none defaults. */
-final class Lineage {
+/**
+ * Follows a Pod to its namespace, Sandbox and template. A missing object denies the Pod: it never
+ * falls back to the default policy.
+ */
+final class PodResolver {
   /** What is known of one object. */
   sealed interface Lookup {
-    record Found(ResourceSnapshot fact) implements Lookup {}
+    record Found(ResourceSnapshot snapshot) implements Lookup {}
 
     record Absent() implements Lookup {}
 
@@ -28,47 +33,48 @@ final class Lineage {
   }
 
   private interface Link {
-    Answer from(ResourceSnapshot fact) throws Refused;
+    IdentityResult from(ResourceSnapshot snapshot) throws Refused;
   }
 
   static final Denied STALE =
       new Denied("The proxy has been out of touch with Kubernetes too long to know its callers.");
 
-  private final Function<Query, Lookup> cluster;
+  private final Function<ResourceQuery, Lookup> cluster;
   private final DefaultPolicies defaults;
 
-  Lineage(Function<Query, Lookup> cluster, DefaultPolicies defaults) {
+  PodResolver(Function<ResourceQuery, Lookup> cluster, DefaultPolicies defaults) {
     this.cluster = cluster;
     this.defaults = defaults;
   }
 
   /** {@code address} is only passed on to the client. */
-  Answer of(ResourceSnapshot.Pod pod, InetAddress address) {
+  IdentityResult of(ResourceSnapshot.Pod pod, InetAddress address) {
     if (pod.hostNetwork()) {
       return new Denied("A caller on the node's own network cannot be identified.");
     }
     return follow(
-        Query.ofNamespace(pod.namespace()),
-        fact ->
-            fact instanceof ResourceSnapshot.Namespace namespace && namespace.served()
+        ResourceQuery.named(Kind.NAMESPACE, "", pod.namespace()),
+        snapshot ->
+            snapshot instanceof ResourceSnapshot.Namespace namespace && namespace.served()
                 ? inServedNamespace(pod, address)
                 : new Denied("This Pod's namespace is not labelled postern/inject=enabled."));
   }
 
-  private Answer inServedNamespace(ResourceSnapshot.Pod pod, InetAddress address) throws Refused {
+  private IdentityResult inServedNamespace(ResourceSnapshot.Pod pod, InetAddress address)
+      throws Refused {
     Ownership.Owner owner = pod.ownership().sandbox();
     if (owner == null) {
       return withTemplate(pod, address, null, null);
     }
     return follow(
-        new Query(Query.Kind.SANDBOX, pod.namespace(), owner.name()),
-        fact -> {
-          Ownership.Sandbox sandbox = ((ResourceSnapshot.Sandbox) fact).fields();
+        ResourceQuery.named(Kind.SANDBOX, pod.namespace(), owner.name()),
+        snapshot -> {
+          Ownership.Sandbox sandbox = ((ResourceSnapshot.Sandbox) snapshot).fields();
           return withTemplate(pod, address, sandbox.templateFor(owner), sandbox.claim());
         });
   }
 
-  private Answer withTemplate(
+  private IdentityResult withTemplate(
       ResourceSnapshot.Pod pod, InetAddress address, @Nullable String name, @Nullable String claim)
       throws Refused {
     pod.ownership().checkLabel(name);
@@ -76,26 +82,26 @@ final class Lineage {
       return known(pod, address, Binding.of(pod.namespace(), Map.of(), defaults), null, null);
     }
     return follow(
-        new Query(Query.Kind.TEMPLATE, pod.namespace(), name),
-        fact -> {
-          if (fact instanceof ResourceSnapshot.BadTemplate bad) {
+        ResourceQuery.named(Kind.TEMPLATE, pod.namespace(), name),
+        snapshot -> {
+          if (snapshot instanceof ResourceSnapshot.BadTemplate bad) {
             return new Denied("Template " + name + " cannot be used. " + bad.problem());
           }
-          Binding binding = ((ResourceSnapshot.Template) fact).binding();
+          Binding binding = ((ResourceSnapshot.Template) snapshot).binding();
           return binding.topology() == Topology.NODE
               ? known(pod, address, binding, name, claim)
               : new Denied("Template " + name + " is served by its sidecar, not by the node.");
         });
   }
 
-  private Answer follow(Query query, Link next) {
-    if (!Names.isName(query.name())) {
+  private IdentityResult follow(ResourceQuery query, Link next) {
+    if (!Names.isName(query.value())) {
       return new Denied("This Pod's Sandbox or template has an impossible name.");
     }
     Lookup lookup = cluster.apply(query);
     if (lookup instanceof Lookup.Found found) {
       try {
-        return next.from(found.fact());
+        return next.from(found.snapshot());
       } catch (Refused e) {
         return new Denied(e.detail());
       }
@@ -106,7 +112,7 @@ final class Lineage {
     return lookup instanceof Lookup.Stale ? STALE : new Denied("There is no " + query + ".");
   }
 
-  private static Answer known(
+  private static IdentityResult known(
       ResourceSnapshot.Pod pod,
       InetAddress address,
       Binding binding,
@@ -114,7 +120,7 @@ final class Lineage {
       @Nullable String claim)
       throws Refused {
     Ownership.Owner sandbox = pod.ownership().sandbox();
-    return new Answer.Known(
+    return new IdentityResult.Known(
         new Client(
             pod.uid(),
             pod.namespace() + "/" + pod.name(),

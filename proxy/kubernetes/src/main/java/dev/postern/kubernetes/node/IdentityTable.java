@@ -19,17 +19,17 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
 /** The answer for each address, and the requests that wait for one. It never asks the cluster. */
-final class Directory {
-  static final Answer UNKNOWN =
-      new Answer.Pending("No running Pod on this node has the caller's address.");
+final class IdentityTable {
+  static final IdentityResult UNKNOWN =
+      new IdentityResult.Pending("No running Pod on this node has the caller's address.");
   static final int MAX_WAITERS_PER_ADDRESS = 256;
   static final int MAX_WAITERS = 4096;
 
   /** Long enough for the TLS handshake between a CONNECT that has waited and its request. */
   private static final Duration AFTER_WAIT = Duration.ofSeconds(2);
 
-  private record Table(Map<InetAddress, Answer> answers, Answer otherwise) {
-    Answer of(InetAddress address) {
+  private record Table(Map<InetAddress, IdentityResult> answers, IdentityResult otherwise) {
+    IdentityResult of(InetAddress address) {
       return answers.getOrDefault(address, otherwise);
     }
   }
@@ -41,23 +41,23 @@ final class Directory {
   private int waiting;
   private volatile Table table = new Table(Map.of(), UNKNOWN);
 
-  Directory(ScheduledExecutorService timer, Duration patience) {
+  IdentityTable(ScheduledExecutorService timer, Duration patience) {
     this.timer = timer;
     this.patience = patience;
   }
 
   CompletableFuture<Client> authenticate(InetAddress source) {
-    return table.of(source) instanceof Answer.Known known
+    return table.of(source) instanceof IdentityResult.Known known
         ? completedFuture(known.client())
         : refuseOrWait(source);
   }
 
-  Map<InetAddress, Answer> answers() {
+  Map<InetAddress, IdentityResult> answers() {
     return table.answers();
   }
 
   /** Returns whether anything changed. */
-  boolean publish(Map<InetAddress, Answer> answers, Answer otherwise) {
+  boolean publish(Map<InetAddress, IdentityResult> answers, IdentityResult otherwise) {
     Table next = new Table(new HashMap<>(answers), otherwise);
     if (next.equals(table)) {
       return false;
@@ -67,8 +67,8 @@ final class Directory {
       table = next;
       waiters.forEach(
           (address, futures) -> {
-            Answer answer = next.of(address);
-            if (!(answer instanceof Answer.Pending)) {
+            IdentityResult answer = next.of(address);
+            if (!(answer instanceof IdentityResult.Pending)) {
               futures.forEach(future -> replies.add(() -> reply(future, answer)));
             }
           });
@@ -79,8 +79,8 @@ final class Directory {
 
   private synchronized CompletableFuture<Client> refuseOrWait(InetAddress source) {
     var future = new CompletableFuture<Client>();
-    Answer answer = table.of(source);
-    if (!(answer instanceof Answer.Pending) || justWaited.contains(source)) {
+    IdentityResult answer = table.of(source);
+    if (!(answer instanceof IdentityResult.Pending) || justWaited.contains(source)) {
       reply(future, answer);
       return future;
     }
@@ -124,15 +124,15 @@ final class Directory {
         source, (same, futures) -> futures.remove(future) && futures.isEmpty() ? null : futures);
   }
 
-  private static void reply(CompletableFuture<Client> future, Answer answer) {
-    if (answer instanceof Answer.Known known) {
+  private static void reply(CompletableFuture<Client> future, IdentityResult answer) {
+    if (answer instanceof IdentityResult.Known known) {
       future.complete(known.client());
       return;
     }
     String detail =
-        answer instanceof Answer.Denied denied
+        answer instanceof IdentityResult.Denied denied
             ? denied.detail()
-            : ((Answer.Pending) answer).detail();
+            : ((IdentityResult.Pending) answer).detail();
     future.completeExceptionally(new Refused(Reason.UNKNOWN_CLIENT, detail));
   }
 }

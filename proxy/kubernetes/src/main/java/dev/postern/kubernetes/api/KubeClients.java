@@ -1,4 +1,4 @@
-package dev.postern.kubernetes.node;
+package dev.postern.kubernetes.api;
 
 import dev.postern.core.refusal.Misconfigured;
 import io.fabric8.kubernetes.client.Config;

@@ -1,4 +1,4 @@
-package dev.postern.kubernetes.node;
+package dev.postern.kubernetes.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.core.refusal.Misconfigured;
@@ -8,12 +8,12 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
-/** Gives each call a connection to the API server that has room, and has not been given up. */
-final class ApiConnections implements ResourceWatcher.Source, AutoCloseable {
+/** Gives each call an open connection to the API server that has a free stream. */
+public final class ApiConnections implements ResourceWatcher.Source, AutoCloseable {
   private final List<ApiConnection> connections = new ArrayList<>();
   private boolean closed;
 
-  ApiConnections() throws Misconfigured {
+  public ApiConnections() throws Misconfigured {
     connections.add(ApiConnection.open());
   }
 

@@ -2,11 +2,10 @@ package dev.postern.kubernetes.sidecar;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.kubernetes.api.KubeJson;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -15,7 +14,7 @@ import java.util.Objects;
 import java.util.Set;
 
 /** The containers and volumes that a Pod gains. Nothing in them comes from the Pod. */
-final class SidecarParts {
+final class SidecarSpec {
   static final long UID = 7471;
   static final int ADMIN_PORT = 7471;
   static final String FIREWALL = "postern-firewall";
@@ -30,7 +29,6 @@ final class SidecarParts {
       Set.of("postern-config", "postern-ca", "postern-state", "postern-tmp", "postern-token");
 
   private static final String CONFIG_FOLDER = "/etc/postern/sidecar";
-  private static final ObjectMapper JSON = new ObjectMapper();
 
   private static final String FIREWALL_CONTAINER =
       """
@@ -74,27 +72,28 @@ final class SidecarParts {
    */
   private static final String POD_VOLUMES =
       """
-      [{"name": "postern-config", "configMap": {"name": "postern-sidecar"}},
+      {"volumes": [
+       {"name": "postern-config", "configMap": {"name": "postern-sidecar"}},
        {"name": "postern-ca", "secret": {"secretName": "%s"}},
        {"name": "postern-token", "projected": {"sources": [{"serviceAccountToken":
          {"audience": "%s", "expirationSeconds": 3600, "path": "token"}}]}},
        {"name": "postern-state", "emptyDir": {"medium": "Memory", "sizeLimit": "8Mi"}},
-       {"name": "postern-tmp", "emptyDir": {"sizeLimit": "64Mi"}}]
+       {"name": "postern-tmp", "emptyDir": {"sizeLimit": "64Mi"}}]}
       """
           .formatted(CA_SECRET, TOKEN_AUDIENCE);
 
-  private SidecarParts() {}
+  private SidecarSpec() {}
 
   /** In the order in which they must start: nothing runs before the firewall is up. */
   static List<ObjectNode> containers(String sandbox, String template, SidecarSettings settings) {
-    ObjectNode proxy = (ObjectNode) parse(PROXY_CONTAINER);
+    ObjectNode proxy = KubeJson.parse(PROXY_CONTAINER);
     ArrayNode env = proxy.withArrayProperty("env");
     env.addObject().put("name", "POSTERN_JAVA_OPTS").put("value", javaOptions());
     env.addObject().put("name", "POSTERN_SANDBOX").put("value", sandbox);
     env.addObject().put("name", "POSTERN_TEMPLATE").put("value", template);
     String config = settings.transparent() ? TransparentSidecar.CONFIG_FILE : CONFIG_FILE;
     proxy.withArrayProperty("command").add(CONFIG_FOLDER + "/" + config);
-    ObjectNode firewall = (ObjectNode) parse(FIREWALL_CONTAINER);
+    ObjectNode firewall = KubeJson.parse(FIREWALL_CONTAINER);
     if (settings.transparent()) {
       firewall.withArrayProperty("command").add(TransparentSidecar.FIREWALL_FLAG);
     }
@@ -108,28 +107,20 @@ final class SidecarParts {
     return both;
   }
 
-  static ArrayNode volumes() {
-    return (ArrayNode) parse(POD_VOLUMES);
+  static JsonNode volumes() {
+    return KubeJson.parse(POD_VOLUMES).path("volumes");
   }
 
   /** In a file of their own, so that the benchmark measures these very options. */
   private static String javaOptions() {
     try (InputStream in =
-        Objects.requireNonNull(SidecarParts.class.getResourceAsStream("jvm.options"))) {
+        Objects.requireNonNull(SidecarSpec.class.getResourceAsStream("jvm.options"))) {
       return new String(in.readAllBytes(), UTF_8)
           .replaceAll("#.*", "")
           .strip()
           .replaceAll("\\s+", " ");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
-    }
-  }
-
-  private static JsonNode parse(String json) {
-    try {
-      return JSON.readTree(json);
-    } catch (JsonProcessingException e) {
-      throw new IllegalStateException("a constant is not JSON", e);
     }
   }
 }

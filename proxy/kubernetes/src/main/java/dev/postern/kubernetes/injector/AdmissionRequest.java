@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param old null on CREATE
  * @param warnings what kubectl will show
  */
-record Review(
+record AdmissionRequest(
     String namespace,
     ObjectNode object,
     @Nullable ObjectNode old,

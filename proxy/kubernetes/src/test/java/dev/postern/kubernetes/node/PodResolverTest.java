@@ -4,10 +4,10 @@ import static dev.postern.kubernetes.node.FakeApi.json;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.postern.core.identity.Client;
+import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.binding.DefaultPolicies;
 import dev.postern.kubernetes.binding.Names;
-import dev.postern.kubernetes.node.Lineage.Lookup;
-import dev.postern.kubernetes.node.Query.Kind;
+import dev.postern.kubernetes.node.PodResolver.Lookup;
 import java.net.InetAddress;
 import java.util.EnumMap;
 import java.util.List;
@@ -15,7 +15,7 @@ import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class LineageTest {
+class PodResolverTest {
   static final InetAddress ADDRESS = InetAddress.getLoopbackAddress();
   static final String OWNER =
       "{'apiVersion': 'agents.x-k8s.io/v1beta1', 'kind': 'Sandbox', 'name': 'sb', 'uid': 's1'}";
@@ -40,7 +40,7 @@ class LineageTest {
   void templateChoosesAndThePodsOwnAnnotationsDoNot() {
     assertThat(answer(OWNER, HASH))
         .isEqualTo(
-            new Answer.Known(
+            new IdentityResult.Known(
                 new Client(
                     "p1",
                     "ns/pod",
@@ -55,14 +55,14 @@ class LineageTest {
 
   @Test
   void podWithNoTemplateGetsTheDefaultIfThereIsOne() {
-    Answer fallback =
-        new Answer.Known(new Client("p1", "ns/pod", ADDRESS, "fallback", "ns", null, null));
+    IdentityResult fallback =
+        new IdentityResult.Known(new Client("p1", "ns/pod", ADDRESS, "fallback", "ns", null, null));
     has(Kind.SANDBOX, "'uid': 's1'");
 
     assertThat(answer("", null)).isEqualTo(fallback);
     assertThat(answer(OWNER, null))
         .isEqualTo(
-            new Answer.Known(
+            new IdentityResult.Known(
                 new Client(
                     "p1", "ns/pod", ADDRESS, "fallback", "ns", "sb", null, null, List.of())));
     defaults = new DefaultPolicies(Map.of("other", "fallback"));
@@ -96,7 +96,7 @@ class LineageTest {
     cluster.put(Kind.TEMPLATE, new Lookup.Stale());
     assertDenied(answer(OWNER, HASH), "out of touch");
     cluster.put(Kind.TEMPLATE, new Lookup.Unanswered());
-    assertThat(answer(OWNER, HASH)).isInstanceOf(Answer.Pending.class);
+    assertThat(answer(OWNER, HASH)).isInstanceOf(IdentityResult.Pending.class);
     has(Kind.SANDBOX, "'uid': 's1', " + CLAIMED);
     assertDenied(answer(OWNER, null), "names no template");
   }
@@ -119,10 +119,10 @@ class LineageTest {
     return "'uid': 's1', 'annotations': {'%s': '%s'}".formatted(Names.TEMPLATE_REF, template);
   }
 
-  static void assertDenied(Answer answer, String why) {
+  static void assertDenied(IdentityResult answer, String why) {
     assertThat(answer)
         .isInstanceOfSatisfying(
-            Answer.Denied.class, denied -> assertThat(denied.detail()).contains(why));
+            IdentityResult.Denied.class, denied -> assertThat(denied.detail()).contains(why));
   }
 
   void has(Kind kind, String metadata) {
@@ -132,7 +132,7 @@ class LineageTest {
             ResourceSnapshot.read(kind, json("{'metadata': {" + metadata + "}}"), defaults)));
   }
 
-  Answer answer(String owners, String hash) {
+  IdentityResult answer(String owners, String hash) {
     String label = hash == null ? "" : "'" + Names.TEMPLATE_HASH + "': '" + hash + "'";
     return answerTo(
         """
@@ -142,8 +142,8 @@ class LineageTest {
             .formatted(owners, label));
   }
 
-  Answer answerTo(String pod) {
-    return new Lineage(query -> cluster.get(query.kind()), defaults)
-        .of((ResourceSnapshot.Pod) ResourceSnapshot.read(Kind.PODS, json(pod), defaults), ADDRESS);
+  IdentityResult answerTo(String pod) {
+    return new PodResolver(query -> cluster.get(query.kind()), defaults)
+        .of((ResourceSnapshot.Pod) ResourceSnapshot.read(Kind.POD, json(pod), defaults), ADDRESS);
   }
 }

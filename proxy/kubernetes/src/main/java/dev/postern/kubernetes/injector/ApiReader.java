@@ -2,13 +2,14 @@ package dev.postern.kubernetes.injector;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.kubernetes.api.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a decision may ask the API server. A call blocks, and throws unchecked if it gets no answer.
  */
-interface Lookups {
+interface ApiReader {
   /** Null also where the kind's CRD is not installed. */
   @Nullable ObjectNode get(Kind kind, String namespace, String name);
 

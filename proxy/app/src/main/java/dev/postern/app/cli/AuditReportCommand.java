@@ -52,7 +52,7 @@ final class AuditReportCommand implements Callable<Integer> {
     return 0;
   }
 
-  /** Whoever is sent the page did not see the command, and would take a part for the whole. */
+  /** Lists the filters on the page, so that a reader does not mistake it for the whole log. */
   private List<String> notes() {
     String filters =
         spec.options().stream()

@@ -41,7 +41,7 @@ record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
           "postern_kubernetes_stale_seconds",
           "How long a watch of the API server has been broken",
           node::secondsOutOfTouch);
-      node.start(new Effects(server, secrets));
+      node.start(new PodEventHandler(server, secrets));
     }
   }
 
@@ -49,7 +49,7 @@ record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
     return authenticator instanceof NodeIdentity node ? node.whyNotReady() : Optional.empty();
   }
 
-  private record Effects(ProxyServer server, Secrets secrets) implements PodEvents {
+  private record PodEventHandler(ProxyServer server, Secrets secrets) implements PodEvents {
     @Override
     public void disconnect(InetAddress address, Duration minimumAge) {
       server.disconnect(address, minimumAge);

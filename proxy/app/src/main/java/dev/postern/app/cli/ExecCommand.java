@@ -13,9 +13,9 @@ import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.tls.TrustFiles;
 import dev.postern.engine.toolenv.ToolEnvironment;
-import dev.postern.tools.exec.Account;
 import dev.postern.tools.exec.Bubblewrap;
-import dev.postern.tools.exec.Guarded;
+import dev.postern.tools.exec.ProtectedResources;
+import dev.postern.tools.exec.RunSummary;
 import dev.postern.tools.exec.Sandbox;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -63,7 +63,7 @@ final class ExecCommand implements Callable<Integer> {
     }
     ExecLog.recoverKilled(config);
     ExecLog audit = ExecLog.open(config);
-    Account account = new Account();
+    RunSummary account = new RunSummary();
     audit.log().onRequest(account);
     int status;
     try (Sandbox sandbox = new Sandbox()) {
@@ -74,7 +74,7 @@ final class ExecCommand implements Callable<Integer> {
               : new ExecSession(
                   sandbox.socket(), new ConfiguredClients(config.clients()), policies, audit.log());
       try (Proxy proxy = Proxy.start(config, use)) {
-        Guarded guarded = ExecGuards.of(config, options.file(), policies);
+        ProtectedResources guarded = ExecGuards.of(config, options.file(), policies);
         int port = proxy.address().getPort();
         if (unconfined) {
           String address = "exec:" + password + "@127.0.0.1:" + port;

@@ -9,7 +9,7 @@ import dev.postern.engine.secret.VaultSettings;
 import dev.postern.engine.tls.TrustFiles;
 import dev.postern.engine.toolenv.JavaTrustStore;
 import dev.postern.engine.upstream.UpstreamProxySettings;
-import dev.postern.tools.exec.Guarded;
+import dev.postern.tools.exec.ProtectedResources;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,7 +32,7 @@ final class ExecGuards {
 
   private ExecGuards() {}
 
-  static Guarded of(Config config, @Nullable Path configFile, PolicySet policies)
+  static ProtectedResources of(Config config, @Nullable Path configFile, PolicySet policies)
       throws IOException {
     ExecGuards guards = new ExecGuards();
     policies.all().stream()
@@ -48,7 +48,7 @@ final class ExecGuards {
             trust.bundle(),
             trust.wgetrc(),
             config.stateDir().resolve(JavaTrustStore.FILE_NAME));
-    return new Guarded(guards.variables, guards.secrets, guards.fixed, published);
+    return new ProtectedResources(guards.variables, guards.secrets, guards.fixed, published);
   }
 
   private void keys(Config config) {

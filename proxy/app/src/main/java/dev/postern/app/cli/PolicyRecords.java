@@ -8,7 +8,7 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The requests that {@code --for} chooses. A name that chooses none is a slip, not an all-clear.
+ * Selects the requests for {@code --for}. A name that matches none is probably a typo, so fails.
  */
 final class PolicyRecords {
   private PolicyRecords() {}

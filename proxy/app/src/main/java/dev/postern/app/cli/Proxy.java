@@ -144,7 +144,7 @@ final class Proxy implements AutoCloseable {
         AdminServer.listen(
             loops,
             config.admin(),
-            metrics,
+            metrics::scrape,
             () -> whyNotReady(server, audit, ca).or(callers::whyNotReady));
     own.addPort(adminAddress.getPort());
     LOG.debug("Running on {} and {}", Transport.name(), TlsProvider.name());

@@ -1,6 +1,4 @@
 package dev.postern.kubernetes.injector;
-import dev.postern.kubernetes.api.KubeJson;
-import dev.postern.kubernetes.api.Kind;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -13,6 +11,8 @@ import dev.postern.core.policy.PolicyLoader;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.toolenv.ToolEnvironment;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.nio.file.Files;

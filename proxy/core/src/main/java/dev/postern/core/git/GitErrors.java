@@ -1,8 +1,7 @@
 package dev.postern.core.git;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-
-import java.util.Arrays;
 
 /**
  * Errors in git's own protocol. Git prints the text of a refused {@code info/refs}, but of a
@@ -11,7 +10,7 @@ import java.util.Arrays;
 public final class GitErrors {
   private static final String PUSH = "application/x-git-receive-pack-request";
   private static final String FETCH = "application/x-git-upload-pack-request";
-  private static final int LENGTH_DIGITS = 4;
+
   private static final int MAX_PAYLOAD = 65_000;
 
   private GitErrors() {}
@@ -27,9 +26,7 @@ public final class GitErrors {
   /** A push is answered on side-band 3, which is for fatal errors; a fetch with {@code ERR}. */
   public static byte[] fatal(String requestType, String text) {
     byte[] payload = ((requestType.equals(PUSH) ? "\3" : "ERR ") + text).getBytes(UTF_8);
-    int size = LENGTH_DIGITS + Math.min(payload.length, MAX_PAYLOAD);
-    byte[] line = Arrays.copyOf("%04x".formatted(size).getBytes(UTF_8), size);
-    System.arraycopy(payload, 0, line, LENGTH_DIGITS, size - LENGTH_DIGITS);
-    return line;
+    int length = Math.min(payload.length, MAX_PAYLOAD);
+    return PushReport.line(new String(payload, 0, length, ISO_8859_1)).getBytes(ISO_8859_1);
   }
 }

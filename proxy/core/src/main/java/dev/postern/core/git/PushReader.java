@@ -15,14 +15,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads the commands at the head of a push (gitprotocol-pack). What it does not know, it refuses.
- */
+/** Reads the commands at the head of a push (gitprotocol-pack), and refuses unknown syntax. */
 public final class PushReader {
   /** About 2,000 refs. */
   public static final int MAX_BYTES = 256 * 1024;
 
-  /** Of refs that must be escaped to be judged, which costs some twenty times as much. */
+  /** Bounds refs that need escaping, which cost about twenty times as much to match. */
   private static final int MAX_ESCAPED_BYTES = 32 * 1024;
 
   private static final int LENGTH_DIGITS = 4;
@@ -38,7 +36,7 @@ public final class PushReader {
   private int offset;
   private int escapedBytes;
 
-  /** Given all of the body so far, from its start. Null until the commands are whole. */
+  /** Takes the whole body so far. Returns null until all the commands have arrived. */
   public @Nullable Push read(ByteBuffer body) throws Refused {
     while (body.remaining() >= offset + LENGTH_DIGITS) {
       String digits = text(body, offset, LENGTH_DIGITS);

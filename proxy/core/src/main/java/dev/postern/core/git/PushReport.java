@@ -43,7 +43,8 @@ public final class PushReport {
     return lines.toString();
   }
 
-  private static String line(String payload) {
+  /** One pkt-line. The payload holds a byte in each char. */
+  static String line(String payload) {
     return "%04x%s".formatted(payload.length() + FLUSH.length(), payload);
   }
 }

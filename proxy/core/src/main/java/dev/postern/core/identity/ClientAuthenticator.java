@@ -4,7 +4,7 @@ import java.net.InetAddress;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Says who is calling. Asked for every request, so a known caller's answer is already complete. */
+/** Identifies the caller of each request. For a known caller the future is already complete. */
 public interface ClientAuthenticator {
   /** Fails with {@code unknown_client}: status 407 where a password would help, else 403. */
   CompletableFuture<Client> authenticate(InetAddress source, @Nullable String proxyPassword);

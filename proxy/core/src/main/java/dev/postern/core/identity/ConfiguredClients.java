@@ -1,6 +1,9 @@
 package dev.postern.core.identity;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.postern.core.net.Cidr;
+import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.net.InetAddress;
@@ -8,25 +11,28 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Identifies callers from the operator's list. One that sends a password is judged by it alone; one
- * that sends none is the entry with the narrowest range around it that asks for none.
+ * Identifies callers from the operator's list. A caller that sends a password is matched by that
+ * password. Any other gets the narrowest CIDR entry that covers its address and needs no password.
  */
 public final class ConfiguredClients implements ClientAuthenticator {
   private record Range(Cidr cidr, ClientEntry entry) {}
 
-  private final Map<PasswordHash, ClientEntry> byPassword = new HashMap<>();
+  /** Keyed by hash, so the timing of a look-up tells a guesser nothing about the password. */
+  private final Map<String, ClientEntry> byPassword = new HashMap<>();
+
   private final List<Range> narrowestFirst = new ArrayList<>();
 
   /** With no entries, every caller is the client {@code default}. */
   public ConfiguredClients(List<ClientEntry> entries) {
     for (ClientEntry entry : entries) {
       if (entry.tokenSha256() != null) {
-        byPassword.putIfAbsent(PasswordHash.fromHex(entry.tokenSha256()), entry);
+        byPassword.putIfAbsent(entry.tokenSha256().toLowerCase(Locale.ROOT), entry);
       } else if (entry.cidr() != null) {
         narrowestFirst.add(new Range(entry.cidr(), entry));
       }
@@ -50,7 +56,7 @@ public final class ConfiguredClients implements ClientAuthenticator {
   }
 
   private @Nullable ClientEntry withPassword(String password, InetAddress source) {
-    ClientEntry entry = byPassword.get(PasswordHash.of(password));
+    ClientEntry entry = byPassword.get(Sha256.hex(password.getBytes(UTF_8)));
     return entry != null && admits(entry, source) ? entry : null;
   }
 
@@ -67,7 +73,7 @@ public final class ConfiguredClients implements ClientAuthenticator {
     return entry.cidr() == null || entry.cidr().contains(source);
   }
 
-  /** A right password from the wrong address reads as a wrong one, so it confirms no guess. */
+  /** A correct password from the wrong address is reported as wrong, to confirm no guess. */
   private Refused refusal(InetAddress source, boolean sentPassword) {
     String detail =
         sentPassword

@@ -10,9 +10,10 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How long a file that is written in place must hold still. The first half of a policy can be valid
- * and lack its deny rules, or the keys that limit its last rule, and nothing marks a file's end. So
- * the more an edit looks like that, the longer it waits. What cannot be shown to narrow, widens.
+ * How long a file that is written in place must stay unchanged before it is applied. The first half
+ * of a policy can be valid yet lack its deny rules, or the keys that limit its last rule, and
+ * nothing marks a file's end. So the more an edit resembles a partial write, the longer the wait.
+ * An edit that cannot be shown to narrow access is assumed to widen it.
  */
 final class InPlaceEdit {
   private static final Duration SHORT = Duration.ofSeconds(2);
@@ -50,7 +51,7 @@ final class InPlaceEdit {
         || (was.endsWith("\n") && !is.endsWith("\n"));
   }
 
-  /** A deny rule may give way to one that lists more methods or paths, or none. */
+  /** A deny rule is not dropped if a broader one for the same host replaces it. */
   private boolean dropsADenyRule() {
     Set<Selection> kept = new HashSet<>();
     after.denyRules().forEach(rule -> kept.add(Selection.of(rule.selector())));
@@ -59,7 +60,7 @@ final class InPlaceEdit {
         .anyMatch(old -> !kept.contains(old) && kept.stream().noneMatch(old::isWithin));
   }
 
-  /** Each allow rule is an old one or less, in the old order, and nothing falls through to more. */
+  /** Whether each allow rule is an old rule or narrower, in order, with no wider fallthrough. */
   private boolean onlyNarrows() {
     if (!after.name().equals(before.name())
         || !after.delegation().equals(before.delegation())
@@ -84,7 +85,7 @@ final class InPlaceEdit {
     return next == rules.size();
   }
 
-  /** What a rule stops matching goes to a later rule, to audit mode, or to a template's hosts. */
+  /** Requests that a rule stops matching go to later rules, audit mode or a template's hosts. */
   private boolean mayFallThroughToMore(Rule old, List<Rule> later) {
     HostPattern host = old.selector().host();
     boolean restricts = !old.bounds().equals(Bounds.NONE) || old.credential() != null;

@@ -16,11 +16,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Which policy files were written under their present names. Git and many editors make a new file
- * and then fill it, and only the folder's events tell that from a rename of a finished one.
+ * Tracks which policy files were written in place. Git and many editors create a file and then fill
+ * it, and only the folder's events distinguish that from the rename of a finished file.
  *
- * <p>A lone policy may lie beside the audit log, each write to which would wake the watch. So there
- * it hears no writes, and takes a file that was deleted and made again for one written in place.
+ * <p>A single policy file may share a folder with the audit log, whose writes would flood the
+ * watch. So there only creations and deletions are watched, and a file that was deleted and created
+ * again counts as written in place.
  */
 final class InPlaceWrites implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(InPlaceWrites.class);
@@ -65,12 +66,12 @@ final class InPlaceWrites implements AutoCloseable {
     }
   }
 
-  /** When in doubt, yes. */
+  /** Whether the file was written in place. True if events were missed. */
   boolean includes(Path file) {
     return missedEvents || written.contains(file.getFileName());
   }
 
-  /** Every file is at rest, so no missed event matters any more. */
+  /** Called when no file has a pending edit, after which missed events cannot matter. */
   void allSettled() {
     missedEvents = key == null || !key.isValid();
   }

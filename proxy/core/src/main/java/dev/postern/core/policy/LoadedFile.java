@@ -13,6 +13,6 @@ import org.jspecify.annotations.Nullable;
 public record LoadedFile(Path path, String text, @Nullable Policy policy, List<String> problems) {
   /** The file, or each of the folder's policy files. */
   public static List<LoadedFile> allIn(Path fileOrFolder) {
-    return new PolicyFiles(fileOrFolder).loadEach(fileOrFolder);
+    return PolicyFiles.loadEach(fileOrFolder);
   }
 }

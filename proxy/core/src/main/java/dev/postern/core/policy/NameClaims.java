@@ -8,16 +8,16 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Settles which file gives each name. A name stays with the file that has it in force. If several
- * want a name that none has, none gets it: a client must not be given a policy by chance.
+ * Resolves conflicts between files that give their policies the same name. The file that has the
+ * name in force keeps it. If none has, none gets it: a client must not get a policy by chance.
  */
 final class NameClaims {
   private NameClaims() {}
 
-  /** The files whose latest revision must give way, each with a file that claims its name too. */
+  /** The files whose latest revision is rejected, each mapped to a file with the same name. */
   static Map<WatchedFile, Path> losers(Collection<WatchedFile> files) {
     Map<WatchedFile, Path> losers = new HashMap<>();
-    // A loser goes back to the name that it has in force, which another file may have wanted.
+    // A rejected file reverts to the name it has in force, which may cause another conflict.
     for (int known = -1; known < losers.size(); ) {
       known = losers.size();
       claims(files, losers).forEach((name, rivals) -> settle(name, rivals, losers));
@@ -49,7 +49,7 @@ final class NameClaims {
     }
   }
 
-  /** A good file that is called after the policy does not give way to drafts that never loaded. */
+  /** A valid file named after its policy wins over files that have never loaded. */
   private static boolean ownsName(WatchedFile file, String name, List<WatchedFile> rivals) {
     return PolicyReader.stem(file.path()).equals(name)
         && rivals.stream()

@@ -10,74 +10,54 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** What a policy file or folder held at one moment. */
+/** Lists and loads the files of a policy folder. */
 final class PolicyFiles {
-  private final Map<Path, byte[]> contents = new LinkedHashMap<>();
-  private final List<String> unreadable = new ArrayList<>();
+  private PolicyFiles() {}
 
-  PolicyFiles(Path fileOrFolder) {
-    List<Path> files = List.of();
+  /** Loads each file independently. Read errors come first, under the path that was given. */
+  static List<LoadedFile> loadEach(Path fileOrFolder) {
+    List<Path> paths;
     try {
-      files = Files.isDirectory(fileOrFolder) ? list(fileOrFolder) : List.of(fileOrFolder);
-      if (files.isEmpty()) {
-        unreadable.add(holdsNoPolicy(fileOrFolder));
-      }
+      paths = Files.isDirectory(fileOrFolder) ? list(fileOrFolder) : List.of(fileOrFolder);
     } catch (Misconfigured e) {
-      unreadable.add(String.valueOf(e.getMessage()));
+      return List.of(unreadable(fileOrFolder, List.of(String.valueOf(e.getMessage()))));
     }
-    for (Path file : files) {
-      try {
-        contents.put(file, YamlFile.content(file));
-      } catch (Misconfigured e) {
-        unreadable.add(String.valueOf(e.getMessage()));
-      }
+    List<String> errors = new ArrayList<>();
+    if (paths.isEmpty()) {
+      errors.add(holdsNoPolicy(fileOrFolder));
     }
-  }
-
-  /** All the policies, or the problems of all the files. */
-  PolicySet load() throws Misconfigured {
-    List<String> problems = new ArrayList<>(unreadable);
-    List<Policy> policies = new ArrayList<>();
-    Map<String, Path> names = new HashMap<>();
-    for (Map.Entry<Path, byte[]> file : contents.entrySet()) {
-      try {
-        policies.add(PolicyReader.read(file.getKey(), file.getValue(), names));
-      } catch (Misconfigured e) {
-        problems.add(String.valueOf(e.getMessage()));
-      }
-    }
-    if (!problems.isEmpty()) {
-      throw new Misconfigured(String.join("\n", problems));
-    }
-    return PolicySet.of(policies);
-  }
-
-  /** As {@link #load}, but one bad file does not hide the good ones. */
-  List<LoadedFile> loadEach(Path given) {
     List<LoadedFile> files = new ArrayList<>();
-    if (!unreadable.isEmpty()) {
-      files.add(new LoadedFile(given, "", null, List.copyOf(unreadable)));
-    }
     Map<String, Path> names = new HashMap<>();
-    contents.forEach(
-        (path, content) -> {
-          // Without its NULs, ASCII reads the same in every encoding that an editor writes.
-          String text = new String(content, ISO_8859_1).replace("\0", "");
-          try {
-            files.add(
-                new LoadedFile(path, text, PolicyReader.read(path, content, names), List.of()));
-          } catch (Misconfigured e) {
-            files.add(
-                new LoadedFile(path, text, null, String.valueOf(e.getMessage()).lines().toList()));
-          }
-        });
+    for (Path path : paths) {
+      try {
+        files.add(parse(path, YamlFile.content(path), names));
+      } catch (Misconfigured e) {
+        errors.add(String.valueOf(e.getMessage()));
+      }
+    }
+    if (!errors.isEmpty()) {
+      files.add(0, unreadable(fileOrFolder, errors));
+    }
     return files;
+  }
+
+  private static LoadedFile unreadable(Path path, List<String> errors) {
+    return new LoadedFile(path, "", null, errors);
+  }
+
+  private static LoadedFile parse(Path path, byte[] content, Map<String, Path> names) {
+    // Without its NULs, ASCII reads the same in every encoding that an editor writes.
+    String text = new String(content, ISO_8859_1).replace("\0", "");
+    try {
+      return new LoadedFile(path, text, PolicyReader.read(path, content, names), List.of());
+    } catch (Misconfigured e) {
+      return new LoadedFile(path, text, null, String.valueOf(e.getMessage()).lines().toList());
+    }
   }
 
   /** In the order of their names. */

@@ -16,7 +16,12 @@ public final class PolicyLoader {
 
   /** A file, or each {@code .yaml} and {@code .yml} file directly in a folder: all or none. */
   public static PolicySet load(Path fileOrFolder) throws Misconfigured {
-    return new PolicyFiles(fileOrFolder).load();
+    List<LoadedFile> files = PolicyFiles.loadEach(fileOrFolder);
+    List<String> problems = files.stream().flatMap(file -> file.problems().stream()).toList();
+    if (!problems.isEmpty()) {
+      throw new Misconfigured(String.join("\n", problems));
+    }
+    return PolicySet.of(files.stream().map(file -> Objects.requireNonNull(file.policy())).toList());
   }
 
   /** What a proxy would start with: the good files, of which there must be one. Logs the others. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.postern.core.net.PathIndex;
 import dev.postern.core.net.PathPattern;
+import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.MemoryBudget;
@@ -11,10 +12,7 @@ import dev.postern.core.yaml.YamlFile;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
 import java.nio.file.Path;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads one policy file. */
 final class PolicyReader {
-  /** For all policies together. A reload needs as much again, and room to parse one file. */
+  /** The heap budget of all policies. A reload needs as much again, plus one file's parse. */
   static final long MAX_HEAP_BYTES = MemoryBudget.HEAP / 10 * 3;
 
   private static final List<String> KEYS =
@@ -115,7 +113,8 @@ final class PolicyReader {
     Tunnels.check(allow, deny, file);
     Delegation delegation = Delegation.read(top);
     file.check();
-    var source = new PolicySource(String.valueOf(path.getFileName()), file.text(), sha256(content));
+    var source =
+        new PolicySource(String.valueOf(path.getFileName()), file.text(), Sha256.hex(content));
     return new Policy(
         name,
         source,
@@ -162,13 +161,5 @@ final class PolicyReader {
 
   static String stem(Path path) {
     return String.valueOf(path.getFileName()).replaceFirst("\\.ya?ml$", "");
-  }
-
-  static String sha256(byte[] content) {
-    try {
-      return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(content));
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("every JDK has SHA-256", e);
-    }
   }
 }

@@ -23,15 +23,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps a policy file, or a folder of them, loaded. Each file stands or falls alone. It polls,
- * because a ConfigMap's symlink swap raises no event on the file.
+ * Keeps a policy file, or a folder of them, loaded. A bad file does not affect the others. Files
+ * are polled, because a ConfigMap's symlink swap raises no event on the file.
  */
 public final class PolicyWatcher implements AutoCloseable {
   static final Duration POLL = Duration.ofMillis(250);
 
   private static final Logger LOG = LoggerFactory.getLogger(PolicyWatcher.class);
 
-  /** How much any policy may grow when the others have taken all the room, and all together. */
+  /** Once the heap budget is spent, each policy may still grow this much, out of RESERVE. */
   private static final long SMALL_GROWTH = 64 * 1024;
 
   private static final long RESERVE = PolicyReader.MAX_HEAP_BYTES / 16;
@@ -87,10 +87,10 @@ public final class PolicyWatcher implements AutoCloseable {
     list();
     folderProblem = listingProblem;
     listed.forEach(file -> files.put(file, new WatchedFile(file)));
-    // If not all fit in the heap, it is the largest that does not.
+    // Smallest first, so that the largest is the one left out if the heap is short.
     files.values().stream()
         .sorted(Comparator.comparingLong(file -> file.path().toFile().length()))
-        .forEachOrdered(file -> file.readNow(roomFor(file), !isFolder));
+        .forEachOrdered(file -> file.readNow(heapBudgetFor(file), !isFolder));
     writes.allSettled();
     PolicyChange first = publish(Set.of());
     if (first.policies().all().isEmpty()) {
@@ -108,7 +108,7 @@ public final class PolicyWatcher implements AutoCloseable {
       Set<Path> revised = new HashSet<>();
       for (Path file : listed) {
         WatchedFile watched = files.computeIfAbsent(file, WatchedFile::new);
-        if (watched.poll(writes, () -> roomFor(watched))) {
+        if (watched.poll(writes, () -> heapBudgetFor(watched))) {
           revised.add(file);
         }
       }
@@ -121,12 +121,12 @@ public final class PolicyWatcher implements AutoCloseable {
         log(change);
       }
     } catch (RuntimeException e) {
-      // Thrown on, it would silently end all later reloads.
+      // An exception that escaped would silently cancel all later polls.
       LOG.error("Reloading {} failed", path, e);
     }
   }
 
-  /** A file is gone once two listings lack it, which is also how long a renamed one takes. */
+  /** A file counts as deleted after two listings: the time that a renamed file takes to load. */
   private boolean followFolder() {
     Set<Path> recent = new HashSet<>(listed);
     String earlierProblem = listingProblem;
@@ -141,9 +141,7 @@ public final class PolicyWatcher implements AutoCloseable {
     return changed;
   }
 
-  /**
-   * A folder that cannot be listed says nothing of its files, so they are looked for one by one.
-   */
+  /** If the folder cannot be listed, the files of the previous listing are still polled. */
   private void list() {
     try {
       listed = isFolder ? PolicyFiles.list(path) : List.of(path);
@@ -153,16 +151,14 @@ public final class PolicyWatcher implements AutoCloseable {
     }
   }
 
-  private long roomFor(WatchedFile file) {
+  private long heapBudgetFor(WatchedFile file) {
     long others =
         files.values().stream().mapToLong(WatchedFile::footprint).sum() - file.footprint();
     long room = PolicyReader.MAX_HEAP_BYTES - others;
     return Math.max(room, Math.min(file.footprint() + SMALL_GROWTH, room + RESERVE));
   }
 
-  /**
-   * Puts each good revision in force. A {@code revised} file is news even if it fails as before.
-   */
+  /** Applies each valid revision. A {@code revised} file is reported even if it fails as before. */
   private PolicyChange publish(Set<Path> revised) {
     Map<WatchedFile, Path> losers = NameClaims.losers(files.values());
     List<PolicyStatus> statuses = new ArrayList<>();
@@ -182,10 +178,10 @@ public final class PolicyWatcher implements AutoCloseable {
     List<Policy> loaded = new ArrayList<>();
     List<String> failed = new ArrayList<>();
     for (PolicyStatus status : statuses) {
-      boolean news = revised.contains(status.path()) || !known.contains(status);
-      if (news && status.problems() != null) {
+      boolean changed = revised.contains(status.path()) || !known.contains(status);
+      if (changed && status.problems() != null) {
         failed.add(status.problems());
-      } else if (news && status.inForce() != null) {
+      } else if (changed && status.inForce() != null) {
         loaded.add(status.inForce());
       }
     }
@@ -214,8 +210,8 @@ public final class PolicyWatcher implements AutoCloseable {
   }
 
   /**
-   * Clients that name no policy get the folder's only file. A neighbour that does not load neither
-   * takes that file from them, nor makes another one theirs.
+   * The policy for clients that name none: that of the folder's only file. Adding a file that fails
+   * to load keeps this choice, but a file never becomes the choice because others are broken.
    */
   private @Nullable Policy onlyPolicy(List<PolicyStatus> statuses) {
     List<PolicyStatus> good = statuses.stream().filter(file -> file.inForce() != null).toList();

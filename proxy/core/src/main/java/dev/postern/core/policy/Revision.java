@@ -1,5 +1,6 @@
 package dev.postern.core.policy;
 
+import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.yaml.MemoryBudget;
 import dev.postern.core.yaml.YamlFile;
@@ -11,11 +12,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** What one reading of a policy file gave. */
+/** The result of reading a policy file once. */
 sealed interface Revision {
   Logger LOG = LoggerFactory.getLogger(Revision.class);
 
-  /** Of the file's bytes; empty if they could not be read. */
+  /** The SHA-256 of the file; empty if the file could not be read. */
   String hash();
 
   /** Null if the file could not be read far enough to tell. */
@@ -34,7 +35,7 @@ sealed interface Revision {
     }
   }
 
-  /** The same bytes may load once there is more room for them than {@code retryAbove}. */
+  /** The same bytes may load once the heap budget exceeds {@code retryAbove}. */
   record Bad(String hash, @Nullable String name, String problems, long retryAbove)
       implements Revision {
     Bad(String problems) {
@@ -48,7 +49,7 @@ sealed interface Revision {
     Map<String, Path> names = new HashMap<>();
     try {
       byte[] content = YamlFile.content(path);
-      hash = PolicyReader.sha256(content);
+      hash = Sha256.hex(content);
       for (Revision revision : known) {
         if (revision.hash().equals(hash)) {
           return revision;

@@ -50,7 +50,7 @@ final class RuleReader {
   private final Map<String, Credential> credentials;
   private final Map<String, Location> names = new HashMap<>();
 
-  /** A credential that is declared but bad was reported already, and is not "undefined" too. */
+  /** {@code declared} includes invalid credentials, so that they are not also called undefined. */
   RuleReader(Set<String> declared, Map<String, Credential> credentials) {
     this.declared = declared;
     this.credentials = credentials;
@@ -215,7 +215,7 @@ final class RuleReader {
     if (method.equals("CONNECT")) {
       throw malformed("Rules are about the requests inside a CONNECT; list their methods.");
     }
-    // Any method may be named, but a slip in a deny rule would leave the real one open.
+    // Any method may be named, but a typo in a deny rule would leave the real method allowed.
     String meant = USUAL_METHODS.contains(method) ? null : Spelling.closest(method, USUAL_METHODS);
     if (meant != null) {
       throw malformed("Did you mean " + meant + "?");

@@ -9,9 +9,9 @@ import java.util.List;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** One policy file over time: its last good revision, its latest, and an edit yet to settle. */
+/** Tracks one policy file: the revision in force, the latest read, and any pending edit. */
 final class WatchedFile {
-  /** How often a file that found no room is considered again. */
+  /** How many polls pass before a file that did not fit in the heap is tried again. */
   private static final int RETRY_POLLS = 20;
 
   private final Path path;
@@ -51,12 +51,12 @@ final class WatchedFile {
     return settled;
   }
 
-  /** That of its largest revision. */
+  /** The heap footprint of the file's largest revision. */
   long footprint() {
     return Math.max(footprint(inForce), Math.max(footprint(latest), footprint(pending)));
   }
 
-  /** At a start. Only a file that was named outright may be a pipe. */
+  /** Reads the file at startup. Only a file that the operator named directly may be a pipe. */
   void readNow(long room, boolean mayBePipe) {
     stamp = FileStamp.of(path);
     hasSameLinkTarget();
@@ -76,7 +76,7 @@ final class WatchedFile {
     if (pending == null) {
       Revision read = read(room.getAsLong());
       if (hasChanged()) {
-        return false; // What was read is not what has held still.
+        return false; // The file changed while it was being read.
       }
       boolean inPlace = overwritten || writes.includes(path);
       wait = inPlace && !read.equals(latest) ? InPlaceEdit.quietTime(inForce, read) : Duration.ZERO;
@@ -106,8 +106,8 @@ final class WatchedFile {
   }
 
   /**
-   * No event tells how a file behind a link was replaced. Only a link that leads elsewhere, as a
-   * ConfigMap's does after an update, shows that the new file was finished first.
+   * No event tells how a symlink's target was replaced. Only a link to a new target, as after a
+   * ConfigMap update, shows that the new file was complete before it appeared.
    */
   private boolean hasSameLinkTarget() {
     Path before = linkTarget;

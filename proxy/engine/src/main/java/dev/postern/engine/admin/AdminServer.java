@@ -41,16 +41,6 @@ public final class AdminServer extends SimpleChannelInboundHandler<HttpObject> {
     this.whyNotReady = whyNotReady;
   }
 
-  /** For the proxy's metrics. */
-  public static InetSocketAddress listen(
-      EventLoopGroup loops,
-      InetSocketAddress address,
-      Metrics metrics,
-      Supplier<Optional<String>> whyNotReady)
-      throws Misconfigured {
-    return listen(loops, address, metrics::scrape, whyNotReady);
-  }
-
   /** Listens until the loops are shut down, and returns the address that was bound. */
   public static InetSocketAddress listen(
       EventLoopGroup loops,
@@ -77,7 +67,9 @@ public final class AdminServer extends SimpleChannelInboundHandler<HttpObject> {
             .localAddress();
   }
 
-  /** The oldest gives way, so that silent connections keep out neither a probe nor a sandbox. */
+  /**
+   * Closes the oldest connection at the limit, so idle ones cannot block probes or use up sockets.
+   */
   private static void makeRoom(Queue<Channel> open, Channel newest) {
     open.add(newest);
     newest.closeFuture().addListener(closed -> open.remove(newest));

@@ -22,13 +22,13 @@ import org.slf4j.LoggerFactory;
 public final class AuditLog implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(AuditLog.class);
 
-  /** The writer wakes by the clock, so that a record costs its request no system call. */
+  /** The writer polls at this interval, so that adding a record needs no system call. */
   private static final long BATCH_NANOS = 50_000_000;
 
   /** A longer line counts as large. */
   public static final int ORDINARY_RECORD_BYTES = 1024;
 
-  /** From {@code v} to {@code time}, and {@code prev}. */
+  /** The size of the fields that the chain adds: {@code v} to {@code time}, and {@code prev}. */
   private static final int CHAIN_FIELDS_BYTES = 170;
 
   /** Beyond this, long paths could crowd other clients' intents out of the journal. */
@@ -58,34 +58,34 @@ public final class AuditLog implements AutoCloseable {
   private volatile Consumer<RequestRecord> observer = record -> {};
 
   private AuditLog(
-      StateFolder state, CheckpointKey key, Sink sink, Deque<AutoCloseable> files, Intervals pace)
+      StateFolder state,
+      CheckpointKey key,
+      Sink sink,
+      Deque<AutoCloseable> files,
+      Intervals intervals)
       throws IOException {
     this.files = files;
     journal = new Journal(state);
     files.push(journal::close);
     backlog = new Backlog(journal);
-    writer = new ChainWriter(backlog, journal, quota, sink, state, key, pace.checkpointEvery());
-    stallNanos = pace.stallAfter().toNanos();
+    writer =
+        new ChainWriter(backlog, journal, quota, sink, state, key, intervals.checkpointEvery());
+    stallNanos = intervals.stallAfter().toNanos();
   }
 
-  /** Claims the state folder until {@link #close}, and takes up the chain where it stopped. */
+  /** Locks the state folder until {@link #close}, and resumes the chain where it stopped. */
   public static AuditLog open(AuditSettings settings, Path stateDir) throws Misconfigured {
-    return open(settings, stateDir, () -> openSink(settings), Intervals.DEFAULT);
+    return open(settings, stateDir, stateDir);
   }
 
-  /** Signs with the state folder's key, but claims only {@code chainDir}, which keeps the place. */
+  /** Signs with the state folder's key, but locks only {@code chainDir}, which holds the chain. */
   public static AuditLog open(AuditSettings settings, Path stateDir, Path chainDir)
       throws Misconfigured {
     return open(settings, stateDir, chainDir, () -> openSink(settings), Intervals.DEFAULT);
   }
 
-  static AuditLog open(AuditSettings settings, Path stateDir, SinkOpener opener, Intervals pace)
-      throws Misconfigured {
-    return open(settings, stateDir, stateDir, opener, pace);
-  }
-
-  private static AuditLog open(
-      AuditSettings settings, Path stateDir, Path chainDir, SinkOpener opener, Intervals pace)
+  static AuditLog open(
+      AuditSettings settings, Path stateDir, Path chainDir, SinkOpener opener, Intervals intervals)
       throws Misconfigured {
     StateFolder keys = StateFolder.open(stateDir);
     StateFolder state = StateFolder.open(chainDir);
@@ -95,7 +95,7 @@ public final class AuditLog implements AutoCloseable {
       CheckpointKey key = CheckpointKey.open(settings.signingKey(), keys);
       Sink sink = opener.open();
       files.push(sink);
-      AuditLog log = new AuditLog(state, key, sink, files, pace);
+      AuditLog log = new AuditLog(state, key, sink, files, intervals);
       log.writing.setDaemon(true);
       log.watching.setDaemon(true);
       log.writing.start();
@@ -113,8 +113,8 @@ public final class AuditLog implements AutoCloseable {
   /** The log of the chain kept in this folder, if its last run has not stopped cleanly. */
   public static @Nullable Path unfinishedLog(Path chainDir) throws Misconfigured {
     try {
-      SavedChainPosition bookmark = SavedChainPosition.read(StateFolder.open(chainDir));
-      return bookmark == null || bookmark.closed() ? null : Path.of(bookmark.sink());
+      SavedChainPosition saved = SavedChainPosition.read(StateFolder.open(chainDir));
+      return saved == null || saved.closed() ? null : Path.of(saved.sink());
     } catch (IOException e) {
       throw FileProblem.of(chainDir, "read the audit chain's place", e);
     }
@@ -152,21 +152,21 @@ public final class AuditLog implements AutoCloseable {
     backlog.whenDrained(waiter);
   }
 
-  /** False while the log is down, or this request's client has used up its part of a full disk. */
+  /** False while the log is down, or the request's client has used up its disk quota. */
   public boolean accepts(RequestRecord record) {
     return backlog.available() && !quota.isUsedUp(record);
   }
 
   /**
-   * Makes sure that a request gets a record, however the process ends. Call it before anything of
-   * the request leaves. If it returns false, nothing may.
+   * Journals the request, so that it gets a record however the process ends. Call this before any
+   * byte goes upstream; if it returns false, the request must be refused.
    */
   public boolean intend(RequestRecord record) {
     Event event = RequestFields.interrupted(record, false);
     if (isLarge(event) && journal.usedBytes() > ROOM_FOR_LARGE_INTENTS) {
       event = RequestFields.interrupted(record, true);
     }
-    Journal.Entry kept = journal.keepIntent(event, record.intent());
+    Journal.Entry kept = journal.storeIntent(event, record.intent());
     if (kept != null) {
       record.intent(kept);
     }
@@ -191,12 +191,12 @@ public final class AuditLog implements AutoCloseable {
     return sizeOf(full);
   }
 
-  /** Shows {@code observer} each request that ends, on the request's own thread. */
+  /** Calls {@code observer} for each request that ends, on the request's own thread. */
   public void onRequest(Consumer<RequestRecord> observer) {
     this.observer = observer;
   }
 
-  /** As {@link #request}, for one that is still open. */
+  /** As {@link #request}, for a request that is still open. */
   public int start(RequestRecord record, boolean brief) {
     Event full = RequestFields.start(record, false);
     Event event = brief && isLarge(full) ? RequestFields.start(record, true) : full;
@@ -228,7 +228,7 @@ public final class AuditLog implements AutoCloseable {
         null);
   }
 
-  /** Writes what is queued and a last checkpoint. Gives up only on a sink that takes nothing. */
+  /** Writes the queue and a final checkpoint. Gives up only if the sink is stalled. */
   @Override
   public synchronized void close() {
     if (closing) {
@@ -266,7 +266,7 @@ public final class AuditLog implements AutoCloseable {
         : stalled() && waitedNanos > stallNanos;
   }
 
-  /** On a thread of its own, since stderr may be blocked along with stdout. */
+  /** Logs on another thread, since stderr may be blocked along with stdout. */
   private void reportUnfinished() {
     Thread report =
         new Thread(

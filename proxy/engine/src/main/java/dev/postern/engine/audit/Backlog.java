@@ -8,8 +8,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What the event loops and the writer share. The queue has no limit of its own: the server admits
- * no request while it is congested or down, so only those already in flight can add to it.
+ * The queue between the event loops and the writer. It is unbounded: the server admits no request
+ * while the queue is congested or the log is down, so only open requests can add to it.
  */
 final class Backlog {
   private static final Logger LOG = LoggerFactory.getLogger(Backlog.class);
@@ -31,7 +31,7 @@ final class Backlog {
     add(event, null);
   }
 
-  /** Queues the record that takes the place of this intent. */
+  /** Queues a record, which replaces its request's intent in the journal. */
   void add(Event event, Journal.@Nullable Entry intent) {
     weight.addAndGet(event.weight());
     events.add(journal.keep(event, intent));
@@ -53,7 +53,7 @@ final class Backlog {
     return available;
   }
 
-  /** Never while down: requests must then be read, to be refused. */
+  /** False while the log is down: requests must then be read so that they can be refused. */
   boolean congested() {
     return weight.get() > HIGH_WATER && available;
   }
@@ -81,7 +81,7 @@ final class Backlog {
     refused.incrementAndGet();
   }
 
-  /** The log stays down to the end. Leaves the summary of the outage to the next start. */
+  /** At shutdown with the log down, journals the outage record for the next start to write. */
   synchronized void reportRefusals() {
     long count = refused.getAndSet(0);
     if (count > 0) {
@@ -90,24 +90,24 @@ final class Backlog {
   }
 
   void down(String why) {
-    boolean news;
+    boolean wasUp;
     synchronized (this) {
-      news = available;
-      if (news) {
+      wasUp = available;
+      if (wasUp) {
         available = false;
         downSinceMillis = System.currentTimeMillis();
       }
     }
     wakeWaiters();
-    if (news) {
-      // On a thread of its own: stderr may be the very pipe that is blocked.
+    if (wasUp) {
+      // Log on another thread: stderr may be the pipe that is blocked.
       Thread report = new Thread(() -> LOG.error("Refusing all requests: {}", why), "audit-report");
       report.setDaemon(true);
       report.start();
     }
   }
 
-  /** Writing works. Queues the summary of an outage, or of refusals that raced with its end. */
+  /** Marks the log as up. Queues a record of the outage, or of refusals that raced with its end. */
   void up() {
     if (available && refused.get() == 0) {
       return;

@@ -1,5 +1,6 @@
 package dev.postern.engine.audit;
 
+import dev.postern.core.net.Sha256;
 import java.security.MessageDigest;
 import java.time.Instant;
 import java.util.Base64;
@@ -7,7 +8,7 @@ import java.util.HexFormat;
 
 /** Turns events into numbered lines, each of which holds the hash of the one before. */
 final class Chain {
-  private final MessageDigest sha256 = ChainPosition.sha256();
+  private final MessageDigest sha256 = Sha256.newDigest();
   private final CheckpointKey key;
   private final String id;
   private final String head;
@@ -17,15 +18,15 @@ final class Chain {
   private long second = Long.MIN_VALUE;
   private String secondText = "";
 
-  Chain(ChainPosition place, CheckpointKey key) {
+  Chain(ChainPosition position, CheckpointKey key) {
     this.key = key;
-    id = place.chain();
+    id = position.chain();
     head = "{\"v\":1,\"chain\":\"" + id + "\",\"seq\":";
-    seq = place.seq();
-    previous = HexFormat.of().parseHex(place.hash());
+    seq = position.seq();
+    previous = HexFormat.of().parseHex(position.hash());
   }
 
-  ChainPosition place() {
+  ChainPosition position() {
     return new ChainPosition(id, seq, HexFormat.of().formatHex(previous));
   }
 

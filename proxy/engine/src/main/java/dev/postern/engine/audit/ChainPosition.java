@@ -1,7 +1,6 @@
 package dev.postern.engine.audit;
 
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import dev.postern.core.net.Sha256;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 
@@ -10,18 +9,6 @@ record ChainPosition(String chain, long seq, String hash) {
   static ChainPosition newChain() {
     byte[] id = new byte[16];
     new SecureRandom().nextBytes(id);
-    return new ChainPosition(HexFormat.of().formatHex(id), 0, hashOf(new byte[0]));
-  }
-
-  static String hashOf(byte[] bytes) {
-    return HexFormat.of().formatHex(sha256().digest(bytes));
-  }
-
-  static MessageDigest sha256() {
-    try {
-      return MessageDigest.getInstance("SHA-256");
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("every JDK has SHA-256", e);
-    }
+    return new ChainPosition(HexFormat.of().formatHex(id), 0, Sha256.hex(new byte[0]));
   }
 }

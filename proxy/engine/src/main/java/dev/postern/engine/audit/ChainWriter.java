@@ -2,6 +2,7 @@ package dev.postern.engine.audit;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.postern.core.net.Sha256;
 import dev.postern.engine.state.FileProblem;
 import dev.postern.engine.state.StateFolder;
 import java.io.IOException;
@@ -32,7 +33,7 @@ final class ChainWriter {
   private final Journal journal;
   private final DiskQuota quota;
   private final Sink sink;
-  private final Syncer syncer;
+  private final CheckpointSyncer syncer;
   private final Chain chain;
   private final long checkpointNanos;
   private int written;
@@ -56,18 +57,17 @@ final class ChainWriter {
     this.journal = journal;
     this.quota = quota;
     this.sink = sink;
-    syncer = new Syncer(sink, journal, state);
+    syncer = new CheckpointSyncer(sink, journal, state);
     checkpointNanos = checkpointEvery.toNanos();
-    // Killed before its first checkpoint, such a chain would look as if that had been stripped.
+    // A chain that cannot be resumed is signed at once, or a kill would look like tampering.
     checkpointNow = !sink.canResume();
-    SavedChainPosition bookmark = SavedChainPosition.read(state);
-    ChainPosition resumed =
-        bookmark == null ? null : bookmark.resume(sink.name(), sink.tail().last());
+    SavedChainPosition saved = SavedChainPosition.read(state);
+    ChainPosition resumed = saved == null ? null : saved.resume(sink.name(), sink.tail().last());
     chain = new Chain(resumed != null ? resumed : ChainPosition.newChain(), key);
-    new SavedChainPosition(chain.place(), false, sink.name()).save(state);
+    new SavedChainPosition(chain.position(), false, sink.name()).save(state);
     ChainPosition lost =
-        resumed != null ? null : bookmark != null ? bookmark.place() : sink.tail().last();
-    recover(lost, bookmark != null && !bookmark.closed());
+        resumed != null ? null : saved != null ? saved.position() : sink.tail().last();
+    recover(lost, saved != null && !saved.closed());
   }
 
   /** How long the writer has been stuck, or asleep. */
@@ -90,9 +90,7 @@ final class ChainWriter {
     }
   }
 
-  /**
-   * Writes the rest, signs it, and notes that the chain ends here. Says whether all that worked.
-   */
+  /** Writes the backlog, signs it, and marks the chain closed. Returns whether all that worked. */
   boolean finish() {
     sink.useReserve();
     try {
@@ -104,19 +102,19 @@ final class ChainWriter {
       syncDue = false;
       flush();
       allWritten = true;
-      sink.dropReserve(); // The bookmark may need the room.
-      syncer.request(new SavedChainPosition(chain.place(), true, sink.name()));
+      sink.dropReserve(); // Saving the position may need the disk space.
+      syncer.request(new SavedChainPosition(chain.position(), true, sink.name()));
     } catch (IOException e) {
       LOG.error("Cannot finish the audit log {}: {}", sink.name(), FileProblem.why(e));
     }
     return syncer.finish() && allWritten;
   }
 
-  /** Says how the last run ended, if that was not cleanly, and writes what that run could not. */
+  /** After an unclean stop, writes a "recovered" record and the records left in the journal. */
   private void recover(@Nullable ChainPosition lostChain, boolean leftOpen) {
-    Tail tail = sink.tail();
+    LogTail tail = sink.tail();
     List<Event> unwritten = journal.unwritten(sink.lastWritten());
-    journal.stampsCountIn(chain.place());
+    journal.setChain(chain.position());
     long lostRecords = journal.unsaved();
     byte[] torn = tail.torn().getBytes(ISO_8859_1);
     if (tail.needsLineBreak()) {
@@ -136,8 +134,7 @@ final class ChainWriter {
                 out.field("lost_records", lostRecords);
               }
               if (torn.length > 0) {
-                out.field("torn_bytes", torn.length)
-                    .field("torn_sha256", ChainPosition.hashOf(torn));
+                out.field("torn_bytes", torn.length).field("torn_sha256", Sha256.hex(torn));
               }
             });
     chain.append(recovered, lines);
@@ -193,7 +190,7 @@ final class ChainWriter {
 
   private void flush() throws IOException {
     if (sink.reopenIfGone()) {
-      // A line that the old file took in part goes whole into the new one.
+      // A line that was partly written to the old file is rewritten whole in the new one.
       while (written > 0 && lines.bytes()[written - 1] != '\n') {
         written--;
       }
@@ -222,7 +219,7 @@ final class ChainWriter {
     }
     if (syncDue) {
       syncDue = false;
-      syncer.request(new SavedChainPosition(chain.place(), false, sink.name()));
+      syncer.request(new SavedChainPosition(chain.position(), false, sink.name()));
     }
   }
 }

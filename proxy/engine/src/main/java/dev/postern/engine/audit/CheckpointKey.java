@@ -1,5 +1,6 @@
 package dev.postern.engine.audit;
 
+import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.state.StateFolder;
@@ -29,7 +30,7 @@ final class CheckpointKey {
   private static final Logger LOG = LoggerFactory.getLogger(CheckpointKey.class);
   private static final String PRIVATE = "audit.key";
   private static final String PUBLIC = "audit.pub";
-  private static final String MEND =
+  private static final String REMEDY =
       "restore the key, or move this file away and keep it to verify the records so far";
 
   private final byte[] seed;
@@ -48,7 +49,7 @@ final class CheckpointKey {
     Path published = state.resolve(PUBLIC);
     boolean isPublished = Files.exists(published);
     if (shared == null && isPublished && !Files.exists(state.resolve(PRIVATE))) {
-      throw new Misconfigured(published + ": its key, " + PRIVATE + ", is missing; " + MEND);
+      throw new Misconfigured(published + ": its key, " + PRIVATE + ", is missing; " + REMEDY);
     }
     Path file = shared != null ? shared : state.createPrivateOnce(PRIVATE, CheckpointKey::make);
     PrivateKey key = Pem.read(file, "the audit signing key").privateKey();
@@ -64,7 +65,7 @@ final class CheckpointKey {
         isPublished ? Pem.read(published, "the audit public key").encodedPublicKeys() : List.of();
     if (!earlier.isEmpty() && earlier.stream().noneMatch(der -> Arrays.equals(der, publicKey))) {
       if (shared == null) {
-        throw new Misconfigured(published + ": " + PRIVATE + " is not its key; " + MEND);
+        throw new Misconfigured(published + ": " + PRIVATE + " is not its key; " + REMEDY);
       }
       LOG.warn("{} is a new audit signing key; {} keeps the earlier ones", shared, published);
     }
@@ -74,7 +75,7 @@ final class CheckpointKey {
             .map(der -> Pem.encode("PUBLIC KEY", der))
             .distinct()
             .collect(Collectors.joining()));
-    return new CheckpointKey(seed, ChainPosition.hashOf(publicKey).substring(0, 16));
+    return new CheckpointKey(seed, Sha256.hex(publicKey).substring(0, 16));
   }
 
   String id() {

@@ -11,14 +11,14 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Shares out the last of the log's disk. While room is low, a client is refused once its records
- * have taken half as much as is still free. So it can take a third, and the others go on.
+ * Divides the last free space on the log's disk. While space is low, a client is refused once its
+ * records total half of what is still free. So one client can take at most a third.
  */
 final class DiskQuota {
   private static final Logger LOG = LoggerFactory.getLogger(DiskQuota.class);
   private static final long LOW_BYTES = 64 << 20;
 
-  /** A client that has written less is not to blame, however full the disk is. */
+  /** A client that has written less than this is never refused. */
   private static final long MODEST_BYTES = 64 << 10;
 
   private static final int MAX_CLIENTS = 4096;
@@ -60,7 +60,7 @@ final class DiskQuota {
     return overdrawn(record) != null;
   }
 
-  /** Counts a refusal if its client's quota is used up, and says whether. */
+  /** Counts a refusal, and returns true, if the client's quota is used up. */
   boolean countRefusal(RequestRecord record) {
     Usage usage = overdrawn(record);
     if (usage != null) {
@@ -69,7 +69,7 @@ final class DiskQuota {
     return usage != null;
   }
 
-  /** Called by the writer between batches. {@code log} takes the counts that are due. */
+  /** Called by the writer between batches. {@code log} receives the outage records that are due. */
   void update(long freeBytes, Consumer<Event> log) {
     low = freeBytes < LOW_BYTES;
     mostFree = low ? Math.max(mostFree, freeBytes) : 0;
@@ -80,7 +80,7 @@ final class DiskQuota {
     allowedBytes = filling && !full ? Math.max(MODEST_BYTES, freeBytes / 2) : Long.MAX_VALUE;
     byClient.forEach(
         (key, usage) -> {
-          // The counts take room too, so the next one waits until the total has doubled.
+          // Outage records use space too, so the next is written once the total has doubled.
           if (usage.refused.get() > usage.reported || usage.bytes.get() <= allowedBytes) {
             report(key, usage, log);
           }

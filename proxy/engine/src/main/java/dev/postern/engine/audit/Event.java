@@ -5,7 +5,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A record that has no place in the chain yet.
+ * A record that has not been added to the chain yet.
  *
  * @param text its fields, from {@code event} up to {@code prev}
  * @param entry where the journal keeps it
@@ -25,7 +25,7 @@ record Event(long timeMillis, byte[] text, Journal.@Nullable Entry entry) {
     return new Event(System.currentTimeMillis(), Arrays.copyOf(out.bytes(), out.length()), null);
   }
 
-  /** About how many bytes it holds while it waits. */
+  /** About how many bytes of heap the event holds while it is queued. */
   int weight() {
     return Math.max(MIN_WEIGHT, text.length + 100);
   }

@@ -46,8 +46,8 @@ final class FileSink implements Sink {
   private final Path file;
   private final long rotateBytes;
   private final int keepFiles;
-  private final Tail tail;
-  private final Reserve reserve;
+  private final LogTail tail;
+  private final DiskReserve reserve;
   private final Queue<Path> rotatedUnsynced = new ConcurrentLinkedQueue<>();
   private volatile FileChannel channel;
   private boolean usingReserve;
@@ -66,7 +66,7 @@ final class FileSink implements Sink {
     tail = readTail();
     rotatedCount = rotatedFiles().size();
     channel = open();
-    reserve = new Reserve(folderOf(this.file));
+    reserve = new DiskReserve(folderOf(this.file));
     keepReserve();
   }
 
@@ -76,7 +76,7 @@ final class FileSink implements Sink {
   }
 
   @Override
-  public Tail tail() {
+  public LogTail tail() {
     return tail;
   }
 
@@ -183,7 +183,7 @@ final class FileSink implements Sink {
     }
   }
 
-  /** The disk may have had too little room for it before. */
+  /** Refills the reserve periodically, since the disk may have been too full before. */
   private void keepReserve() {
     if (!usingReserve && System.nanoTime() - reserveDueNanos >= 0) {
       reserveDueNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(10);
@@ -227,14 +227,14 @@ final class FileSink implements Sink {
   }
 
   /** Just after a rotation, the last record is in the newest rotated file. */
-  private Tail readTail() throws IOException {
-    Tail own = Tail.of(file);
+  private LogTail readTail() throws IOException {
+    LogTail own = LogTail.of(file);
     if (own.last() != null) {
       return own;
     }
     NavigableMap<Long, Path> older = rotatedFiles();
-    ChainPosition last = older.isEmpty() ? null : Tail.of(older.lastEntry().getValue()).last();
-    return new Tail(last, own.torn(), own.needsLineBreak());
+    ChainPosition last = older.isEmpty() ? null : LogTail.of(older.lastEntry().getValue()).last();
+    return new LogTail(last, own.torn(), own.needsLineBreak());
   }
 
   private NavigableMap<Long, Path> rotatedFiles() throws IOException {

@@ -47,12 +47,12 @@ final class Journal {
   /** The most that records other than intents may take, since the file counts as memory. */
   private static final int SPARE_CELLS = (1 << 20) / CELL;
 
-  /** The free disk that growth must leave. The log may be on the same one. */
+  /** The disk space that the journal must leave free, since the log may share the disk. */
   private static final long LEFT_BY_INTENTS = 512 << 10;
 
   private static final long LEFT_BY_OTHERS = 4 << 20;
 
-  /** Where one record is kept. */
+  /** The location of one record in the journal. */
   record Entry(ByteBuffer segment, int cell, int cells, long serial, boolean intent) {
     private int offset() {
       return offsetOf(cell);
@@ -106,19 +106,19 @@ final class Journal {
     return events;
   }
 
-  /** At a stop, once all else is written: the intents of requests that never ended. */
+  /** Called last at shutdown. Returns the intents of requests that never ended. */
   synchronized List<Event> seal() {
     sealed = true;
     return unwritten(null);
   }
 
-  /** Names the chain of the stamps to come. Call it after {@link #unwritten}. */
-  synchronized void stampsCountIn(ChainPosition place) {
-    header.putLong(CHAIN_AT, idOf(place));
+  /** Sets the chain to which later stamps refer. Call this after {@link #unwritten}. */
+  synchronized void setChain(ChainPosition position) {
+    header.putLong(CHAIN_AT, idOf(position));
   }
 
-  /** Keeps the record that a request gets if it never ends. Null if there is no room. */
-  synchronized @Nullable Entry keepIntent(Event event, @Nullable Entry earlier) {
+  /** Stores the record that a request gets if it never ends. Null if the journal is full. */
+  synchronized @Nullable Entry storeIntent(Event event, @Nullable Entry earlier) {
     Entry entry = store(event, true, earlier == null ? 0 : earlier.serial);
     if (entry != null && earlier != null) {
       free(earlier);
@@ -127,8 +127,8 @@ final class Journal {
   }
 
   /**
-   * Keeps a finished record, in place of its request's intent. With no room for the record, the
-   * intent goes on standing for it; with no intent either, it counts as {@link #unsaved}.
+   * Stores a finished record in place of its request's intent. If the journal is full, the intent
+   * stays instead; if there is no intent either, the record counts as {@link #unsaved}.
    */
   synchronized Event keep(Event event, @Nullable Entry intent) {
     Entry entry = store(event, false, intent == null ? 0 : intent.serial);
@@ -140,7 +140,7 @@ final class Journal {
     return new Event(event.timeMillis(), event.text(), entry != null ? entry : intent);
   }
 
-  /** The log has this event, which came from {@link #keep} or {@link #unwritten}. */
+  /** Frees an event from {@link #keep} or {@link #unwritten}, once the log has it. */
   synchronized void release(Event event) {
     Entry entry = event.entry();
     if (entry != null) {
@@ -292,7 +292,7 @@ final class Journal {
     return (TEXT_AT + length + CELL - 1) / CELL;
   }
 
-  private static long idOf(ChainPosition place) {
-    return Long.parseUnsignedLong(place.chain(), 0, 16, 16);
+  private static long idOf(ChainPosition position) {
+    return Long.parseUnsignedLong(position.chain(), 0, 16, 16);
   }
 }

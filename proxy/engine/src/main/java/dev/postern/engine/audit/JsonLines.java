@@ -147,7 +147,7 @@ final class JsonLines {
     return truncated;
   }
 
-  /** Says so if a string was cut since the last call. */
+  /** Appends {@code "truncated":true} if a string was cut since the last call. */
   void noteTruncation() {
     if (truncated) {
       truncated = false;

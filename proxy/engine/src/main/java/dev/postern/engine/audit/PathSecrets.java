@@ -2,6 +2,7 @@ package dev.postern.engine.audit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.postern.core.net.Sha256;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -101,7 +102,7 @@ final class PathSecrets {
         hashed = hashed != null ? hashed : new StringBuilder();
         // Braces keep a drafted rule from quoting this as if it had been sent.
         hashed.append(path, copied, match.start("secret")).append("{secret:");
-        hashed.append(ChainPosition.hashOf(secret.getBytes(UTF_8)), 0, HASH_DIGITS);
+        hashed.append(Sha256.hex(secret.getBytes(UTF_8)), 0, HASH_DIGITS);
         // Otherwise a client could send kilobytes that the log shows as a few characters.
         hashed.append(secret.length() > USUAL_LENGTH ? ":" + secret.length() : "").append('}');
         copied = at;

@@ -8,7 +8,7 @@ import java.net.InetAddress;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What is known of one request so far. One thread fills it, and shows it to the log. */
+/** The fields of one request's audit record. Only one thread may fill it and log it. */
 public final class RequestRecord {
   private static final int MAX_REFS = 16;
 
@@ -37,7 +37,7 @@ public final class RequestRecord {
   private boolean complete;
   private Journal.@Nullable Entry intent;
 
-  /** The fields that the intent and the final record share. Setting one of them drops this. */
+  /** Caches the fields that the intent and the final record share. Their setters clear it. */
   byte @Nullable [] encodedOpening;
 
   public RequestRecord(String id, InetAddress source) {
@@ -141,7 +141,7 @@ public final class RequestRecord {
     refs = List.copyOf(all.subList(0, Math.min(all.size(), MAX_REFS)));
   }
 
-  /** The bytes were passed on unread. */
+  /** Marks the request as a tunnel, whose bytes were relayed uninspected. */
   public void tunnelled() {
     encodedOpening = null;
     tunnel = true;

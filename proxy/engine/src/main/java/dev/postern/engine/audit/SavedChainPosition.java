@@ -11,12 +11,12 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The chain's place as the state folder remembers it.
+ * The chain's position, as saved in the state folder.
  *
  * @param closed whether the run ended here; if not, more lines may have followed
  * @param sink where that run was writing
  */
-record SavedChainPosition(ChainPosition place, boolean closed, String sink) {
+record SavedChainPosition(ChainPosition position, boolean closed, String sink) {
   private static final String FILE = "audit.place";
   private static final Pattern FORMAT =
       Pattern.compile("([0-9a-f]{32}) ([0-9]{1,18}) ([0-9a-f]{64}) (open|closed) (.+)\n");
@@ -31,28 +31,28 @@ record SavedChainPosition(ChainPosition place, boolean closed, String sink) {
     if (!m.matches()) {
       return null;
     }
-    ChainPosition place = new ChainPosition(m.group(1), Long.parseLong(m.group(2)), m.group(3));
-    return new SavedChainPosition(place, m.group(4).equals("closed"), m.group(5));
+    ChainPosition position = new ChainPosition(m.group(1), Long.parseLong(m.group(2)), m.group(3));
+    return new SavedChainPosition(position, m.group(4).equals("closed"), m.group(5));
   }
 
   void save(StateFolder state) throws IOException {
-    String seq = Long.toString(place.seq());
+    String seq = Long.toString(position.seq());
     String line =
-        String.join(" ", place.chain(), seq, place.hash(), closed ? "closed" : "open", sink);
+        String.join(" ", position.chain(), seq, position.hash(), closed ? "closed" : "open", sink);
     state.writePrivate(FILE, line + "\n", true);
   }
 
-  /** Where the chain goes on; null if that could give two lines one number. */
+  /** The position to resume from; null if resuming could give two lines the same number. */
   @Nullable ChainPosition resume(String currentSink, @Nullable ChainPosition lastInLog) {
     if (closed) {
-      // A log that was cut back since then shows a gap. One that ran on means a restored bookmark.
-      return isAhead(lastInLog) ? null : place;
+      // A truncated log shows as a gap. A log that is ahead means an old state folder was restored.
+      return isAhead(lastInLog) ? null : position;
     }
-    boolean inStep = place.equals(lastInLog) || isAhead(lastInLog);
+    boolean inStep = position.equals(lastInLog) || isAhead(lastInLog);
     return inStep && sink.equals(currentSink) ? lastInLog : null;
   }
 
   private boolean isAhead(@Nullable ChainPosition other) {
-    return other != null && other.chain().equals(place.chain()) && other.seq() > place.seq();
+    return other != null && other.chain().equals(position.chain()) && other.seq() > position.seq();
   }
 }

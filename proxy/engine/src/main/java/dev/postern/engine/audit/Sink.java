@@ -5,8 +5,8 @@ import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where lines go. Only the writer's thread calls it, but for {@link #sync}. The defaults suit a
- * stream.
+ * The destination of audit lines. Only the writer's thread calls it, except for {@link #sync}. The
+ * defaults suit a stream.
  */
 interface Sink extends Closeable {
   String name();
@@ -14,21 +14,21 @@ interface Sink extends Closeable {
   /** Writes some of these bytes, and says how many. If it throws, it wrote none. */
   int write(byte[] bytes, int offset, int length) throws IOException;
 
-  default Tail tail() {
-    return Tail.NONE;
+  default LogTail tail() {
+    return LogTail.NONE;
   }
 
-  /** The last record that an earlier run got into it, if that can be known. */
+  /** The last record that an earlier run wrote to this sink, if that can be known. */
   default @Nullable ChainPosition lastWritten() {
     return tail().last();
   }
 
-  /** Whether a start after a crash can go on with this sink's chain, and so sign its end. */
+  /** Whether a start after a crash can resume this sink's chain, and so sign its end. */
   default boolean canResume() {
     return false;
   }
 
-  /** Starts afresh if someone else has moved, deleted or emptied the file, and says whether. */
+  /** Reopens the file, and returns true, if another process has moved, deleted or emptied it. */
   default boolean reopenIfGone() throws IOException {
     return false;
   }
@@ -48,7 +48,7 @@ interface Sink extends Closeable {
     return Long.MAX_VALUE;
   }
 
-  /** The last records follow, and may have the room that was kept for them. */
+  /** Lets the final records use the disk space that was reserved for them. */
   default void useReserve() {}
 
   default void dropReserve() throws IOException {}

@@ -10,7 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
-/** Stdout, a pipe or a device: a write may block, and no chain is taken up after a crash. */
+/** Stdout, a pipe or a device. A write may block, and no chain is resumed after a crash. */
 final class StreamSink implements Sink {
   private static final String STDOUT = "stdout";
   private static final Path STDOUT_FILE = Path.of("/dev/stdout");
@@ -49,9 +49,9 @@ final class StreamSink implements Sink {
   @Override
   public @Nullable ChainPosition lastWritten() {
     try {
-      return isRedirectedToFile() ? Tail.of(STDOUT_FILE).last() : null;
+      return isRedirectedToFile() ? LogTail.of(STDOUT_FILE).last() : null;
     } catch (IOException e) {
-      return null; // It need not be readable, or hold only records.
+      return null; // The file may be unreadable, or hold other output.
     }
   }
 

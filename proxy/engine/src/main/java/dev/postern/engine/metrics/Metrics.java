@@ -10,7 +10,7 @@ import java.util.Locale;
 import java.util.function.DoubleSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** Every metric that Postern has. */
+/** The proxy's metrics. */
 public final class Metrics {
   public static final String CONTENT_TYPE = PrometheusTextFormatWriter.CONTENT_TYPE;
 
@@ -80,6 +80,6 @@ public final class Metrics {
   private CounterDataPoint series(@Nullable Verdict verdict, @Nullable Reason reason) {
     return verdict == null || reason == null
         ? allowed
-        : requests.labelValues(verdict.name().toLowerCase(Locale.ROOT), reason.code());
+        : requests.labelValues(verdict.code(), reason.code());
   }
 }

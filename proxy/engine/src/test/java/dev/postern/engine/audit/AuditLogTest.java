@@ -111,8 +111,9 @@ class AuditLogTest {
   @Test
   void newRecordsAreSignedWithoutWaitingForTheEnd() throws Exception {
     AuditSettings settings = new AuditSettings(file, 0, 0, null);
-    var pace = new AuditLog.Intervals(Duration.ofMillis(1), Duration.ofSeconds(30));
-    try (AuditLog log = AuditLog.open(settings, state, () -> AuditLog.openSink(settings), pace)) {
+    var intervals = new AuditLog.Intervals(Duration.ofMillis(1), Duration.ofSeconds(30));
+    try (AuditLog log =
+        AuditLog.open(settings, state, state, () -> AuditLog.openSink(settings), intervals)) {
       log.policyLoaded("p", "abc");
       await().until(() -> Files.readString(file).contains("periodic"));
     }
@@ -217,13 +218,13 @@ class AuditLogTest {
 
   /** Leaves the log and the bookmark as they were while the proxy was running. */
   private void crashAfter(String id) throws Exception {
-    Path bookmark = state.resolve("audit.place");
-    String place;
+    Path saved = state.resolve("audit.place");
+    String position;
     try (AuditLog log = open(0, 0)) {
-      place = Files.readString(bookmark);
+      position = Files.readString(saved);
       log.request(request(id));
     }
-    Files.writeString(bookmark, place);
+    Files.writeString(saved, position);
     Files.write(file, Files.readAllLines(file).subList(0, 1));
   }
 

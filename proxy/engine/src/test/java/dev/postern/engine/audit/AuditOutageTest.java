@@ -116,6 +116,7 @@ class AuditOutageTest {
     return AuditLog.open(
         new AuditSettings(null, 0, 0, null),
         state,
+        state,
         () -> sink,
         new AuditLog.Intervals(NEVER, stallAfter));
   }

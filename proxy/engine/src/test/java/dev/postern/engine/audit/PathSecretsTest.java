@@ -3,6 +3,7 @@ package dev.postern.engine.audit;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.postern.core.net.Sha256;
 import java.util.List;
 import java.util.Random;
 import java.util.regex.Pattern;
@@ -49,8 +50,7 @@ class PathSecretsTest {
       String[] parts = filled.split("[<>]", -1);
       String before = "/" + word(random, random.nextInt(9)) + "/" + parts[0];
       String after = List.of("", "/", "/sendMessage", ";v=1").get(random.nextInt(4));
-      String hash =
-          "{secret:" + ChainPosition.hashOf(parts[1].getBytes(UTF_8)).substring(0, 12) + "}";
+      String hash = "{secret:" + Sha256.hex(parts[1].getBytes(UTF_8)).substring(0, 12) + "}";
 
       assertThat(PathSecrets.hash((before + parts[1] + after).repeat(2)))
           .isEqualTo((before + hash + after).repeat(2));

@@ -65,7 +65,7 @@ class RecoveryTest {
       } else {
         String text = n + "x".repeat(random.nextInt(random.nextInt(20) == 0 ? 20_000 : 600));
         Event event = Event.of("request", out -> out.field("id", text, Integer.MAX_VALUE));
-        open.add(new Event(event.timeMillis(), event.text(), journal.keepIntent(event, null)));
+        open.add(new Event(event.timeMillis(), event.text(), journal.storeIntent(event, null)));
       }
     }
     long used = journal.usedBytes();
@@ -93,7 +93,7 @@ class RecoveryTest {
   private AuditLog open(Path home, List<Path> kills) throws Exception {
     Path file = home.resolve("audit.jsonl");
     Files.write(file, new byte[0], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
-    Tail tail = Tail.of(file);
+    LogTail tail = LogTail.of(file);
     Sink sink =
         new Sink() {
           @Override
@@ -102,7 +102,7 @@ class RecoveryTest {
           }
 
           @Override
-          public Tail tail() {
+          public LogTail tail() {
             return tail;
           }
 
@@ -124,6 +124,6 @@ class RecoveryTest {
           public void close() {}
         };
     return AuditLog.open(
-        new AuditSettings(null, 0, 0, null), home, () -> sink, AuditLog.Intervals.DEFAULT);
+        new AuditSettings(null, 0, 0, null), home, home, () -> sink, AuditLog.Intervals.DEFAULT);
   }
 }

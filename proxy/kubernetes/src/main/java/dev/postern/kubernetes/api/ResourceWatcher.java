@@ -1,7 +1,7 @@
 package dev.postern.kubernetes.api;
-import dev.postern.core.net.Backoff;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.postern.core.net.Backoff;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -40,7 +40,6 @@ public final class ResourceWatcher {
 
   private static final Logger LOG = LoggerFactory.getLogger(ResourceWatcher.class);
   private static final Duration LIST_LIMIT = Duration.ofSeconds(30);
-  
 
   private final ResourceQuery query;
   private final Source source;
@@ -169,7 +168,8 @@ public final class ResourceWatcher {
         LOG.warn("Cannot follow {}: {}; trying again", query, why);
       }
     }
-    thread.schedule(step(generation, this::list), backoff.nextPause().toNanos(), TimeUnit.NANOSECONDS);
+    thread.schedule(
+        step(generation, this::list), backoff.nextPause().toNanos(), TimeUnit.NANOSECONDS);
   }
 
   /** An outage breaks every watch at once, so the many watches by name do not log it. */

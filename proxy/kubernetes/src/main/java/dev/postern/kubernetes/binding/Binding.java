@@ -1,9 +1,10 @@
 package dev.postern.kubernetes.binding;
 
+import static dev.postern.kubernetes.binding.Ownership.refused;
+
 import dev.postern.core.policy.HostPattern;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.Spelling;
 import java.util.LinkedHashSet;
@@ -14,12 +15,12 @@ import java.util.Set;
 import java.util.StringTokenizer;
 import org.jspecify.annotations.Nullable;
 
-/** What a template's own annotations choose. Never read from a Pod's, which a claim can set. */
+/** The settings in a template's annotations. Never read from a Pod's, which a claim can set. */
 public record Binding(String policy, List<String> extraHosts, Topology topology) {
   private static final List<String> KNOWN = List.of(Names.POLICY, Names.ALLOW, Names.TOPOLOGY);
   private static final int MAX_HOSTS = 1000;
 
-  /** Checks only how they are written. An ordinary Pod has no annotations. */
+  /** Checks only the syntax of the annotations. For an ordinary Pod the map is empty. */
   public static Binding of(
       String namespace, Map<String, String> annotations, DefaultPolicies defaults) throws Refused {
     for (String key : annotations.keySet()) {
@@ -39,7 +40,7 @@ public record Binding(String policy, List<String> extraHosts, Topology topology)
         topology(annotations.get(Names.TOPOLOGY)));
   }
 
-  /** Whether the security team's policies give all that it asks for. */
+  /** Refuses unless the policy is open to the namespace and delegates every extra host. */
   public void check(String namespace, PolicySet policies) throws Refused {
     Policy chosen = policies.find(policy);
     if (chosen == null && policies.failedToLoad(policy)) {
@@ -83,9 +84,5 @@ public record Binding(String policy, List<String> extraHosts, Topology topology)
       throw refused(Names.ALLOW + " lists more than " + MAX_HOSTS + " hosts. Use a policy.");
     }
     return List.copyOf(hosts);
-  }
-
-  private static Refused refused(String detail) {
-    return new Refused(Reason.UNKNOWN_CLIENT, detail);
   }
 }

@@ -8,8 +8,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a Pod says of where it comes from, and the rules that lead from there to its template.
- * Admission and the node's proxy both follow these, so they take a Pod for the same thing.
+ * A Pod's owner references, and the rules that lead from them to its template. Admission and the
+ * node's proxy share these rules, so both resolve a Pod to the same template.
  *
  * @param hashLabel chooses the Pod's NetworkPolicy
  */
@@ -19,7 +19,7 @@ public record Ownership(List<Owner> sandboxes, @Nullable String hashLabel) {
   /**
    * The fields of a Sandbox that the rules depend on.
    *
-   * @param managed a claim or a warm pool owns it, so it must have a template
+   * @param managed a claim or a warm pool owns the Sandbox, so a template is required
    */
   public record Sandbox(
       String uid, @Nullable String template, @Nullable String claim, boolean managed) {
@@ -34,7 +34,7 @@ public record Ownership(List<Owner> sandboxes, @Nullable String hashLabel) {
           !claims.isEmpty() || !owners(metadata, group, "SandboxWarmPool").isEmpty());
     }
 
-    /** Null if it was made from none. {@code owner} is the name under which it was found. */
+    /** The Sandbox's template, or null. {@code owner} is the Pod's reference to this Sandbox. */
     public @Nullable String templateFor(Owner owner) throws Refused {
       if (!uid.equals(owner.uid())) {
         throw refused(
@@ -88,7 +88,7 @@ public record Ownership(List<Owner> sandboxes, @Nullable String hashLabel) {
     return List.copyOf(owners);
   }
 
-  private static Refused refused(String detail) {
+  static Refused refused(String detail) {
     return new Refused(Reason.UNKNOWN_CLIENT, detail);
   }
 }

@@ -48,7 +48,7 @@ final class ApiObjects implements ApiReader {
     }
   }
 
-  /** One line for a person. */
+  /** A one-line description for logs and refusals. */
   static String explain(RuntimeException failure) {
     if (failure instanceof KubernetesClientException e) {
       return e.getStatus() != null && e.getStatus().getMessage() != null

@@ -6,9 +6,7 @@ import dev.postern.kubernetes.api.Kind;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What a decision may ask the API server. A call blocks, and throws unchecked if it gets no answer.
- */
+/** Reads objects for admission. A call blocks, and throws unchecked if the API server fails. */
 interface ApiReader {
   /** Null also where the kind's CRD is not installed. */
   @Nullable ObjectNode get(Kind kind, String namespace, String name);

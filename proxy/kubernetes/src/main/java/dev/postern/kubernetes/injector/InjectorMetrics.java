@@ -27,7 +27,7 @@ final class InjectorMetrics {
     writes.labelValues(kind.title).inc();
   }
 
-  void upkeepFailed() {
+  void reconcileFailed() {
     failures.inc();
   }
 

@@ -26,8 +26,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings one namespace's objects up to date. Replicas may do so at once: a write that loses is
- * thought through again.
+ * Brings one namespace's objects up to date. Replicas may do so concurrently: after a write
+ * conflict the object is read and edited again.
  */
 final class NamespaceObjects {
   private static final Logger LOG = LoggerFactory.getLogger(NamespaceObjects.class);
@@ -60,7 +60,7 @@ final class NamespaceObjects {
     network = new NetworkPolicies(settings.proxy());
   }
 
-  /** Asked before any write: the webhook's caller is not known to be the API server. */
+  /** Checked before any write, since the webhook does not authenticate its caller. */
   boolean isLabelled(String namespace) {
     return api.list(Kind.NAMESPACE, "", "fieldSelector=metadata.name%3D" + namespace).stream()
         .anyMatch(
@@ -69,29 +69,29 @@ final class NamespaceObjects {
                     && !KubeJson.isBeingDeleted(found));
   }
 
-  void keepCommon(String namespace) throws Misconfigured {
+  void reconcileCommon(String namespace) throws Misconfigured {
     if (namespace.equals(settings.proxy().namespace()) || namespace.equals("kube-system")) {
       throw new Misconfigured(
           "it runs the proxy or the cluster, which would be cut off (remove the label "
               + Names.INJECT_LABEL
               + ")");
     }
-    keep(
+    reconcile(
         Kind.NETWORK_POLICY,
         namespace,
         NetworkPolicies.ORDINARY,
         policy -> policy.set("spec", network.forOrdinaryPods()));
-    keep(
+    reconcile(
         Kind.NETWORK_POLICY,
         namespace,
         NetworkPolicies.TEMPLATES,
         policy -> policy.set("spec", network.underTemplates()));
-    keepTrust(namespace, Topology.NODE, trust.get());
+    reconcileTrust(namespace, Topology.NODE, trust.get());
   }
 
-  void keepSidecars(String namespace) throws Misconfigured {
+  void reconcileSidecars(String namespace) throws Misconfigured {
     ObjectNode secret =
-        keep(
+        reconcile(
             Kind.SECRET,
             namespace,
             SIDECAR_CA,
@@ -104,9 +104,9 @@ final class NamespaceObjects {
                                 .put(key, Base64.getEncoder().encodeToString(pem.getBytes(UTF_8))));
               }
             });
-    keepTrust(namespace, Topology.SIDECAR, TrustBundle.of(List.of(certificate(secret))));
+    reconcileTrust(namespace, Topology.SIDECAR, TrustBundle.of(List.of(certificate(secret))));
     // The templates are listed after the ConfigMap is read, so an old list never replaces a newer.
-    keep(
+    reconcile(
         Kind.CONFIG_MAP,
         namespace,
         SIDECAR_CONFIG,
@@ -140,14 +140,14 @@ final class NamespaceObjects {
     return bindings;
   }
 
-  private void keepTrust(String namespace, Topology topology, TrustBundle bundle)
+  private void reconcileTrust(String namespace, Topology topology, TrustBundle bundle)
       throws Misconfigured {
-    keep(
+    reconcile(
         Kind.CONFIG_MAP,
         namespace,
         TrustBundle.configMap(topology),
         map -> {
-          // A JVM store holds the time of its making, so two replicas' are equal only in length.
+          // A JVM trust store holds its creation time, so only its length can be compared.
           if (!map.path("data").path(TrustBundle.FILE_NAME).asText().equals(bundle.pem())
               || map.path("binaryData").path(JavaTrustStore.FILE_NAME).asText().length()
                   != bundle.javaStoreBase64().length()) {
@@ -157,7 +157,7 @@ final class NamespaceObjects {
         });
   }
 
-  private ObjectNode keep(Kind kind, String namespace, String name, Edit edit)
+  private ObjectNode reconcile(Kind kind, String namespace, String name, Edit edit)
       throws Misconfigured {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       ObjectNode stored = api.get(kind, namespace, name);

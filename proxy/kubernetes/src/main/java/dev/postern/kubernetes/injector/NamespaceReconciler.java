@@ -1,8 +1,7 @@
 package dev.postern.kubernetes.injector;
-import java.time.Duration;
-import dev.postern.core.net.Backoff;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.postern.core.net.Backoff;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
 import dev.postern.kubernetes.api.ApiConnections;
@@ -13,6 +12,7 @@ import dev.postern.kubernetes.api.ResourceWatcher;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Topology;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +37,6 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
   /** Also limits how fast replicas that disagree, as in an upgrade, overwrite each other. */
   private static final long PASS_MILLIS = 500;
 
-  
   private static final long RESYNC_SECONDS = 300;
 
   private final NamespaceObjects objects;
@@ -101,7 +100,7 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
     boolean sidecar = topology == Topology.SIDECAR;
     try {
       if (sidecar || !current.contains(namespace)) {
-        keep(namespace, sidecar);
+        reconcile(namespace, sidecar);
       }
     } catch (Misconfigured e) {
       throw AdmissionRequest.refusal(
@@ -116,12 +115,12 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
     connections.close();
   }
 
-  private void keep(String namespace, boolean sidecars) throws Misconfigured {
+  private void reconcile(String namespace, boolean sidecars) throws Misconfigured {
     if (objects.isLabelled(namespace)) {
-      objects.keepCommon(namespace);
+      objects.reconcileCommon(namespace);
       current.add(namespace);
       if (sidecars) {
-        objects.keepSidecars(namespace);
+        objects.reconcileSidecars(namespace);
       }
     }
   }
@@ -187,7 +186,7 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
     for (String namespace : List.copyOf(due)) {
       due.remove(namespace);
       try {
-        keep(namespace, sidecarNamespaces.contains(namespace));
+        reconcile(namespace, sidecarNamespaces.contains(namespace));
         failing.remove(namespace);
       } catch (Misconfigured e) {
         failed(namespace, String.valueOf(e.getMessage()));
@@ -199,7 +198,7 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
 
   private void failed(String namespace, String why) {
     current.remove(namespace);
-    metrics.upkeepFailed();
+    metrics.reconcileFailed();
     if (!why.equals(failing.put(namespace, why)) && !timer.isShutdown()) {
       LOG.warn("Cannot keep namespace {} up to date, and will try again: {}", namespace, why);
     }

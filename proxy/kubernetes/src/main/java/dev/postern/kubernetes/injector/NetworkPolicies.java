@@ -73,7 +73,7 @@ final class NetworkPolicies {
     return closed("Exists");
   }
 
-  /** Writes into a template's spec what it leaves unsaid. */
+  /** Fills in a template's networkPolicy and its egress rules, where they are missing. */
   void fill(ObjectNode spec, Topology topology) {
     if (!spec.hasNonNull("networkPolicy")) {
       spec.putObject("networkPolicy").putArray("ingress").add(KubeJson.parse(FROM_ROUTER));
@@ -114,7 +114,7 @@ final class NetworkPolicies {
     }
   }
 
-  /** What to tell a checked node template that lacks ports, as those from before the mode do. */
+  /** A warning for a node template whose egress lacks the ports of transparent mode. */
   Optional<String> transparencyAdvice(String namespace, JsonNode template) {
     List<JsonNode> open = new ArrayList<>();
     template

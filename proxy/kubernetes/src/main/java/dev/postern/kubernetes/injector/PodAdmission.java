@@ -18,7 +18,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Decides on Pods. */
+/** Mutates and validates Pods. */
 final class PodAdmission {
   /** Makes sure that what a Pod of this topology mounts is in its namespace. */
   interface Preparation {
@@ -105,7 +105,7 @@ final class PodAdmission {
       }
     }
     if (template != null) {
-      templates.refuseSidecarTwin(review.namespace(), template);
+      templates.refuseHashCollision(review.namespace(), template);
     }
   }
 

@@ -53,7 +53,7 @@ final class PodOwners {
     }
   }
 
-  /** Of a Pod for which {@link #templateOf} has found a template, and so checked its owner. */
+  /** Only for a Pod whose owner {@link #templateOf} has checked, and found to have a template. */
   static String sandboxName(JsonNode pod) {
     return Ownership.of(pod).sandboxes().get(0).name();
   }

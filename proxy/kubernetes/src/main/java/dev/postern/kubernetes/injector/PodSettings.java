@@ -26,7 +26,7 @@ final class PodSettings {
   private static final String JAVA = "JAVA_TOOL_OPTIONS";
   private static final String OWN_JAVA = "POSTERN_OWN_JAVA_TOOL_OPTIONS";
 
-  /** Those that we set, and those that would make the JVM misread our trust store. */
+  /** The flags that Postern sets, and those that would make the JVM misread its trust store. */
   private static final Pattern JAVA_FLAG =
       Pattern.compile(
           "(?:^|\\s)-D(https?\\.proxy(?:Host|Port)|aether\\.connector\\.http\\.useSystemProperties|javax\\.net\\.ssl\\.trustStore(?:Type|Password|Provider)?)=(?:\"[^\"]*\"|'[^']*'|\\S)*+");
@@ -64,7 +64,7 @@ final class PodSettings {
     ObjectNode spec = pod.withObjectProperty("spec");
     ObjectNode ours = spec.objectNode();
     ours.putArray("nameservers").add(address);
-    // The API server has filled in ClusterFirst by now, so that is nobody's choice.
+    // ClusterFirst is the API server's default, so replacing it needs no warning.
     if (!Set.of("", "ClusterFirst", "None").contains(spec.path("dnsPolicy").asText())) {
       warnings.add("Postern replaced dnsPolicy");
     }
@@ -117,7 +117,7 @@ final class PodSettings {
         what -> warnings.add("container %s: Postern replaced %s".formatted(name(container), what)));
   }
 
-  /** In place, since a later value may refer to an earlier one. */
+  /** Keeps the order of the variables, since a later value may refer to an earlier one. */
   private void setVariables(ObjectNode container, Set<String> replaced) {
     List<JsonNode> own = KubeJson.items(container.path("env"));
     List<String> ownNames = names(container.path("env"));

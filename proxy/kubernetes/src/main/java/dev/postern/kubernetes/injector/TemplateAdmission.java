@@ -34,7 +34,7 @@ final class TemplateAdmission {
       network.fill(filled.withObjectProperty("spec"), topology(filled));
       check(review.namespace(), filled, review.warnings());
     } catch (Refused e) {
-      // Left as it came, it passes validation too.
+      // An update that changes none of Postern's fields passes unmodified, here and in validate.
       if (changesNothingOfOurs(review)) {
         return;
       }
@@ -56,7 +56,7 @@ final class TemplateAdmission {
     }
     Binding binding = check(review.namespace(), template, review.warnings());
     if (old == null && binding.topology() == Topology.SIDECAR) {
-      refuseBarePods(review.namespace(), KubeJson.name(template));
+      refusePodsWithoutSidecar(review.namespace(), KubeJson.name(template));
     }
     if (template.path("spec").path("networkPolicy").path("egress").isEmpty()) {
       review
@@ -73,7 +73,7 @@ final class TemplateAdmission {
     }
   }
 
-  /** What the template chooses, if it may, and if its Pods would have no way round. */
+  /** Returns the template's binding, if that is permitted and its Pods cannot bypass the proxy. */
   Binding check(String namespace, JsonNode template, Set<String> warnings) throws Refused {
     Binding binding = bind(namespace, KubeJson.annotations(template));
     JsonNode pod = template.path("spec").path("podTemplate");
@@ -100,7 +100,7 @@ final class TemplateAdmission {
   }
 
   /** NetworkPolicies select by a 32-bit hash, which two names can share. */
-  void refuseSidecarTwin(String namespace, String template) throws Refused {
+  void refuseHashCollision(String namespace, String template) throws Refused {
     if (!settings.sidecar().namespaces().contains(namespace)) {
       return;
     }
@@ -121,8 +121,8 @@ final class TemplateAdmission {
         .equals("sidecar");
   }
 
-  /** Or deleting a template and making it anew would change its topology after all. */
-  private void refuseBarePods(String namespace, String template) throws Refused {
+  /** Without this, deleting and recreating a template would change its running Pods' topology. */
+  private void refusePodsWithoutSidecar(String namespace, String template) throws Refused {
     for (JsonNode pod :
         cluster.list(
             Kind.POD,
@@ -136,7 +136,7 @@ final class TemplateAdmission {
     }
   }
 
-  /** Such as a finalizer's removal, which must pass even if the template is wrong by now. */
+  /** Such an update, like a finalizer's removal, must pass even if the template is invalid. */
   private static boolean changesNothingOfOurs(AdmissionRequest review) {
     ObjectNode old = review.old();
     return old != null

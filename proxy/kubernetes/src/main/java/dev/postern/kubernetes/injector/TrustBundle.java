@@ -17,8 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What sandboxes trust: a CA, then the public roots for tunnelled hosts. Both forms as a ConfigMap
- * holds them.
+ * The certificates that sandboxes trust: the CA, then the public roots for tunnelled hosts. Holds
+ * both the PEM and the JVM form, encoded for a ConfigMap.
  */
 record TrustBundle(String pem, String javaStoreBase64) {
   private static final Logger LOG = LoggerFactory.getLogger(TrustBundle.class);

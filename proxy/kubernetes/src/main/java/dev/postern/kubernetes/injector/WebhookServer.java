@@ -43,7 +43,7 @@ final class WebhookServer {
   /** The API server takes objects of 3 MiB, and an update brings two. */
   private static final int MAX_BODY_BYTES = 7 << 20;
 
-  /** Longer than the API server keeps an idle connection, so that it is the one to close. */
+  /** Longer than the API server's idle timeout, so that the API server closes first. */
   private static final int IDLE_SECONDS = 120;
 
   private static final int WORKERS = 16;

@@ -10,8 +10,9 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Which Pod holds which address. An address changes hands in three steps, so that no connection
- * outlives the change: its answer is withdrawn, its connections close, and the new one is given.
+ * Tracks which Pod holds each address. An address is reassigned in three steps, so that no
+ * connection outlives the change: withdraw the old identity, close its connections, publish the new
+ * identity.
  */
 final class AddressTracker {
   /** How long a Pod that was never seen to finish, as after a forced deletion, may still run. */
@@ -47,7 +48,7 @@ final class AddressTracker {
       }
       nowLive.put(pod.uid(), pod);
       if (pod.addresses().isEmpty()) {
-        // Starts its look-ups, so that they are done by the time it has an address.
+        // Start the Pod's look-ups early, so that they are done by the time it has an address.
         resolver.of(pod, InetAddress.getLoopbackAddress());
       }
       for (InetAddress address : pod.addresses()) {
@@ -67,7 +68,7 @@ final class AddressTracker {
     }
   }
 
-  /** Who holds what is remembered, to be compared with the next update. */
+  /** Denies every caller. The holders are remembered, for comparison with the next update. */
   void denyAll(IdentityResult.Denied why) {
     if (identities.publish(Map.of(), why)) {
       events.changed();
@@ -88,13 +89,14 @@ final class AddressTracker {
         });
     for (InetAddress address : next.keySet()) {
       if (!holders.containsKey(address)) {
-        // A new Pod may connect before it is known, but only so long before.
+        // A new Pod may connect up to podWait before it is known. Older connections are not its
+        // own.
         toClose.put(address, suspectUntil.containsKey(address) ? Duration.ZERO : podWait);
       }
     }
-    Map<InetAddress, IdentityResult> meanwhile = new HashMap<>(identities.answers());
-    if (meanwhile.keySet().removeAll(toClose.keySet())) {
-      identities.publish(meanwhile, IdentityTable.UNKNOWN);
+    Map<InetAddress, IdentityResult> withdrawn = new HashMap<>(identities.answers());
+    if (withdrawn.keySet().removeAll(toClose.keySet())) {
+      identities.publish(withdrawn, IdentityTable.UNKNOWN);
     }
     toClose.forEach(events::disconnect);
     holders = next;

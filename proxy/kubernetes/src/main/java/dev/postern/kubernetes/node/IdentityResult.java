@@ -2,12 +2,14 @@ package dev.postern.kubernetes.node;
 
 import dev.postern.core.identity.Client;
 
-/** What an address is told. */
+/** The result of identifying a source address. */
 sealed interface IdentityResult {
   record Known(Client client) implements IdentityResult {}
 
   record Denied(String detail) implements IdentityResult {}
 
-  /** Worth waiting for; denied with this detail if nothing changes. */
+  /**
+   * May yet become known. A request waits, and is denied with this detail if the wait times out.
+   */
   record Pending(String detail) implements IdentityResult {}
 }

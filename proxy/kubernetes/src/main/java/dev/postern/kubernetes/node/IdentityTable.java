@@ -18,7 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
-/** The answer for each address, and the requests that wait for one. It never asks the cluster. */
+/** The identity of each address, and the requests that wait for one. Makes no API call. */
 final class IdentityTable {
   static final IdentityResult UNKNOWN =
       new IdentityResult.Pending("No running Pod on this node has the caller's address.");
@@ -35,15 +35,15 @@ final class IdentityTable {
   }
 
   private final ScheduledExecutorService timer;
-  private final Duration patience;
+  private final Duration podWait;
   private final Map<InetAddress, List<CompletableFuture<Client>>> waiters = new HashMap<>();
   private final Set<InetAddress> justWaited = new HashSet<>();
   private int waiting;
   private volatile Table table = new Table(Map.of(), UNKNOWN);
 
-  IdentityTable(ScheduledExecutorService timer, Duration patience) {
+  IdentityTable(ScheduledExecutorService timer, Duration podWait) {
     this.timer = timer;
-    this.patience = patience;
+    this.podWait = podWait;
   }
 
   CompletableFuture<Client> authenticate(InetAddress source) {
@@ -90,7 +90,7 @@ final class IdentityTable {
           new Refused(Reason.OVERLOADED, "Too many requests wait for their Pod to become known."));
     }
     var timeout =
-        timer.schedule(() -> giveUp(source, future), patience.toMillis(), TimeUnit.MILLISECONDS);
+        timer.schedule(() -> timedOut(source, future), podWait.toMillis(), TimeUnit.MILLISECONDS);
     waiters.computeIfAbsent(source, first -> new ArrayList<>()).add(future);
     waiting++;
     future.whenComplete(
@@ -101,13 +101,13 @@ final class IdentityTable {
     return future;
   }
 
-  private void giveUp(InetAddress source, CompletableFuture<Client> future) {
-    spareNextWait(source);
+  private void timedOut(InetAddress source, CompletableFuture<Client> future) {
+    skipNextWait(source);
     reply(future, table.of(source));
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The task cannot fail.
-  private synchronized void spareNextWait(InetAddress source) {
+  private synchronized void skipNextWait(InetAddress source) {
     if (justWaited.add(source)) {
       timer.schedule(() -> waitAgain(source), AFTER_WAIT.toMillis(), TimeUnit.MILLISECONDS);
     }

@@ -7,7 +7,7 @@ import java.time.Duration;
  * The operator's {@code kubernetes} section.
  *
  * @param podWait how long a request waits for its Pod to become known
- * @param staleAfter how long what is known is trusted once the API server is lost
+ * @param staleAfter how long cached identities are trusted while the API server is unreachable
  */
 public record NodeSettings(
     String nodeName, DefaultPolicies defaultPolicies, Duration podWait, Duration staleAfter) {}

@@ -3,13 +3,13 @@ package dev.postern.kubernetes.node;
 import java.net.InetAddress;
 import java.time.Duration;
 
-/** What the rest of the proxy does as Pods come and go. Called on one thread, never a loop's. */
+/** Tells the proxy of changes to Pods. Called on one thread, which is not an event loop. */
 public interface PodEvents {
-  /** Closes the address's connections that are at least this old, and returns once they are. */
+  /** Closes the address's connections that are at least this old, and waits until they close. */
   void disconnect(InetAddress address, Duration minimumAge);
 
   void ended(String podUid);
 
-  /** Some address now gets another answer. */
+  /** The identity of some address has changed. */
   void changed();
 }

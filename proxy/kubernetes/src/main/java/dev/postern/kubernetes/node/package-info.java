@@ -1,4 +1,7 @@
-/** The API server's client, and the node topology's identity: from a source address to a Pod. */
+/**
+ * Identity in the node topology: from a source address to a Pod. May use {@code api} and {@code
+ * binding}.
+ */
 @NullMarked
 package dev.postern.kubernetes.node;
 

@@ -52,16 +52,16 @@ final class SidecarBypassChecks {
     this.spec = pod.path("spec");
   }
 
-  /** Names all of them at once. */
+  /** Refuses the Pod with a list of every bypass found. */
   static void refuse(JsonNode pod) throws Refused {
-    SidecarBypassChecks ways = new SidecarBypassChecks(pod);
-    ways.inPod();
-    ways.inVolumes();
-    SidecarPod.agentContainers(pod).forEach(ways::inContainer);
-    if (!ways.found.isEmpty()) {
+    SidecarBypassChecks checks = new SidecarBypassChecks(pod);
+    checks.inPod();
+    checks.inVolumes();
+    SidecarPod.agentContainers(pod).forEach(checks::inContainer);
+    if (!checks.found.isEmpty()) {
       throw new Refused(
           Reason.BAD_REQUEST,
-          "This Pod could get round its Postern sidecar: " + String.join("; ", ways.found) + ".");
+          "This Pod could get round its Postern sidecar: " + String.join("; ", checks.found) + ".");
     }
   }
 
@@ -99,38 +99,40 @@ final class SidecarBypassChecks {
 
   private void inContainer(JsonNode container) {
     String name = container.path("name").asText();
-    String it = "container " + name + " ";
+    String subject = "container " + name + " ";
     JsonNode security = container.path("securityContext");
     JsonNode user = runAsUser(spec, container);
     note(
         MESH_CONTAINERS.contains(name),
-        it + "belongs to a service mesh that redirects traffic (use node topology)");
+        subject + "belongs to a service mesh that redirects traffic (use node topology)");
     note(
         SidecarPod.isOurs(container),
-        it + "has a name that Postern's own containers use (rename it)");
-    note(!user.isIntegralNumber(), it + "could run as the proxy's UID (set runAsUser)");
-    note(user.asLong() == SidecarSpec.UID, it + "runs as the proxy's UID (change runAsUser)");
-    note(security.path("privileged").asBoolean(), it + "is privileged");
-    note(security.path("procMount").asText().equals("Unmasked"), it + "unmasks /proc");
+        subject + "has a name that Postern's own containers use (rename it)");
+    note(!user.isIntegralNumber(), subject + "could run as the proxy's UID (set runAsUser)");
+    note(user.asLong() == SidecarSpec.UID, subject + "runs as the proxy's UID (change runAsUser)");
+    note(security.path("privileged").asBoolean(), subject + "is privileged");
+    note(security.path("procMount").asText().equals("Unmasked"), subject + "unmasks /proc");
     note(
         security.path("allowPrivilegeEscalation").asBoolean(true),
-        it + "could become the proxy's UID (set allowPrivilegeEscalation: false)");
+        subject + "could become the proxy's UID (set allowPrivilegeEscalation: false)");
     Set<String> dropped = capabilities(security, "drop");
     note(
         !dropped.contains("ALL") && !dropped.containsAll(Set.of("NET_RAW", "SETUID")),
-        it + "keeps NET_RAW or SETUID (set capabilities.drop: [ALL])");
+        subject + "keeps NET_RAW or SETUID (set capabilities.drop: [ALL])");
     for (String added : capabilities(security, "add")) {
-      note(!HARMLESS_CAPABILITIES.contains(added), it + "adds the capability " + added);
+      note(!HARMLESS_CAPABILITIES.contains(added), subject + "adds the capability " + added);
     }
     for (String key : List.of("volumeMounts", "volumeDevices")) {
       for (JsonNode mount : container.path(key)) {
         String volume = mount.path("name").asText();
-        note(SidecarSpec.VOLUMES.contains(volume), it + "mounts the sidecar's volume " + volume);
+        note(
+            SidecarSpec.VOLUMES.contains(volume),
+            subject + "mounts the sidecar's volume " + volume);
       }
     }
     note(
         SidecarPod.isOurName(container.path("targetContainerName").asText()),
-        it + "would share the sidecar's processes (target another container)");
+        subject + "would share the sidecar's processes (target another container)");
   }
 
   static JsonNode runAsUser(JsonNode spec, JsonNode container) {
@@ -147,9 +149,9 @@ final class SidecarBypassChecks {
     return names;
   }
 
-  private void note(boolean applies, String way) {
+  private void note(boolean applies, String bypass) {
     if (applies) {
-      found.add(way);
+      found.add(bypass);
     }
   }
 }

@@ -25,8 +25,8 @@ public final class SidecarFiles {
   private SidecarFiles() {}
 
   /**
-   * The config, who gets which policy, and only those policies that the namespace uses. What is
-   * {@code stored} stays for a policy that has not loaded here: it is the last good revision, which
+   * The config, each template's binding, and only the policies that the namespace uses. A policy
+   * that failed to load here keeps its {@code stored} text: that is the last good revision, which
    * running sidecars need and an older replica would write back.
    */
   public static Map<String, String> configMap(

@@ -120,7 +120,7 @@ public final class SidecarPod {
     }
   }
 
-  /** Says at {@code kubectl apply} what each of the template's Pods would be told. */
+  /** Refuses at {@code kubectl apply} a template whose Pods would be refused. */
   public static void checkTemplate(JsonNode podTemplate) throws Refused {
     if (podTemplate instanceof ObjectNode template) {
       ObjectNode pod = template.deepCopy();
@@ -158,7 +158,9 @@ public final class SidecarPod {
     }
   }
 
-  /** Fills in what a container that is not root leaves unsaid, and loses nothing by. */
+  /**
+   * Adds safe defaults to the securityContext of non-root containers, which lose nothing by them.
+   */
   private static void harden(ObjectNode pod) {
     for (JsonNode container : agentContainers(pod)) {
       if (container instanceof ObjectNode agent

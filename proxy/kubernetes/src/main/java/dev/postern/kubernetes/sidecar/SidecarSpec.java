@@ -67,9 +67,7 @@ final class SidecarSpec {
       """
           .formatted(PROXY, CONFIG_FOLDER, ADMIN_PORT, UID, CA_FOLDER, TOKEN_FOLDER, STATE_FOLDER);
 
-  /**
-   * The token's audience makes it worthless at the API server, and no other token good at Vault.
-   */
+  /** The token has its own audience: the API server rejects it, and Vault accepts no other. */
   private static final String POD_VOLUMES =
       """
       {"volumes": [
@@ -111,7 +109,7 @@ final class SidecarSpec {
     return KubeJson.parse(POD_VOLUMES).path("volumes");
   }
 
-  /** In a file of their own, so that the benchmark measures these very options. */
+  /** The options are in a resource file, which the benchmark reads too. */
   private static String javaOptions() {
     try (InputStream in =
         Objects.requireNonNull(SidecarSpec.class.getResourceAsStream("jvm.options"))) {

@@ -47,8 +47,8 @@ final class TransparentSidecar {
   }
 
   /**
-   * The agent can draw answers that seem to come from the real resolver. Only a source port that it
-   * cannot guess keeps them from the sidecar's own look-ups.
+   * The agent can cause DNS answers that seem to come from the real resolver. Only an unguessable
+   * source port keeps those answers from matching the sidecar's own look-ups.
    */
   static void refuseGuessablePorts(JsonNode pod) throws Refused {
     for (JsonNode sysctl : pod.at("/spec/securityContext/sysctls")) {

@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 
-/** Runs inside the sandbox, and joins a loopback port to the proxy's socket. It is not trusted. */
+/** Forwards a loopback port to the proxy's socket. Runs inside the sandbox, so is untrusted. */
 public final class Bridge {
   private Bridge() {}
 
@@ -53,7 +53,7 @@ public final class Bridge {
       }
       to.shutdownOutput();
     } catch (IOException e) {
-      // A side that takes no more may still have an answer, which the other direction delivers.
+      // A peer that stopped reading may still respond, and the other direction delivers that.
     }
   }
 

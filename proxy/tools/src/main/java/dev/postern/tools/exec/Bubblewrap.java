@@ -11,7 +11,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 
-/** The command line that makes the namespaces, and the way to the command inside them. */
+/** Builds the bubblewrap command line, and finds the command's process in the sandbox. */
 public final class Bubblewrap {
   private static final List<String> NAMESPACES =
       List.of(
@@ -86,10 +86,10 @@ public final class Bubblewrap {
   private static Optional<String> failureOf(List<String> command) throws InterruptedException {
     try {
       Process trial = new ProcessBuilder(command).redirectErrorStream(true).start();
-      String said = new String(trial.getInputStream().readAllBytes(), UTF_8).strip();
+      String output = new String(trial.getInputStream().readAllBytes(), UTF_8).strip();
       return trial.waitFor() == 0
           ? Optional.empty()
-          : Optional.of(said.isEmpty() ? command.get(0) + " failed" : said);
+          : Optional.of(output.isEmpty() ? command.get(0) + " failed" : output);
     } catch (IOException e) {
       return Optional.of(command.get(0) + " is not on PATH, or cannot be run");
     }

@@ -32,7 +32,7 @@ final class HostSockets {
     for (String variable : Set.of("SSH_AUTH_SOCK", "DOCKER_HOST", "CONTAINER_HOST")) {
       add(System.getenv().getOrDefault(variable, "").replaceFirst("^unix://", ""), found);
     }
-    // The kernel's list cannot place one bound by a relative name, or in another namespace.
+    // /proc/net/unix omits the path of a socket bound by a relative name or in another namespace.
     Files.walkFileTree(
         workingFolder,
         Set.of(),

@@ -14,7 +14,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The file system that the command sees: the host's, less what is guarded. */
+/** The file system that the command sees: the host's, with protected paths hidden or read-only. */
 final class Mounts {
   private enum View {
     WRITABLE,
@@ -24,14 +24,14 @@ final class Mounts {
     HIDDEN
   }
 
-  /** By real path, so that no link leads round a mount. A folder sorts before its contents. */
+  /** Keyed by real path, so no symlink bypasses a mount. A folder sorts before its contents. */
   private final Map<Path, View> views = new TreeMap<>();
 
   private final List<Path> exposedIfReplaced = new ArrayList<>();
   private final Path work;
 
   /** {@code own} is the run's private folder. */
-  Mounts(Guarded guarded, Path own) throws IOException, Misconfigured {
+  Mounts(ProtectedResources resources, Path own) throws IOException, Misconfigured {
     work = Path.of("").toRealPath();
     for (String shared : List.of("/tmp", "/var/tmp", "/run", "/var/run", "/dev", "/proc")) {
       set(real(Path.of(shared)), View.FRESH);
@@ -47,16 +47,16 @@ final class Mounts {
         views.putIfAbsent(programs, View.READ_ONLY);
       }
     }
-    for (Path path : guarded.fixed()) {
+    for (Path path : resources.fixed()) {
       if (isVisible(real(path))) {
         set(real(path), View.READ_ONLY);
       }
     }
-    for (Path needed : List.of(own, Launch.jar(), Launch.javaHome())) {
+    for (Path needed : List.of(own, LaunchScript.jar(), LaunchScript.javaHome())) {
       set(real(needed), View.READ_ONLY);
     }
-    hide(guarded.secrets());
-    guarded.published().forEach(file -> set(real(file), View.READ_ONLY));
+    hide(resources.secrets());
+    resources.published().forEach(file -> set(real(file), View.READ_ONLY));
     if (!isVisible(work)) {
       throw new Misconfigured(
           work + " holds keys or other programs' sockets, and is hidden; work in another folder");
@@ -65,12 +65,13 @@ final class Mounts {
     HostSockets.find(work).stream()
         .filter(socket -> isVisible(socket) && !socket.startsWith(own))
         .forEach(socket -> set(socket, View.HIDDEN));
-    List<Path> all = Stream.concat(guarded.secrets().stream(), guarded.fixed().stream()).toList();
+    List<Path> all =
+        Stream.concat(resources.secrets().stream(), resources.fixed().stream()).toList();
     for (Path path : all) {
       refuseLinks(path);
     }
     all.stream()
-        .filter(path -> isExposedIfReplaced(path, guarded.secrets().contains(path)))
+        .filter(path -> isExposedIfReplaced(path, resources.secrets().contains(path)))
         .forEach(exposedIfReplaced::add);
   }
 
@@ -117,7 +118,7 @@ final class Mounts {
     for (Path secret : all) {
       Path folder = secret.getParent();
       if (isVisible(secret)) {
-        // Hiding the whole folder also hides the file that one day takes this one's place.
+        // Hiding the whole folder also hides any file that later replaces this one.
         boolean whole = folder != null && !Files.isDirectory(secret) && holdsOnly(folder, all);
         set(whole ? folder : secret, View.HIDDEN);
       }

@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 
-/** One run of one command, and the folder, for its user alone, that holds the proxy's socket. */
+/** One run of one command, with the private folder that holds the proxy's socket. */
 public final class Sandbox implements AutoCloseable {
   private static final int ENDED_BY_POSTERN = 125;
 
@@ -31,16 +31,17 @@ public final class Sandbox implements AutoCloseable {
   }
 
   /** Runs the command with {@link #socket} on its loopback port, and gives its exit status. */
-  public int confined(List<String> command, Guarded guarded, Map<String, String> settings, int port)
+  public int confined(
+      List<String> command, ProtectedResources resources, Map<String, String> settings, int port)
       throws IOException, InterruptedException, Misconfigured {
-    Mounts mounts = new Mounts(guarded, folder);
-    Replacements replacements = new Replacements(mounts.exposedIfReplaced());
+    Mounts mounts = new Mounts(resources, folder);
+    ReplacementDetector replacements = new ReplacementDetector(mounts.exposedIfReplaced());
     boolean resetSignals = Bubblewrap.canResetSignals();
-    Files.write(script, Launch.bridged(command, port, socket(), resetSignals));
+    Files.write(script, LaunchScript.bridged(command, port, socket(), resetSignals));
     Process process =
         start(
             Bubblewrap.commandLine(mounts, script, resetSignals),
-            guarded,
+            resources,
             settings,
             bubblewrap -> Bubblewrap.commandIn(bubblewrap, script));
     while (!process.waitFor(20, MILLISECONDS)) {
@@ -58,12 +59,13 @@ public final class Sandbox implements AutoCloseable {
   }
 
   /** Only the environment is changed. */
-  public int unconfined(List<String> command, Guarded guarded, Map<String, String> settings)
+  public int unconfined(
+      List<String> command, ProtectedResources resources, Map<String, String> settings)
       throws IOException, InterruptedException {
-    Files.write(script, Launch.direct(command));
+    Files.write(script, LaunchScript.direct(command));
     return start(
             List.of("/bin/sh", script.toString()),
-            guarded,
+            resources,
             settings,
             shell -> Optional.of(shell.toHandle()))
         .waitFor();
@@ -78,13 +80,13 @@ public final class Sandbox implements AutoCloseable {
 
   private Process start(
       List<String> line,
-      Guarded guarded,
+      ProtectedResources resources,
       Map<String, String> settings,
       Function<Process, Optional<ProcessHandle>> commandOf)
       throws IOException {
     // Scrubbed before bubblewrap starts, since its own environment can be read from inside.
     ProcessBuilder builder = new ProcessBuilder(line).inheritIO();
-    guarded.scrub(builder.environment());
+    resources.scrub(builder.environment());
     builder.environment().putAll(settings);
     CompletableFuture<Process> started = new CompletableFuture<>();
     Signals.catchAll(
@@ -107,7 +109,7 @@ public final class Sandbox implements AutoCloseable {
     }
   }
 
-  /** A command that the signal has just ended is gone too, and then bubblewrap follows at once. */
+  /** If the signal has just killed the command, bubblewrap exits a moment later. */
   private static boolean endsAtOnce(Process process) {
     try {
       return process.waitFor(50, MILLISECONDS);

@@ -18,10 +18,10 @@ import java.util.function.ObjIntConsumer;
 final class Signals {
   private static final List<String> CAUGHT = List.of("INT", "TERM", "HUP", "USR1");
 
-  /** Is told each signal's number, and whether the whole group got it. */
+  /** Receives whether the whole process group got the signal, and the signal's number. */
   private final ObjIntConsumer<Boolean> receiver;
 
-  private Process witness = newWitness();
+  private Process sentinel = newSentinel();
 
   private Signals(ObjIntConsumer<Boolean> receiver) throws IOException {
     this.receiver = receiver;
@@ -59,20 +59,20 @@ final class Signals {
   private synchronized void caught(int number) {
     boolean toGroup = false;
     try {
-      if (witness.waitFor(100, MILLISECONDS)) {
-        toGroup = witness.exitValue() == 128 + number;
-        witness = newWitness();
+      if (sentinel.waitFor(100, MILLISECONDS)) {
+        toGroup = sentinel.exitValue() == 128 + number;
+        sentinel = newSentinel();
       }
     } catch (IOException | InterruptedException e) {
-      // Twice is better than never.
+      // Forward the signal: delivering it twice is better than losing it.
     }
     receiver.accept(toGroup, number);
   }
 
-  /** Ends with Postern, which holds its stdin. */
-  private static Process newWitness() throws IOException {
-    ProcessBuilder witness = new ProcessBuilder("/bin/sh", "-c", "trap '' QUIT; read line");
-    witness.environment().clear();
-    return witness.start();
+  /** The sentinel exits with Postern, which holds its stdin. */
+  private static Process newSentinel() throws IOException {
+    ProcessBuilder sentinel = new ProcessBuilder("/bin/sh", "-c", "trap '' QUIT; read line");
+    sentinel.environment().clear();
+    return sentinel.start();
   }
 }

@@ -1,6 +1,6 @@
 /**
  * Runs one command with the proxy as its only network: the mounts, the bridge inside, signals, and
- * the closing account. Knows nothing of the configuration, and uses no Netty.
+ * the final summary. Knows nothing of the configuration, and uses no Netty.
  */
 @NullMarked
 package dev.postern.tools.exec;

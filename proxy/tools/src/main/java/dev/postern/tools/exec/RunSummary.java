@@ -22,8 +22,8 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** The few lines that close a run. Its size is bounded, whatever the command sends. */
-public final class Account implements Consumer<RequestRecord> {
+/** The summary printed after a run. Its size is bounded, whatever the command sends. */
+public final class RunSummary implements Consumer<RequestRecord> {
   private static final int SHOWN = 5;
   private static final int WIDTH = 160;
   private static final Set<Reason> LACKS_A_RULE =

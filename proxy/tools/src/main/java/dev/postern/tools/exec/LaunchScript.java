@@ -10,9 +10,9 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
 
-/** The shell scripts that end by becoming the command. Their text is bytes, one to a character. */
-public final class Launch {
-  private Launch() {}
+/** The shell scripts that exec the command. Strings here hold one byte in each char. */
+public final class LaunchScript {
+  private LaunchScript() {}
 
   public static Path jar() {
     return Path.of(System.getProperty("java.class.path")).toAbsolutePath();
@@ -50,9 +50,9 @@ public final class Launch {
         .getBytes(ISO_8859_1);
   }
 
-  /** The JVM garbles arguments that its locale cannot spell, so they are taken from the kernel. */
+  /** The JVM garbles arguments that its locale cannot encode, so they are read from /proc. */
   private static String words(List<String> command) throws IOException {
-    List<String> words = command.stream().map(Launch::bytes).toList();
+    List<String> words = command.stream().map(LaunchScript::bytes).toList();
     Path own = Path.of("/proc/self/cmdline");
     if (Files.exists(own)) {
       List<String> all = Arrays.asList(Files.readString(own, ISO_8859_1).split("\0", -1));
@@ -62,7 +62,7 @@ public final class Launch {
         words = raw;
       }
     }
-    return words.stream().map(Launch::quote).collect(joining(" "));
+    return words.stream().map(LaunchScript::quote).collect(joining(" "));
   }
 
   private static List<String> asciiOf(List<String> words) {

@@ -2,6 +2,7 @@ package dev.postern.engine.audit;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.postern.core.net.Sha256;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -17,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param torn whatever follows that record, ending in a line break; one char for each byte
  * @param needsLineBreak whether the file lacks its final line break
  */
-record Tail(@Nullable ChainPosition last, String torn, boolean needsLineBreak) {
-  static final Tail NONE = new Tail(null, "", false);
+record LogTail(@Nullable ChainPosition last, String torn, boolean needsLineBreak) {
+  static final LogTail NONE = new LogTail(null, "", false);
 
   /** Several times the longest line. */
   private static final int WINDOW = 256 << 10;
@@ -29,7 +30,7 @@ record Tail(@Nullable ChainPosition last, String torn, boolean needsLineBreak) {
           "\\{\"v\":1,\"chain\":\"([0-9a-f]{32})\",\"seq\":([0-9]{1,18}),.*"
               + ",\"prev\":\"[0-9a-f]{64}\"(?:,\"sig\":\"[^\"]+\")?}");
 
-  static Tail of(Path file) throws IOException {
+  static LogTail of(Path file) throws IOException {
     long size = Files.exists(file) ? Files.size(file) : 0;
     if (size == 0) {
       return NONE;
@@ -46,16 +47,16 @@ record Tail(@Nullable ChainPosition last, String torn, boolean needsLineBreak) {
       String line = lines.substring(start, end);
       Matcher record = RECORD.matcher(line);
       if (record.matches()) {
-        String hash = ChainPosition.hashOf(line.getBytes(ISO_8859_1));
+        String hash = Sha256.hex(line.getBytes(ISO_8859_1));
         ChainPosition last =
             new ChainPosition(record.group(1), Long.parseLong(record.group(2)), hash);
-        return new Tail(last, lines.substring(end + 1), needsLineBreak);
+        return new LogTail(last, lines.substring(end + 1), needsLineBreak);
       }
       end = start - 1;
     }
     if (size > WINDOW) {
       throw new IOException("it does not end in audit records; move it away");
     }
-    return new Tail(null, lines, needsLineBreak);
+    return new LogTail(null, lines, needsLineBreak);
   }
 }

@@ -6,16 +6,16 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * What the command is kept from. Paths are absolute, and need not exist.
+ * What the sandboxed command must not read or change. Paths are absolute, and need not exist.
  *
- * @param variables taken out of its environment
- * @param secrets files and folders that it cannot read
- * @param fixed files and folders that it cannot change
- * @param published files within a secret folder that it may read all the same
+ * @param variables removed from the command's environment
+ * @param secrets files and folders that the command cannot read
+ * @param fixed files and folders that the command cannot change
+ * @param published files within a secret folder that the command may still read
  */
-public record Guarded(
+public record ProtectedResources(
     Set<String> variables, List<Path> secrets, List<Path> fixed, List<Path> published) {
-  /** They name sockets and proxies that are out of reach. */
+  /** These variables name sockets and proxies that the sandbox cannot reach. */
   private static final Set<String> HOST_SERVICES =
       Set.of(
           "SSH_AUTH_SOCK", "SSH_AGENT_PID", "DBUS_SESSION_BUS_ADDRESS", "ALL_PROXY", "all_proxy");

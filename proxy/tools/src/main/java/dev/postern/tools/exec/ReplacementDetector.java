@@ -9,11 +9,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Notices when a guarded path has become another file, which no mount covers. */
-final class Replacements {
+/** Detects that a protected file was replaced from outside, which drops the mount over it. */
+final class ReplacementDetector {
   private final Map<Path, Optional<Object>> known = new LinkedHashMap<>();
 
-  Replacements(List<Path> paths) {
+  ReplacementDetector(List<Path> paths) {
     paths.forEach(path -> known.put(path, identity(path)));
   }
 

@@ -17,11 +17,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Room on the log's disk for the last records. It is a file with no name, so that nothing can
- * remove it and no crash leaves it behind.
+ * Disk space reserved for the final records. The file is unlinked, so nothing can delete it and no
+ * crash leaves it behind.
  */
-final class Reserve implements Closeable {
-  private static final Logger LOG = LoggerFactory.getLogger(Reserve.class);
+final class DiskReserve implements Closeable {
+  private static final Logger LOG = LoggerFactory.getLogger(DiskReserve.class);
 
   /** As much as the backlog holds. */
   private static final long MAX_BYTES = 4 << 20;
@@ -32,11 +32,11 @@ final class Reserve implements Closeable {
   private @Nullable FileChannel channel;
   private long size;
 
-  Reserve(Path folder) {
+  DiskReserve(Path folder) {
     this.folder = folder;
   }
 
-  /** Takes what is missing, up to an eighth of the free room. */
+  /** Grows the reserve to its full size, or to an eighth of the free space. */
   void fill() {
     if (size >= MAX_BYTES) {
       return;
@@ -53,7 +53,7 @@ final class Reserve implements Closeable {
     }
   }
 
-  /** Frees a little at a time, or whatever filled the disk would take the rest. False if empty. */
+  /** Frees one step, since another writer would take any more. False if the reserve is empty. */
   boolean freeSome() throws IOException {
     if (size == 0) {
       return false;

@@ -12,11 +12,11 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Brings a checkpoint onto the disk: the log, the journal, and then the bookmark that points at it.
- * That can take seconds, so it has a thread of its own, and records go on being written.
+ * Makes a checkpoint durable: syncs the log and the journal, then saves the chain's position. That
+ * can take seconds, so it runs on its own thread while records are still written.
  */
-final class Syncer {
-  private static final Logger LOG = LoggerFactory.getLogger(Syncer.class);
+final class CheckpointSyncer {
+  private static final Logger LOG = LoggerFactory.getLogger(CheckpointSyncer.class);
 
   private final Sink sink;
   private final Journal journal;
@@ -31,27 +31,27 @@ final class Syncer {
           });
   private volatile boolean failed;
 
-  Syncer(Sink sink, Journal journal, StateFolder state) {
+  CheckpointSyncer(Sink sink, Journal journal, StateFolder state) {
     this.sink = sink;
     this.journal = journal;
     this.state = state;
   }
 
-  /** A checkpoint that is still waiting is covered by this one. */
-  void request(SavedChainPosition bookmark) {
-    if (newest.getAndSet(bookmark) == null) {
+  /** Schedules a sync, which supersedes any that is still waiting. */
+  void request(SavedChainPosition saved) {
+    if (newest.getAndSet(saved) == null) {
       thread.execute(this::sync);
     }
   }
 
-  /** Waits for what was requested. Returns whether the disk has taken all of the log. */
+  /** Waits for the requested syncs. Returns whether the whole log is on disk. */
   boolean finish() {
     CompletableFuture.runAsync(thread::shutdown, thread).join();
     return !failed;
   }
 
   private void sync() {
-    SavedChainPosition bookmark = newest.getAndSet(null);
+    SavedChainPosition saved = newest.getAndSet(null);
     try {
       sink.sync();
     } catch (IOException e) {
@@ -63,11 +63,11 @@ final class Syncer {
     }
     try {
       journal.sync();
-      if (bookmark != null) {
-        bookmark.save(state);
+      if (saved != null) {
+        saved.save(state);
       }
     } catch (IOException e) {
-      // The older bookmark is still true: it says that more lines may follow.
+      // The position saved earlier is still valid: it says that more lines may follow.
       LOG.warn("Cannot note the audit chain's place in the state folder: {}", FileProblem.why(e));
     }
   }

@@ -266,16 +266,13 @@ public final class AuditLog implements AutoCloseable {
         : stalled() && waitedNanos > stallNanos;
   }
 
-  /** Logs on another thread, since stderr may be blocked along with stdout. */
   private void reportUnfinished() {
     Thread report =
-        new Thread(
+        Backlog.logInBackground(
             () ->
                 LOG.error(
                     "The audit log is incomplete: {} records are lost, and the next start with this state folder writes any others",
                     journal.unsaved()));
-    report.setDaemon(true);
-    report.start();
     try {
       report.join(500);
     } catch (InterruptedException e) {

@@ -100,11 +100,16 @@ final class Backlog {
     }
     wakeWaiters();
     if (wasUp) {
-      // Log on another thread: stderr may be the pipe that is blocked.
-      Thread report = new Thread(() -> LOG.error("Refusing all requests: {}", why), "audit-report");
-      report.setDaemon(true);
-      report.start();
+      logInBackground(() -> LOG.error("Refusing all requests: {}", why));
     }
+  }
+
+  /** Logs on a new thread, since stderr may be the same pipe on which the audit log is blocked. */
+  static Thread logInBackground(Runnable log) {
+    Thread report = new Thread(log, "audit-report");
+    report.setDaemon(true);
+    report.start();
+    return report;
   }
 
   /** Marks the log as up. Queues a record of the outage, or of refusals that raced with its end. */

@@ -163,7 +163,6 @@ public final class ResourceWatcher {
     stop();
     if (lostAtNanos == null) {
       lostAtNanos = System.nanoTime();
-
       if (logsOutages() || !listed) {
         LOG.warn("Cannot follow {}: {}; trying again", query, why);
       }

@@ -32,7 +32,7 @@ import org.slf4j.LoggerFactory;
 final class NamespaceObjects {
   private static final Logger LOG = LoggerFactory.getLogger(NamespaceObjects.class);
   static final String SIDECAR_CONFIG = "postern-sidecar";
-  private static final String SIDECAR_CA = "postern-sidecar-ca";
+
   private static final int ATTEMPTS = 5;
 
   private interface Edit {
@@ -94,7 +94,7 @@ final class NamespaceObjects {
         reconcile(
             Kind.SECRET,
             namespace,
-            SIDECAR_CA,
+            SidecarFiles.CA_SECRET,
             ca -> {
               if (!ca.path("metadata").has("resourceVersion")) {
                 SidecarFiles.newCa()
@@ -196,7 +196,7 @@ final class NamespaceObjects {
     } catch (CertificateException e) {
       throw new Misconfigured(
           "the Secret "
-              + SIDECAR_CA
+              + SidecarFiles.CA_SECRET
               + " has no certificate in ca.crt (delete it to have a new one made)",
           e);
     }

@@ -16,7 +16,7 @@ import java.util.Set;
  */
 final class AddressTracker {
   /** How long a Pod that was never seen to finish, as after a forced deletion, may still run. */
-  static final Duration AFTERLIFE = Duration.ofSeconds(30);
+  static final Duration MAX_LINGER = Duration.ofSeconds(30);
 
   private static final IdentityResult AMBIGUOUS =
       new IdentityResult.Denied("Several Pods on this node have the caller's address.");
@@ -83,7 +83,7 @@ final class AddressTracker {
           if (!uids.equals(next.get(address))) {
             toClose.put(address, Duration.ZERO);
             if (!finished.containsAll(uids)) {
-              suspectUntil.put(address, now.plus(AFTERLIFE));
+              suspectUntil.put(address, now.plus(MAX_LINGER));
             }
           }
         });

@@ -1,7 +1,6 @@
 package dev.postern.kubernetes.sidecar;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -59,8 +58,7 @@ final class SidecarBypassChecks {
     checks.inVolumes();
     SidecarPod.agentContainers(pod).forEach(checks::inContainer);
     if (!checks.found.isEmpty()) {
-      throw new Refused(
-          Reason.BAD_REQUEST,
+      throw SidecarPod.refused(
           "This Pod could get round its Postern sidecar: " + String.join("; ", checks.found) + ".");
     }
   }

@@ -20,6 +20,8 @@ import java.util.TreeMap;
 
 /** What the sidecars of one namespace mount. */
 public final class SidecarFiles {
+  public static final String CA_SECRET = "postern-sidecar-ca";
+
   private static final String TEMPLATES = "templates.json";
 
   private SidecarFiles() {}

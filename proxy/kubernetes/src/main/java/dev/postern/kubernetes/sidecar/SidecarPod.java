@@ -179,10 +179,10 @@ public final class SidecarPod {
     for (String key : List.of("secret", "secretRef", "secretKeyRef", "nodePublishSecretRef")) {
       part.findValues(key).forEach(reference -> names.add(reference.path("name")));
     }
-    if (names.stream().anyMatch(name -> name.asText().equals(SidecarSpec.CA_SECRET))) {
+    if (names.stream().anyMatch(name -> name.asText().equals(SidecarFiles.CA_SECRET))) {
       throw refused(
           "%s uses the Secret %s, which is for Postern's sidecar alone."
-              .formatted(part.path("name").asText(), SidecarSpec.CA_SECRET));
+              .formatted(part.path("name").asText(), SidecarFiles.CA_SECRET));
     }
   }
 
@@ -218,7 +218,7 @@ public final class SidecarPod {
     return -1;
   }
 
-  private static Refused refused(String detail) {
+  static Refused refused(String detail) {
     return new Refused(Reason.BAD_REQUEST, detail);
   }
 }

@@ -19,7 +19,6 @@ final class SidecarSpec {
   static final int ADMIN_PORT = 7471;
   static final String FIREWALL = "postern-firewall";
   static final String PROXY = "postern";
-  static final String CA_SECRET = "postern-sidecar-ca";
   static final String TOKEN_AUDIENCE = "postern-sidecar";
   static final String CA_FOLDER = "/etc/postern/ca";
   static final String CONFIG_FILE = "config.json";
@@ -78,7 +77,7 @@ final class SidecarSpec {
        {"name": "postern-state", "emptyDir": {"medium": "Memory", "sizeLimit": "8Mi"}},
        {"name": "postern-tmp", "emptyDir": {"sizeLimit": "64Mi"}}]}
       """
-          .formatted(CA_SECRET, TOKEN_AUDIENCE);
+          .formatted(SidecarFiles.CA_SECRET, TOKEN_AUDIENCE);
 
   private SidecarSpec() {}
 

@@ -3,7 +3,6 @@ package dev.postern.kubernetes.sidecar;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.util.Set;
 
@@ -53,8 +52,7 @@ final class TransparentSidecar {
   static void refuseGuessablePorts(JsonNode pod) throws Refused {
     for (JsonNode sysctl : pod.at("/spec/securityContext/sysctls")) {
       if (SOURCE_PORTS.contains(name(sysctl))) {
-        throw new Refused(
-            Reason.BAD_REQUEST,
+        throw SidecarPod.refused(
             "The sysctl %s could let the agent forge answers to the sidecar's own look-ups. Remove it."
                 .formatted(name(sysctl)));
       }

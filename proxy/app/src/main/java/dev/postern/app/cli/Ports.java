@@ -1,10 +1,11 @@
 package dev.postern.app.cli;
 
+import dev.postern.engine.metrics.Metrics;
+import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.app.config.Config;
 import dev.postern.core.net.Descriptors;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.engine.exchange.Services;
 import dev.postern.engine.server.DnsResponder;
 import dev.postern.engine.server.Port;
 import dev.postern.engine.server.ProxyServer;
@@ -47,7 +48,7 @@ final class Ports {
   }
 
   /** Returns the address of {@code listen}. */
-  InetSocketAddress open(Config config, EventLoopGroup loops, Services services)
+  InetSocketAddress open(Config config, EventLoopGroup loops, ClientAuthenticator authenticator, Metrics metrics)
       throws Misconfigured {
     checkDescriptors(config.limits());
     TransparentSettings transparent = config.transparent();
@@ -57,8 +58,8 @@ final class Ports {
               loops,
               transparent.dns(),
               transparent.addresses(),
-              services.authenticator(),
-              services.metrics());
+              authenticator,
+              metrics);
       stops.push(dns::close);
       own.addPort(dns.address().getPort());
       extra.put("DNS", dns.address());
@@ -76,8 +77,8 @@ final class Ports {
     return listen(config.listen(), new Port.Proxy("listen"));
   }
 
-  /** Opens the one entrance of {@code exec}, and returns the address that its command is to use. */
-  InetSocketAddress openSole(Config config, @Nullable Path socket) throws Misconfigured {
+  /** Opens the one listener of {@code exec}, and returns the address that its command is to use. */
+  InetSocketAddress openForExec(Config config, @Nullable Path socket) throws Misconfigured {
     // Whoever sent what is still open has ended.
     stops.push(() -> server.drain(Duration.ofMillis(500)));
     // A `postern run` may be there.

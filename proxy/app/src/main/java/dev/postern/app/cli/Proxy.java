@@ -1,5 +1,17 @@
 package dev.postern.app.cli;
 
+import dev.postern.engine.exchange.Auditor;
+import dev.postern.engine.exchange.Destinations;
+import dev.postern.engine.exchange.Pipelines;
+import dev.postern.engine.exchange.Dispatcher;
+import java.util.function.Function;
+import dev.postern.engine.quota.ClientQuotas;
+import io.netty.channel.EventLoop;
+import dev.postern.engine.exchange.Admission;
+import dev.postern.engine.exchange.Connector;
+import dev.postern.engine.exchange.Credentials;
+import dev.postern.engine.exchange.Authorization;
+import dev.postern.engine.exchange.RequestParser;
 import com.github.benmanes.caffeine.cache.Ticker;
 import dev.postern.app.config.Config;
 import dev.postern.core.net.Authority;
@@ -9,10 +21,7 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.admin.AdminServer;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.credential.KnownSecrets;
-import dev.postern.engine.exchange.ClientQuotas;
 import dev.postern.engine.exchange.EventLoopContext;
-import dev.postern.engine.exchange.RateLimiter;
-import dev.postern.engine.exchange.Services;
 import dev.postern.engine.http.Transport;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.secret.Secrets;
@@ -90,34 +99,33 @@ final class Proxy implements AutoCloseable {
     metrics.gauge("postern_open_requests", "Requests and tunnels in flight", quotas::requests);
     metrics.gauge(
         "postern_buffered_bytes", "Body bytes that wait for a slow reader", quotas::bufferedBytes);
-    Services services =
-        new Services(
-            callers.authenticator(),
-            policies,
-            new AddressGuard(config.upstream().denyRanges(), own),
-            secrets,
-            knownSecrets,
-            new RateLimiter(Ticker.systemTicker()),
-            quotas,
-            audit,
-            metrics,
-            config.limits(),
-            Clock.systemUTC());
-
+    Auditor auditor = new Auditor(audit, metrics, quotas, callers.authenticator());
+    Admission admission = new Admission(auditor, callers.authenticator(), policies);
+    RequestParser parser = new RequestParser(config.limits(), quotas);
+    Authorization authorization = new Authorization(Clock.systemUTC());
+    AddressGuard guard = new AddressGuard(config.upstream().denyRanges(), own);
+    Credentials credentials = new Credentials(secrets, knownSecrets, policies);
+    // Each event loop has a resolver and a connection pool of its own, and so needs no lock.
+    Function<EventLoop, Dispatcher> dispatcher =
+        loop ->
+            new Dispatcher(
+                new EventLoopContext(loop, Clock.systemUTC()),
+                auditor,
+                quotas,
+                config.limits().idleTimeout(),
+                new Pipelines(
+                    admission,
+                    parser,
+                    authorization,
+                    new Destinations(
+                        new Resolver(loop, config.upstream(), config.limits())::resolve, guard),
+                    credentials,
+                    new Connector(new Origins(loop, upstreamTls, config.limits()))));
     EventLoopGroup loops =
-        Transport.newLoops("lane", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
+        Transport.newLoops("event-loop", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
     stops.push(() -> loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly());
     ProxyServer server =
-        new ProxyServer(
-            loops,
-            loop ->
-                new EventLoopContext(
-                    loop,
-                    services,
-                    new Resolver(loop, config.upstream(), config.limits()),
-                    new Origins(loop, upstreamTls, config.limits())),
-            leafCache,
-            config.limits());
+        new ProxyServer(loops, dispatcher, auditor, quotas, leafCache, config.limits());
     policies.onChange(server::revalidate);
     stops.push(callers.stop());
     callers.start(server, secrets, metrics);
@@ -133,11 +141,11 @@ final class Proxy implements AutoCloseable {
 
     ports = new Ports(server, own, stops);
     if (session != null) {
-      address = ports.openSole(config, session.socket());
+      address = ports.openForExec(config, session.socket());
       adminAddress = config.admin();
       return;
     }
-    address = ports.open(config, loops, services);
+    address = ports.open(config, loops, callers.authenticator(), metrics);
     // Last, so that whoever waits for the admin port finds the proxy listening.
     own.addPort(config.admin().getPort());
     adminAddress =

@@ -1,5 +1,7 @@
 package dev.postern.app.fuzz;
 
+import dev.postern.core.policy.Authorizer;
+import dev.postern.core.policy.RequestFacts;
 import static dev.postern.app.fuzz.Oracle.check;
 import static dev.postern.app.fuzz.Oracle.orNull;
 import static dev.postern.app.fuzz.Oracle.same;
@@ -40,16 +42,16 @@ public final class PolicyTarget {
     for (Matcher url = URL.matcher(text); url.find(); ) {
       Request request = orNull(() -> Request.of(url.group(1), url.group(2)));
       if (request != null) {
-        Decision decision = policy.decide(request, NOW);
+        Decision decision = Authorizer.authorize(policy, RequestFacts.of(request), NOW);
         same(
-            again.decide(request, NOW).getClass(),
-            decision.getClass(),
+            Authorizer.authorize(again, RequestFacts.of(request), NOW).effect(),
+            decision.effect(),
             "a saved policy decides alike");
         check(
-            policy.isAuditOnly() || !(decision instanceof Decision.WouldDeny),
+            policy.isAuditOnly() || decision.effect() != Decision.Effect.WOULD_DENY,
             "only audit mode lets a refusal pass");
-        if (decision instanceof Decision.Allow allow) {
-          justified(policy, allow.rule(), request);
+        if (decision.granted() != null) {
+          justified(policy, decision.granted(), request);
         }
       }
     }

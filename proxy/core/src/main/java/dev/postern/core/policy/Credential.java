@@ -10,4 +10,7 @@ public record Credential(
     Injection injection,
     @Nullable String placeholderEnv,
     Duration ttl,
-    boolean masked) {}
+    boolean masked) {
+  /** Worthless: it only lets an SDK start that insists on having a key. */
+  public static final String PLACEHOLDER = "postern-placeholder";
+}

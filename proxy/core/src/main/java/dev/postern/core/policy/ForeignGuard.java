@@ -2,11 +2,13 @@ package dev.postern.core.policy;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.postern.core.net.LaxNames;
+import dev.postern.core.net.QueryString;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +19,21 @@ import org.jspecify.annotations.Nullable;
  * @param injections where the host's credentials go, which is where it takes keys
  */
 public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> injections) {
+  private static final List<String> PARAMETERS =
+      List.of(
+          "access_token",
+          "api_key",
+          "apikey",
+          "auth_token",
+          "bearer_token",
+          "client_secret",
+          "job_token",
+          "key",
+          "oauth_token",
+          "private_token",
+          "subscription-key",
+          "token");
+
   /** Many services take a key under these names, and many others an ordinary argument. */
   private static final Set<String> AMBIGUOUS = Set.of("query:key", "query:token");
 
@@ -52,19 +69,46 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
         && injections.stream().noneMatch(injection -> injection.place().equals(place));
   }
 
-  /** What is done with a request that has keys in these places; null if all are allowed. */
-  public @Nullable Foreign actionFor(Collection<String> places) {
-    List<String> foreign = places.stream().filter(place -> !allowed.contains(place)).toList();
-    if (foreign.isEmpty()) {
-      return null;
+  /** Whether a key in this place is acted on. Null is a name that is no place for a key. */
+  public boolean guards(@Nullable String place) {
+    return place != null && !allowed.contains(place);
+  }
+
+  /** The keys in a target's query. An empty value or the bare placeholder is no key. */
+  public BroughtKeys keysIn(String target) {
+    Set<String> places = new TreeSet<>();
+    boolean entangled = false;
+    for (QueryString.Parameter parameter : QueryString.parameters(target)) {
+      String place = placeOf(parameter.name());
+      if (place != null && !parameter.value().isEmpty()) {
+        boolean stuck = !parameter.certain() && guards(place);
+        entangled |= stuck;
+        if (stuck || !parameter.value().equals(Credential.PLACEHOLDER)) {
+          places.add(place);
+        }
+      }
     }
-    return mode == Foreign.STRIP && foreign.stream().anyMatch(this::isAmbiguous)
+    return places.isEmpty() ? BroughtKeys.NONE : new BroughtKeys(List.copyOf(places), entangled);
+  }
+
+  /** Placeholders go too. An empty parameter stays. */
+  public String withoutKeys(String target) {
+    return QueryString.without(target, (name, value) -> !value.isEmpty() && guards(placeOf(name)));
+  }
+
+  List<String> notAllowed(List<String> places) {
+    return places.isEmpty() ? places : places.stream().filter(this::guards).toList();
+  }
+
+  /** What cannot be removed without changing the request is refused instead. */
+  Foreign actionFor(List<String> places, boolean entangled) {
+    return mode == Foreign.STRIP && (entangled || places.stream().anyMatch(this::isAmbiguous))
         ? Foreign.DENY
         : mode;
   }
 
   /** Why a request with keys in these places is refused, and what would let it pass. */
-  public String explain(@Nullable Rule rule, List<String> places) {
+  String explain(@Nullable Rule rule, List<String> places) {
     String whose = rule == null ? "a rule for it" : "rule \"" + rule.name() + "\"";
     List<String> queries = places.stream().filter(place -> place.startsWith("query:")).toList();
     String mend =
@@ -77,6 +121,20 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
             .formatted(String.join(", ", places), mend)
         : "%s may be a key for another account, and removing it could change the request.%s"
             .formatted(String.join(", ", queries), mend);
+  }
+
+  private @Nullable String placeOf(String parameter) {
+    for (Injection own : injections) {
+      if (own instanceof Injection.Query query && LaxNames.alike(parameter, query.key())) {
+        return own.place();
+      }
+    }
+    for (String name : PARAMETERS) {
+      if (LaxNames.alike(parameter, name)) {
+        return "query:" + name;
+      }
+    }
+    return null;
   }
 
   private static Set<String> common(@Nullable Set<String> some, Set<String> others) {

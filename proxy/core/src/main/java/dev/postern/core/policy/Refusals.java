@@ -1,5 +1,6 @@
 package dev.postern.core.policy;
 
+import dev.postern.core.net.Authority;
 import dev.postern.core.net.RequestPath;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -39,30 +40,33 @@ final class Refusals {
     if (onPort != null) {
       return of(Reason.PATH_NOT_ALLOWED, request, named(onPort) + " allows " + paths(onPort) + ".");
     }
-    String port = hostRules.isEmpty() ? "" : " on port " + request.authority().port();
-    return of(
-        Reason.HOST_NOT_ALLOWED,
-        request,
-        "no rule allows " + request.authority().host() + port + ".");
+    return of(Reason.HOST_NOT_ALLOWED, request, noHost(request.authority(), hostRules));
   }
 
-  static Decision denied(Request request, DenyRule rule) {
-    String why =
-        "denied by rule \""
-            + rule.name()
-            + "\"."
-            + (rule.reason() == null ? "" : " " + rule.reason());
-    return new Decision.Deny(of(Reason.DENIED_BY_RULE, request, why), rule.name(), rule.location());
+  static Refused noRule(Authority target, List<Rule> hostRules) {
+    return of(Reason.HOST_NOT_ALLOWED, target, noHost(target, hostRules));
+  }
+
+  static Refused denied(Request request, DenyRule rule) {
+    return of(Reason.DENIED_BY_RULE, request, deniedBy(rule));
+  }
+
+  static Refused denied(Authority target, DenyRule rule) {
+    return of(Reason.DENIED_BY_RULE, target, deniedBy(rule));
+  }
+
+  static Refused expired(Authority target, Rule rule) {
+    String why = named(rule) + " was good through " + rule.bounds().expires() + ".";
+    return of(Reason.RULE_EXPIRED, target, why);
   }
 
   /** The rule matches, but cannot serve this request. */
-  static Decision despite(Rule rule, Reason reason, Request request, String why) {
-    return new Decision.Deny(
-        of(reason, request, named(rule) + " " + why), rule.name(), rule.location());
+  static Refused despite(Rule rule, Reason reason, Request request, String why) {
+    return of(reason, request, named(rule) + " " + why);
   }
 
   /** The origin may read the request as one that the rule limits. */
-  static Decision lookalike(Rule rule, Request request) {
+  static Refused lookalike(Rule rule, Request request) {
     Selector selector = rule.selector();
     return selector.allowsPath(request.path())
         ? despite(
@@ -88,6 +92,20 @@ final class Refusals {
   static Refused of(Reason reason, Request request, String why) {
     return new Refused(
         reason, printable(request.method()) + " " + printable(request.path().raw()) + ": " + why);
+  }
+
+  private static Refused of(Reason reason, Authority target, String why) {
+    return new Refused(reason, "CONNECT " + target + ": " + why);
+  }
+
+  private static String noHost(Authority target, List<Rule> hostRules) {
+    String port = hostRules.isEmpty() ? "" : " on port " + target.port();
+    return "no rule allows " + target.host() + port + ".";
+  }
+
+  private static String deniedBy(DenyRule rule) {
+    String reason = rule.reason() == null ? "" : " " + rule.reason();
+    return "denied by rule \"" + rule.name() + "\"." + reason;
   }
 
   private static String named(Rule rule) {

@@ -21,7 +21,7 @@ public record Request(
     boolean rerouted) {
   /** What a client sends for this URL: no fragment, and spaces and Unicode percent-encoded. */
   public static Request of(String method, String url) throws Refused {
-    return Urls.request(method, url);
+    return Urls.facts(method, url).request();
   }
 
   /**

@@ -21,6 +21,10 @@ public record Selector(HostPattern host, List<String> methods, List<PathPattern>
     return paths instanceof IndexedPaths indexed ? indexed.candidates(path) : paths;
   }
 
+  boolean isWholeHost() {
+    return methods.isEmpty() && paths.isEmpty();
+  }
+
   boolean allowsPort(int port) {
     return host.port() == 0 ? port == 443 || port == 80 : host.port() == port;
   }

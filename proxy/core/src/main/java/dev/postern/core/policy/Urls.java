@@ -8,6 +8,7 @@ import dev.postern.core.net.RequestPath;
 import dev.postern.core.net.Scheme;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
+import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -23,7 +24,7 @@ final class Urls {
     return METHOD.matcher(method).matches() && URL.matcher(url).matches();
   }
 
-  static Request request(String method, String url) throws Refused {
+  static RequestFacts facts(String method, String url) throws Refused {
     Matcher parts = URL.matcher(url);
     if (!METHOD.matcher(method).matches() || !parts.matches()) {
       throw new Refused(
@@ -32,13 +33,21 @@ final class Urls {
     Scheme scheme = Scheme.valueOf(parts.group(1).toUpperCase(Locale.ROOT));
     Authority authority = Authority.parse(parts.group(2), scheme.defaultPort());
     String target = encoded(parts.group(3).startsWith("/") ? parts.group(3) : "/" + parts.group(3));
-    return new Request(
-        scheme,
-        authority,
-        method.toUpperCase(Locale.ROOT),
-        RequestPath.parse(target),
-        QueryString.values(target, "_method"::equals),
-        false);
+    Request request =
+        new Request(
+            scheme,
+            authority,
+            method.toUpperCase(Locale.ROOT),
+            RequestPath.parse(target),
+            QueryString.values(target, "_method"::equals),
+            false);
+    return new RequestFacts(
+        request,
+        List.of(),
+        guard -> guard.keysIn(target),
+        GitAccess.namesPush(target),
+        List.of(),
+        0);
   }
 
   private static String encoded(String target) {

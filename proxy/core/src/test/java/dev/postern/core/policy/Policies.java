@@ -22,28 +22,34 @@ public final class Policies {
         Path.of("p.yaml"), ("version: 1\n" + body).getBytes(UTF_8), new HashMap<>());
   }
 
+  public static PolicySet only(String body) throws Misconfigured {
+    return PolicySet.of(List.of(policy(body)));
+  }
+
   static Decision decide(
       Policy policy, String method, String url, boolean rerouted, String... overrides)
       throws Refused {
     URI uri = URI.create(url);
     Scheme scheme = url.startsWith("https") ? Scheme.HTTPS : Scheme.HTTP;
     Authority authority = Authority.parse(uri.getRawAuthority(), scheme.defaultPort());
-    return policy.decide(
-        new Request(
-            scheme,
-            authority,
-            method,
-            RequestPath.parse(uri.getRawPath()),
-            List.of(overrides),
-            rerouted),
+    return Authorizer.authorize(
+        policy,
+        RequestFacts.of(
+            new Request(
+                scheme,
+                authority,
+                method,
+                RequestPath.parse(uri.getRawPath()),
+                List.of(overrides),
+                rerouted)),
         Instant.EPOCH);
   }
 
   /** The allowing rule's name, the refusal's reason, or {@code would_deny}. */
   static String outcome(Decision decision) {
-    if (decision instanceof Decision.Allow allow) {
-      return allow.rule().name();
+    if (decision.refusal() == null) {
+      return decision.ruleName();
     }
-    return decision instanceof Decision.Deny deny ? deny.refusal().reason().code() : "would_deny";
+    return decision.isDenied() ? decision.refusal().reason().code() : "would_deny";
   }
 }

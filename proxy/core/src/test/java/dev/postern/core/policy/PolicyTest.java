@@ -97,8 +97,7 @@ class PolicyTest {
         "GET|/repos/a/b/keys|denied by rule \"api.test /repos/*/*/keys/**\". Keys last."
       })
   void refusalNamesTheNearestRule(String method, String path, String why) throws Exception {
-    Decision.Deny deny =
-        (Decision.Deny) decide(policy(RULES), method, "https://api.test" + path, false);
+    Decision deny = decide(policy(RULES), method, "https://api.test" + path, false);
     assertThat(deny.refusal().detail()).isEqualTo(method + " " + path + ": " + why);
   }
 
@@ -150,9 +149,9 @@ class PolicyTest {
     Policy policy = policy("mode: audit\nallow: [{host: a.test, paths: [/a/*], rate: 1/s}]\n");
 
     assertThat(outcome(decide(policy, "GET", "https://a.test/b", false))).isEqualTo("would_deny");
-    assertThat(((Decision.Deny) decide(policy, "GET", "https://a.test/A/b", false)).refusal())
+    assertThat(decide(policy, "GET", "https://a.test/A/b", false).refusal())
         .hasMessageContaining("Spell the path exactly");
-    assertThat(((Decision.Deny) decide(policy, "GET", "https://a.test/a/b%2Fc", false)).refusal())
+    assertThat(decide(policy, "GET", "https://a.test/a/b%2Fc", false).refusal())
         .hasMessageContaining("the rule must write them out");
   }
 
@@ -189,16 +188,14 @@ class PolicyTest {
           .append(i)
           .append(".test\", methods: *read, paths: [/a/**]}\n");
     }
-    Decision.Allow allow =
-        (Decision.Allow) decide(policy(text.toString()), "GET", "https://x.h9999.test/a", false);
+    Decision allow = decide(policy(text.toString()), "GET", "https://x.h9999.test/a", false);
     assertThat(allow.rule().location()).hasToString("p.yaml:10003");
   }
 
   @Test
   void builtInPolicyOnlyReads() throws Exception {
     Policy policy = PolicyLoader.builtIn().find(null);
-    assertThat(decide(policy, "GET", "https://api.github.com/", false))
-        .isInstanceOf(Decision.Allow.class);
+    assertThat(decide(policy, "GET", "https://api.github.com/", false).granted()).isNotNull();
     assertThat(outcome(decide(policy, "POST", "https://api.github.com/", false)))
         .isEqualTo("method_not_allowed");
     assertThat(policy.credentials()).isEmpty();

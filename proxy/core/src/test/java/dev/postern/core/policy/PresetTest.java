@@ -17,8 +17,9 @@ class PresetTest {
 
   private static String outcome(String entry, String method, String url) throws Exception {
     Policy policy = policy(KEY + "allow: {credential: key, " + entry + "}");
-    if (decide(policy, method, url, false) instanceof Decision.Allow allow) {
-      return allow.rule().credential() == null ? "bare" : "key";
+    Rule rule = decide(policy, method, url, false).granted();
+    if (rule != null) {
+      return rule.credential() == null ? "bare" : "key";
     }
     return "deny";
   }

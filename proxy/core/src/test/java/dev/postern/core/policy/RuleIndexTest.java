@@ -38,11 +38,14 @@ class RuleIndexTest {
         Request request = request();
         Host host = request.authority().host();
         Decision scanned =
-            policy.decideAmong(policy.allowRulesFor(host), policy.denyRulesFor(host), request, NOW);
-        assertThat(whole(policy.decide(request, NOW)))
+            policy
+                .rules()
+                .matchAmong(policy.allowRulesFor(host), policy.denyRulesFor(host), request, NOW);
+        assertThat(whole(policy.rules().match(request, List.of(), NOW)))
             .as("%s under%n%s", request, policy.source().text())
             .isEqualTo(whole(scanned));
-        assertThat(policy.tunnelTo(request.authority(), NOW))
+        Decision connection = policy.rules().matchConnection(request.authority(), List.of(), NOW);
+        assertThat(connection.isTunnel() ? connection.rule() : null)
             .isSameAs(tunnelByScan(policy, request.authority()));
         seen.add(whole(scanned));
       }
@@ -110,12 +113,11 @@ class RuleIndexTest {
   }
 
   private static String whole(Decision decision) {
-    if (decision instanceof Decision.Allow allow) {
-      return "Allow " + allow.rule().location() + " " + allow.rule().selector();
-    }
-    return decision instanceof Decision.Deny deny
-        ? deny.refusal().getMessage() + " " + deny.location()
-        : "would " + ((Decision.WouldDeny) decision).refusal().getMessage();
+    return switch (decision.effect()) {
+      case ALLOW -> "Allow " + decision.location() + " " + decision.rule().selector();
+      case DENY -> decision.refusal().getMessage() + " " + decision.location();
+      case WOULD_DENY -> "would " + decision.refusal().getMessage();
+    };
   }
 
   private String policy() {

@@ -1,5 +1,7 @@
 package dev.postern.engine.credential;
 
+import dev.postern.core.net.LaxNames;
+import dev.postern.core.policy.BroughtKeys;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.postern.core.net.QueryString;
@@ -49,41 +51,10 @@ public final class ForeignCredentials {
           "dd-api-key",
           "xi-api-key");
 
-  private static final List<String> PARAMETERS =
-      List.of(
-          "access_token",
-          "api_key",
-          "apikey",
-          "auth_token",
-          "bearer_token",
-          "client_secret",
-          "job_token",
-          "key",
-          "oauth_token",
-          "private_token",
-          "subscription-key",
-          "token");
-
   private static final Pattern WORTHLESS =
       Pattern.compile("(?i:bearer|token)?|([^\\s;,=]{1,64} *[ =.])?" + ToolEnvironment.PLACEHOLDER);
 
   private static final String SUBPROTOCOL = "header:sec-websocket-protocol";
-
-  /**
-   * What a request brings. No name in it is the client's own text.
-   *
-   * @param places those that hold a key, such as {@code header:cookie}, allowed ones too
-   * @param entangled whether one of them cannot be removed without other text
-   */
-  public record Found(List<String> places, boolean entangled) {
-    public static final Found NOTHING = new Found(List.of(), false);
-
-    /** Null if there is nothing to act on. */
-    public @Nullable Foreign actionUnder(@Nullable ForeignGuard guard) {
-      Foreign action = guard == null || places.isEmpty() ? null : guard.actionFor(places);
-      return action == Foreign.STRIP && entangled ? Foreign.DENY : action;
-    }
-  }
 
   private final ForeignGuard guard;
 
@@ -91,8 +62,9 @@ public final class ForeignCredentials {
     this.guard = guard;
   }
 
-  public Found find(RequestHead head) {
-    Set<String> places = new TreeSet<>();
+  public BroughtKeys find(RequestHead head) {
+    BroughtKeys inQuery = guard.keysIn(head.target());
+    Set<String> places = new TreeSet<>(inQuery.places());
     for (var fields = head.headers().iteratorCharSequence(); fields.hasNext(); ) {
       Map.Entry<CharSequence, CharSequence> field = fields.next();
       String place = header(field.getKey());
@@ -100,28 +72,17 @@ public final class ForeignCredentials {
         places.add(place);
       }
     }
-    boolean entangled = false;
-    for (QueryString.Parameter parameter : QueryString.parameters(head.target())) {
-      String place = parameter(parameter.name());
-      if (place != null && !parameter.value().isEmpty()) {
-        boolean stuck = !parameter.certain() && isGuarded(place);
-        entangled |= stuck;
-        if (stuck || !isPlaceholder(parameter.value())) {
-          places.add(place);
-        }
-      }
-    }
     if (head.websocket()
         && subprotocols(head.headers()).stream().anyMatch(one -> isKey(one) && !isWorthless(one))) {
       places.add(SUBPROTOCOL);
     }
-    return places.isEmpty() ? Found.NOTHING : new Found(List.copyOf(places), entangled);
+    return places.isEmpty() ? BroughtKeys.NONE : new BroughtKeys(List.copyOf(places), inQuery.entangled());
   }
 
   /** Empties every guarded place, of placeholders too. An empty parameter stays. */
   public RequestHead strip(RequestHead head) {
     strip(head.headers());
-    if (head.websocket() && isGuarded(SUBPROTOCOL)) {
+    if (head.websocket() && guard.guards(SUBPROTOCOL)) {
       List<String> offered = subprotocols(head.headers());
       if (offered.removeIf(ForeignCredentials::isKey)) {
         head.headers().remove(HttpHeaderNames.SEC_WEBSOCKET_PROTOCOL);
@@ -130,15 +91,11 @@ public final class ForeignCredentials {
         }
       }
     }
-    return head.target().indexOf('?') < 0
-        ? head
-        : head.withTarget(
-            QueryString.without(
-                head.target(), (name, value) -> !value.isEmpty() && isGuarded(parameter(name))));
+    return head.withTarget(guard.withoutKeys(head.target()));
   }
 
   public void strip(HttpHeaders fields) {
-    HeaderNames.removeIf(fields, name -> isGuarded(header(name)));
+    HeaderNames.removeIf(fields, name -> guard.guards(header(name)));
   }
 
   /** Leaves the client's own credential alone, where a placeholder might be read in its stead. */
@@ -150,43 +107,21 @@ public final class ForeignCredentials {
       }
     }
     HeaderNames.removeIf(
-        headers, name -> isGuarded(header(name)) && !kept.contains(name.toString()));
-  }
-
-  private boolean isGuarded(@Nullable String place) {
-    return place != null && !guard.allowed().contains(place);
+        headers, name -> guard.guards(header(name)) && !kept.contains(name.toString()));
   }
 
   private @Nullable String header(CharSequence sent) {
     for (Injection own : guard.injections()) {
-      if (own instanceof Injection.Header header && HeaderNames.alike(sent, header.name())) {
+      if (own instanceof Injection.Header header && LaxNames.alike(sent, header.name())) {
         return own.place();
       }
     }
-    return among("header:", sent, HEADERS);
-  }
-
-  private @Nullable String parameter(String sent) {
-    for (Injection own : guard.injections()) {
-      if (own instanceof Injection.Query query && HeaderNames.alike(sent, query.key())) {
-        return own.place();
-      }
-    }
-    return among("query:", sent, PARAMETERS);
-  }
-
-  private static @Nullable String among(String kind, CharSequence sent, List<String> names) {
-    for (int i = 0; i < names.size(); i++) {
-      if (HeaderNames.alike(sent, names.get(i))) {
-        return kind + names.get(i);
+    for (int i = 0; i < HEADERS.size(); i++) {
+      if (LaxNames.alike(sent, HEADERS.get(i))) {
+        return "header:" + HEADERS.get(i);
       }
     }
     return null;
-  }
-
-  /** Exactly: in a query, anything beside it could be an argument. */
-  private static boolean isPlaceholder(String value) {
-    return value.equals(ToolEnvironment.PLACEHOLDER);
   }
 
   private static List<String> subprotocols(HttpHeaders headers) {

@@ -1,5 +1,7 @@
 package dev.postern.engine.credential;
 
+import dev.postern.engine.secret.BasicLogin;
+import dev.postern.core.net.LaxNames;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.postern.core.net.QueryString;
@@ -32,12 +34,17 @@ public final class Injector {
     return head.withTarget(QueryString.append(without, key, secret.reveal()));
   }
 
+  /** Sets Postern's own login at an upstream proxy. */
+  public static void inject(HttpHeaders headers, BasicLogin login) {
+    set(headers, "Proxy-Authorization", join("Basic ", login.token().reveal(), ""));
+  }
+
   private static byte[] pair(Injection.Basic basic, Secret secret) {
     return join(basic.user() + ":", secret.reveal(), "");
   }
 
   private static void set(HttpHeaders headers, String name, byte[] value) {
-    HeaderNames.removeIf(headers, sent -> HeaderNames.alike(sent, name));
+    HeaderNames.removeIf(headers, sent -> LaxNames.alike(sent, name));
     headers.add(name, new AsciiString(value, false));
   }
 

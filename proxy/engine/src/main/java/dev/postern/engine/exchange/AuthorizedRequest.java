@@ -1,29 +1,62 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.identity.Client;
+import dev.postern.core.net.Authority;
+import dev.postern.engine.credential.ForeignCredentials;
+import org.jspecify.annotations.Nullable;
 import dev.postern.core.net.RequestPath;
 import dev.postern.core.policy.Request;
+import dev.postern.core.net.Scheme;
+import java.util.List;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.core.policy.BroughtKeys;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.upstream.Route;
-
+import java.util.function.Function;
+import dev.postern.core.policy.Decision;
+import dev.postern.core.identity.Client;
+import dev.postern.core.policy.ForeignGuard;
+import dev.postern.core.policy.RequestFacts;
 /**
- * What was settled before the request went out, for a reload to check and a retry to reuse. It
- * keeps the path as text: the readings that a decision leaves in it can be a thousand times larger.
+ * A request that the policy lets pass. The path is kept as text, since its decoded readings can be
+ * a thousand times larger.
+ *
+ * @param head as the origin is to get it, before credentials are applied
+ * @param keys as first found; null if none were looked for, in which case the head still has them
  */
 record AuthorizedRequest(
     Client client,
-    String path,
+    Scheme scheme,
+    Authority target,
+    RequestHead head,
     OverrideHeaders overrides,
-    Grant grant,
-    CredentialStage credentials,
-    Route route) {
-  Request request(String method) throws Refused {
-    return new Request(
-        route.scheme(),
-        route.authority(),
-        method,
-        RequestPath.parse(path),
-        overrides.methods(),
-        overrides.rerouted());
+    @Nullable BroughtKeys keys,
+    Decision decision)
+    implements Authorized {
+
+  /** The same request, for the authorizer to decide again. */
+  RequestFacts facts(Client now, long uploadedBytes) throws Refused {
+    Request request =
+        new Request(
+            scheme,
+            target,
+            head.method(),
+            RequestPath.parse(head.target()),
+            overrides.methods(),
+            overrides.rerouted());
+    return facts(request, head, now, guard -> keys != null ? keys : find(guard, head), uploadedBytes);
+  }
+
+  static RequestFacts facts(
+      Request request,
+      RequestHead head,
+      Client client,
+      Function<ForeignGuard, BroughtKeys> keys,
+      long uploadedBytes) {
+    long bytes = Math.max(uploadedBytes, head.length());
+    return new RequestFacts(
+        request, client.extraHosts(), keys, PushGate.namesPush(head), List.of(), bytes);
+  }
+
+  static BroughtKeys find(ForeignGuard guard, RequestHead head) {
+    return new ForeignCredentials(guard).find(head);
   }
 }

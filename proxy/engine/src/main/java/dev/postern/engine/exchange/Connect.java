@@ -1,89 +1,77 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.identity.Client;
 import dev.postern.core.net.Authority;
-import dev.postern.core.net.RequestPath;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import org.jspecify.annotations.Nullable;
 import dev.postern.core.net.Scheme;
-import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.Authorizer;
+import dev.postern.engine.http.RequestHead;
 import dev.postern.core.policy.Policy;
-import dev.postern.core.policy.Request;
-import dev.postern.core.policy.Rule;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.audit.Verdict;
-import dev.postern.engine.http.RequestHead;
-import io.netty.handler.codec.http.HttpHeaderNames;
+import dev.postern.core.policy.Decision;
 import java.time.Instant;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import dev.postern.engine.quota.ClientQuotas;
+import dev.postern.core.identity.Client;
+import dev.postern.engine.http.RawLeg;
+import dev.postern.engine.exchange.Pipeline.Result;
+import io.netty.channel.Channel;
 
 /**
- * A CONNECT. Tools hide the body of a refused one, so it is accepted whenever it can be, with no
- * lookup and no dial, and each request inside is judged and recorded. The CONNECT has a record of
- * its own only if it is refused or carries no request, or if a rule says to pass it through unread.
+ * The scope of a CONNECT, a SOCKS request or an SNI. Tools hide the body of a refused CONNECT, so
+ * one is accepted whenever it can be, with no lookup and no dial, and each request inside is decided
+ * and recorded. It has a record of its own only if it is refused, carries no request, or is a
+ * tunnel.
  */
-public final class Connect {
-  private final EventLoopContext loopContext;
-  private final ConnectionInfo connectionInfo;
-  private final @Nullable RequestHead head;
-  private final RequestAudit requestAudit;
-  private @Nullable Passthrough passthrough;
-  private boolean carriedRequest;
-
-  /** {@code head} is null where the client asked by SOCKS or by SNI. */
-  public Connect(
-      EventLoopContext loopContext, ConnectionInfo connectionInfo, @Nullable RequestHead head) {
-    this.loopContext = loopContext;
-    this.connectionInfo = connectionInfo;
-    this.head = head;
-    this.requestAudit = new RequestAudit(loopContext.services(), connectionInfo, head);
-    requestAudit.record().method("CONNECT");
+public final class Connect extends RequestScope {
+  private enum State {
+    DECIDING,
+    /** Requests inside may be allowed. */
+    INTERCEPTED,
+    /** Accepted only so that each request inside can be told why it is refused. */
+    INTERCEPTED_TO_REFUSE,
+    /** A request inside has a record, so the connection needs none. */
+    CARRIED_REQUEST,
+    DIALLING,
+    SPLICED
   }
 
-  public static Authority target(RequestHead head) throws Refused {
+  private final ClientQuotas quotas;
+  private final @Nullable RequestHead head;
+  private final Authority target;
+  private final TunnelResponder responder;
+  private State state = State.DECIDING;
+  private boolean denied;
+  private @Nullable Splice splice;
+
+  /** {@code head} is null where the client asked by SOCKS or by SNI. */
+  Connect(
+      Environment environment,
+      ConnectionInfo connectionInfo,
+      @Nullable RequestHead head,
+      Authority target,
+      TunnelResponder responder) {
+    super(environment, connectionInfo, "CONNECT");
+    this.quotas = environment.quotas();
+    this.head = head;
+    this.target = target;
+    this.responder = responder;
+    audit.target(Scheme.HTTPS, target);
+  }
+
+  public static Authority targetOf(RequestHead head) throws Refused {
     if (!head.bodyless()) {
       throw new Refused(Reason.BAD_REQUEST, "A CONNECT cannot have a body.");
     }
     return Authority.parse(head.target(), 0);
   }
 
-  public void start(Authority target, TunnelResponder opening) {
-    requestAudit.record().target(Scheme.HTTPS, target);
-    Stages stages =
-        new Stages(
-            loopContext,
-            requestAudit,
-            why -> {
-              if (opening.refusesOutright(why, target)
-                  || !loopContext
-                      .services()
-                      .quotas()
-                      .hasDeniedCertificates(connectionInfo.source())) {
-                refuse(why, opening);
-              } else {
-                requestAudit.failed(why);
-                intercept(target, opening);
-              }
-            });
-    stages.admit(
-        connectionInfo,
-        caller -> {
-          Policy policy = loopContext.services().policyOf(caller);
-          requestAudit.under(policy);
-          Rule tunnel = policy.tunnelTo(target, loopContext.services().clock().instant());
-          if (tunnel == null) {
-            judgeHost(policy, caller, target);
-            intercept(target, opening);
-          } else {
-            passThrough(policy, tunnel, caller, target, opening);
-          }
-        });
+  public void start() {
+    pipelines.connect.run(this, connectionInfo);
   }
 
-  /** Whether requests inside may be allowed, as far as the target tells. */
   public boolean looksAllowed() {
-    Verdict verdict = requestAudit.record().decision();
-    return verdict == Verdict.ALLOW || verdict == Verdict.WOULD_DENY;
+    return state == State.INTERCEPTED;
   }
 
   /**
@@ -95,77 +83,101 @@ public final class Connect {
   }
 
   public void carriesRequest() {
-    carriedRequest = true;
+    state = State.CARRIED_REQUEST;
   }
 
-  /** {@code why} is null if nothing went wrong. */
-  public void closed(@Nullable Refused why) {
-    if (passthrough != null) {
-      passthrough.clientLeft();
+  /** The client's connection has closed, or must. {@code why} is null if nothing went wrong. */
+  public void clientClosed(@Nullable Refused why) {
+    // Once spliced, the legs report their own end.
+    if (state == State.SPLICED || state == State.CARRIED_REQUEST || isClosed()) {
       return;
     }
-    if (carriedRequest || requestAudit.isClosed()) {
-      return;
+    if (why != null && !denied) {
+      audit.failed(why);
     }
-    if (why != null && requestAudit.record().decision() != Verdict.DENY) {
-      requestAudit.failed(why);
-    }
-    requestAudit.close(why == null);
+    close(why == null && state != State.DIALLING);
   }
 
-  private void intercept(Authority target, TunnelResponder opening) {
-    if (requestAudit.record().status() == 0) {
-      requestAudit.record().status(200);
-      opening.intercept(target);
-    }
+  Authority target() {
+    return target;
   }
 
-  private void passThrough(
-      Policy policy, Rule rule, Client caller, Authority target, TunnelResponder opening) {
-    requestAudit.decided(new Decision.Allow(rule));
-    requestAudit.record().tunnelled();
-    try {
-      loopContext.services().rateLimiter().take(caller, policy, rule);
-    } catch (Refused why) {
-      refuse(why, opening);
-      return;
-    }
-    passthrough =
-        new Passthrough(
-            loopContext,
-            connectionInfo,
-            caller,
-            target,
-            rule,
-            requestAudit,
-            why -> refuse(why, opening));
-    passthrough.start(opening);
-  }
-
-  private void refuse(Refused why, TunnelResponder opening) {
-    requestAudit.refused(why);
-    opening.refuse(why, client -> requestAudit.answer(why, head, client));
-  }
-
-  /** Throws if the host looks denied. Only a request can be allowed. */
-  private void judgeHost(Policy policy, Client caller, Authority target) throws Refused {
-    Decision decision = probe(policy, caller, target, loopContext.services().clock().instant());
-    if (!(decision instanceof Decision.Deny deny)) {
-      requestAudit.decided(decision);
-    } else if (deny.refusal().reason() == Reason.METHOD_NOT_ALLOWED
-        || deny.refusal().reason() == Reason.PATH_NOT_ALLOWED) {
-      requestAudit.record().decision(Verdict.ALLOW, null);
+  void open(Authorized authorized) {
+    if (authorized.decision().isTunnel()) {
+      state = State.DIALLING;
+      audit.record().tunnelled();
+      pipelines.tunnel.run(this, authorized);
     } else {
-      requestAudit.decided(decision);
-      throw deny.refusal();
+      intercept(State.INTERCEPTED);
     }
   }
 
-  /** What the plainest request to the host would be told. */
-  static Decision probe(Policy policy, Client caller, Authority target, Instant now)
-      throws Refused {
-    Request request =
-        new Request(Scheme.HTTPS, target, "GET", RequestPath.parse("/"), List.of(), false);
-    return policy.decide(request, now, caller.extraHosts());
+  Result<Authorized> admit(Authorized authorized) throws Refused {
+    acquirePermit();
+    return Result.of(authorized);
+  }
+
+  void splice(Channel origin) {
+    state = State.SPLICED;
+    audit.record().status(200);
+    responder.splice(
+        client -> {
+          Splice joined = new Splice(this, client, new RawLeg(origin));
+          splice = joined;
+          joined.start();
+        });
+  }
+
+  void ended(boolean complete) {
+    if (!isClosed()) {
+      close(complete);
+      stopSplice();
+    }
+  }
+
+  @Override
+  void fail(Refused why) {
+    if (isClosed()) {
+      return;
+    }
+    if (state == State.SPLICED) {
+      closeBroken(why);
+      stopSplice();
+    } else if (state == State.DECIDING
+        && !responder.refusesOutright(why, target)
+        && quotas.hasDeniedCertificates(connectionInfo.source())) {
+      denied = !why.reason().isError();
+      audit.failed(why);
+      intercept(State.INTERCEPTED_TO_REFUSE);
+    } else if (state == State.DECIDING || state == State.DIALLING) {
+      closeRefused(why);
+      RefusalResponse response = new RefusalResponse(why, audit.reference(), null);
+      responder.refuse(why, client -> response.send(head, client));
+    } else {
+      audit.failed(why);
+    }
+  }
+
+  @Override
+  boolean hasMoved() {
+    return splice != null && splice.hasMoved();
+  }
+
+  @Override
+  Decision reauthorize(Policy policy, Client client, Instant now) {
+    long uploaded = splice == null ? 0 : splice.uploadedBytes();
+    return Authorizer.reauthorizeTunnel(policy, target, uploaded, now);
+  }
+
+  private void intercept(State next) {
+    state = next;
+    audit.record().status(200);
+    responder.intercept(target);
+  }
+
+  private void stopSplice() {
+    if (splice != null) {
+      splice.stop();
+    }
   }
 }

@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.audit.RequestRecord;
@@ -14,17 +15,17 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import org.jspecify.annotations.Nullable;
 
-/** One response, from the origin's leg to the client's. A released leg calls it no more. */
+/** One response, from the origin's leg to the client's. A released leg sends no more events. */
 final class Download implements OriginLeg.Listener {
   /** No window holds these back in HTTP/2, so their number must. */
   private static final int MAX_INTERIM_RESPONSES = 64;
 
+  private final Exchange exchange;
   private final Relay relay;
   private final ClientLeg client;
-  private final CredentialStage credentials;
+  private final AppliedCredential credentials;
   private final @Nullable Scrubber scrubber;
   private final RequestRecord record;
-  private final Relay.Outcome outcome;
   private final Pipe body;
   private @Nullable OriginLeg origin;
   private @Nullable ResponseHead response;
@@ -35,21 +36,18 @@ final class Download implements OriginLeg.Listener {
   private boolean sawData;
   private boolean inDoubt;
 
-  Download(
-      Relay relay,
+  Download(Exchange exchange, Relay relay,
       OriginLeg origin,
       ClientLeg client,
-      CredentialStage credentials,
-      RequestRecord record,
-      Relay.Outcome outcome) {
+      AppliedCredential credentials) {
+    this.exchange = exchange;
     this.relay = relay;
     this.origin = origin;
     this.client = client;
     this.credentials = credentials;
     this.scrubber = credentials.scrubber();
-    this.record = record;
-    this.outcome = outcome;
-    this.body = new Pipe(origin, relay.permit());
+    this.record = exchange.audit.record();
+    this.body = new Pipe(origin, exchange.permit);
   }
 
   boolean holdsOrigin() {
@@ -80,8 +78,10 @@ final class Download implements OriginLeg.Listener {
     long more = textBytes + (long) fields * HeaderMemoryBudget.FIELD_BYTES - coveredHeadBytes;
     if (more > 0) {
       coveredHeadBytes += more;
-      if (!relay.headerBudget().add(more)) {
-        outcome.fail(HeaderMemoryBudget.exhausted());
+      try {
+        exchange.permit.chargeHeaders(more);
+      } catch (Refused overloaded) {
+        exchange.fail(overloaded);
       }
     }
   }
@@ -107,18 +107,18 @@ final class Download implements OriginLeg.Listener {
     try {
       if (scrubber.needsAnother(head)) {
         abandon();
-        outcome.sendAgain(Scrubber.uncheckableRange());
+        exchange.sendAgain(Scrubber.uncheckableRange());
         return;
       }
       Scrubber.Scrubbed scrubbed = scrubber.response(head);
       scrubbing =
           new ScrubbingSink(
-              scrubbed.body(), new ToClient(), relay.loop(), this::pump, outcome::fail);
+              scrubbed.body(), new ToClient(), exchange.loop(), this::pump, exchange::fail);
       // Until the head has gone, the client can still be told why. A stream's head cannot wait.
       boolean headWaits = scrubbed.mayBeRefused() && head.framing() == Framing.LENGTH;
       relay(scrubbed.head(), scrubbing, headWaits);
     } catch (Refused unreadable) {
-      outcome.fail(unreadable);
+      exchange.fail(unreadable);
     }
   }
 
@@ -189,12 +189,12 @@ final class Download implements OriginLeg.Listener {
   @Override
   public void onBroken(Refused why) {
     if (response != null || interimResponses > 0) {
-      outcome.fail(why);
+      exchange.fail(why);
       return;
     }
     boolean turnedAway = origin != null && origin.wasTurnedAway();
     abandon();
-    outcome.unanswered(why, turnedAway);
+    exchange.unanswered(why, turnedAway);
   }
 
   /** Leaves the request's end in place for another attempt. */
@@ -207,13 +207,13 @@ final class Download implements OriginLeg.Listener {
     OriginLeg leg = origin;
     origin = null;
     if (leg != null) {
-      relay.permit().watch(client, null);
+      exchange.permit.watch(client, null);
       leg.release();
     }
   }
 
   private void violated(String detail) {
-    outcome.fail(new Refused(Reason.UPSTREAM_PROTOCOL, detail));
+    exchange.fail(new Refused(Reason.UPSTREAM_PROTOCOL, detail));
   }
 
   /** Netty lets an HTTP/2 response that has a length end with no data at all. */
@@ -241,10 +241,10 @@ final class Download implements OriginLeg.Listener {
     public void end(HttpHeaders trailers) {
       respond();
       if (!trailers.isEmpty()) {
-        outcome.endWith(trailers);
+        exchange.close(true, () -> client.end(trailers));
         return;
       }
-      outcome.ended(!inDoubt);
+      exchange.close(!inDoubt);
       if (inDoubt) {
         client.endInDoubt();
       } else {

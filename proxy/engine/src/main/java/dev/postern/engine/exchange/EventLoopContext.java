@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import java.time.InstantSource;
 import dev.postern.engine.upstream.Origins;
 import dev.postern.engine.upstream.Resolver;
 import io.netty.channel.EventLoop;
@@ -27,27 +28,18 @@ public final class EventLoopContext {
   }
 
   private final EventLoop loop;
-  private final Services services;
-  private final Resolver resolver;
-  private final Origins origins;
+  private final InstantSource clock;
   private final Set<Member> members = new HashSet<>();
   private long day;
 
-  public EventLoopContext(EventLoop loop, Services services, Resolver resolver, Origins origins) {
+  public EventLoopContext(EventLoop loop, InstantSource clock) {
     this.loop = loop;
-    this.services = services;
-    this.resolver = resolver;
-    this.origins = origins;
+    this.clock = clock;
     loop.scheduleWithFixedDelay(this::tick, TICK_MILLIS, TICK_MILLIS, TimeUnit.MILLISECONDS);
-    loop.scheduleWithFixedDelay(services.quotas()::forgetUnused, 1, 1, TimeUnit.MINUTES);
   }
 
   public EventLoop loop() {
     return loop;
-  }
-
-  public Services services() {
-    return services;
   }
 
   public void join(Member member) {
@@ -63,29 +55,8 @@ public final class EventLoopContext {
     loop.execute(() -> List.copyOf(members).forEach(Member::revalidate));
   }
 
-  /** Whether this client is flooding the audit log, or the log is behind for everyone. */
-  public boolean mustWait(InetAddress source) {
-    return services.quotas().delayNanos(source) > 0 || services.audit().congested();
-  }
-
-  /** Runs the action on this event loop when the wait is over. */
-  public Future<?> afterWait(InetAddress source, Runnable action) {
-    return loop.schedule(
-        () -> services.audit().whenDrained(() -> loop.execute(action)),
-        services.quotas().delayNanos(source),
-        TimeUnit.NANOSECONDS);
-  }
-
-  Resolver resolver() {
-    return resolver;
-  }
-
-  Origins origins() {
-    return origins;
-  }
-
   private void tick() {
-    long today = Math.floorDiv(services.clock().millis(), TimeUnit.DAYS.toMillis(1));
+    long today = Math.floorDiv(clock.millis(), TimeUnit.DAYS.toMillis(1));
     if (today != day) {
       day = today;
       revalidate(); // A rule may have expired.

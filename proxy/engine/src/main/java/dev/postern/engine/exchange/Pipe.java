@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.engine.quota.RequestPermit;
 import dev.postern.engine.http.Leg;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;

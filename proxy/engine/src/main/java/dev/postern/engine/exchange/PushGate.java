@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.core.git.Push;
 import dev.postern.core.git.PushReader;
 import dev.postern.core.git.PushReport;
@@ -23,48 +24,33 @@ import org.jspecify.annotations.Nullable;
 final class PushGate {
   private final PushReader reader = new PushReader();
   private final CompletableFuture<Push> passed = new CompletableFuture<>();
-  private final Rule rule;
+  private final String ruleName;
   private final GitAccess access;
-  private final RequestAudit requestAudit;
+  private final RequestAudit audit;
   private @Nullable Push refused;
   private @Nullable Refused verdict;
 
-  private PushGate(Rule rule, GitAccess access, RequestAudit requestAudit) {
-    this.rule = rule;
+  private PushGate(String ruleName, GitAccess access, RequestAudit audit) {
+    this.ruleName = ruleName;
     this.access = access;
-    this.requestAudit = requestAudit;
+    this.audit = audit;
   }
 
-  /** Null if the request is no push, or its rule does not look at pushes. */
-  static @Nullable PushGate of(
-      @Nullable Rule rule, RequestHead head, ClientLeg client, RequestAudit requestAudit)
+  /** The stage. It waits only for a push under a rule with {@code git}. */
+  static Result<AuthorizedRequest> inspectBody(Exchange exchange, AuthorizedRequest request)
       throws Refused {
-    GitAccess access = rule == null ? null : rule.bounds().git();
-    if (rule == null || access == null || !namesPush(head)) {
-      return null;
-    }
-    PushGate gate = new PushGate(rule, access, requestAudit);
-    if (access.isFetchOnly()) {
-      throw gate.refusal("");
-    }
-    if (head.bodyless()) {
-      return null;
+    RequestHead head = request.head();
+    GitAccess access = request.decision().bounds().git();
+    if (access == null || head.bodyless() || !namesPush(head)) {
+      return Result.of(request);
     }
     if (head.headers().contains(HttpHeaderNames.CONTENT_ENCODING)) {
       throw PushReader.unreadable("it has a Content-Encoding");
     }
-    if (head.headers().contains(HttpHeaderNames.EXPECT, HttpHeaderValues.CONTINUE, true)) {
-      head.headers().remove(HttpHeaderNames.EXPECT);
-      client.inform(
-          new ResponseHead(
-              HttpResponseStatus.CONTINUE, new DefaultHttpHeaders(), ResponseHead.Framing.NONE));
-    }
-    requestAudit.answersPushThrough(gate);
-    return gate;
-  }
-
-  CompletableFuture<Push> passed() {
-    return passed;
+    PushGate gate =
+        new PushGate(String.valueOf(request.decision().ruleName()), access, exchange.audit);
+    exchange.inspectWith(gate);
+    return Result.after(gate.passed, push -> request);
   }
 
   /** Looks at the body so far. Once there is a verdict, {@code done} runs before it is given. */
@@ -72,7 +58,7 @@ final class PushGate {
     try {
       Push push = verdict == null ? reader.read(body.nioBuffer()) : null;
       if (push != null) {
-        authorize(push);
+        check(push);
         done.run();
         passed.complete(push);
         return;
@@ -82,7 +68,7 @@ final class PushGate {
       }
     } catch (Refused why) {
       verdict = why;
-      requestAudit.failed(why);
+      audit.failed(why);
     }
     Refused why = verdict;
     if (why != null && ended) {
@@ -107,8 +93,8 @@ final class PushGate {
         message);
   }
 
-  private void authorize(Push push) throws Refused {
-    requestAudit.record().refs(push.commands().stream().map(Push.Command::ref).toList());
+  private void check(Push push) throws Refused {
+    audit.record().refs(push.commands().stream().map(Push.Command::ref).toList());
     // On some forges an option merges the pushed branch.
     boolean options = push.hasOptions();
     if (options || push.commands().stream().anyMatch(one -> access.objection(one) != null)) {
@@ -120,7 +106,7 @@ final class PushGate {
   private Refused refusal(String more) {
     return new Refused(
         Reason.GIT_REF_NOT_ALLOWED,
-        "Rule \"" + rule.name() + "\" " + access.describe() + more + ".");
+        "Rule \"" + ruleName + "\" " + access.describe() + more + ".");
   }
 
   static boolean namesPush(RequestHead head) {

@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import java.util.Objects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
@@ -24,23 +25,14 @@ import org.jspecify.annotations.Nullable;
 /** A refusal, in the form that its client will show. Its reader is an agent that would retry. */
 final class RefusalResponse {
   private final Refused why;
-  private final RequestRecord record;
-  private final @Nullable String contact;
+  private final RequestAudit.Reference reference;
   private final @Nullable PushGate push;
-  private final boolean goneOut;
   private final HttpHeaders headers = new DefaultHttpHeaders();
 
-  RefusalResponse(
-      Refused why,
-      RequestRecord record,
-      @Nullable String contact,
-      @Nullable PushGate push,
-      boolean goneOut) {
-    this.goneOut = goneOut;
-    this.push = push;
+  RefusalResponse(Refused why, RequestAudit.Reference reference, @Nullable PushGate push) {
     this.why = why;
-    this.record = record;
-    this.contact = contact;
+    this.reference = reference;
+    this.push = push;
   }
 
   /** {@code request} is null when not even its head could be read. */
@@ -49,7 +41,7 @@ final class RefusalResponse {
     String type = asked.get(HttpHeaderNames.CONTENT_TYPE, "").toLowerCase(Locale.ROOT);
     String accept = asked.get(HttpHeaderNames.ACCEPT, "").toLowerCase(Locale.ROOT);
     headers.add("Postern-Reason", why.reason().code());
-    headers.add("Postern-Request-Id", record.id());
+    headers.add("Postern-Request-Id", reference.id());
     headers.add("Proxy-Status", "postern; error=" + why.reason().proxyStatus());
     headers.add("Cache-Control", "no-store");
     if (why.retryAfterSeconds() > 0) {
@@ -95,8 +87,7 @@ final class RefusalResponse {
   }
 
   private String headline() {
-    Authority authority = record.authority();
-    String origin = authority == null ? "the server" : authority.host().toString();
+    String origin = Objects.toString(reference.host(), "the server");
     return switch (why.reason().fault()) {
       case POLICY ->
           "Blocked by the sandbox's egress policy, not by " + origin + ". Retrying will not help.";
@@ -108,13 +99,13 @@ final class RefusalResponse {
       case PROXY ->
           "The sandbox's egress proxy cannot serve this now; "
               + origin
-              + (goneOut ? " may have acted on the request." : " was not asked.");
+              + (reference.goneOut() ? " may have acted on the request." : " was not asked.");
     };
   }
 
   private String advice() {
-    String whom = contact == null ? "the proxy's operator" : contact;
-    String ask = "contact " + whom + " and quote " + record.id() + ".";
+    String whom = Objects.toString(reference.contact(), "the proxy's operator");
+    String ask = "contact " + whom + " and quote " + reference.id() + ".";
     return switch (why.reason().fault()) {
       case POLICY -> "Tell the user. To ask for access, " + ask;
       case REQUEST -> "Mend the request. For help, " + ask;
@@ -133,7 +124,7 @@ final class RefusalResponse {
     headers.add("Content-Type", "application/json");
     String message = quote(oneLine());
     return "{\"error\":%s,\"message\":%s,\"reason\":%s,\"request_id\":%s,\"contact\":%s}\n"
-        .formatted(message, message, quote(why.reason().code()), quote(record.id()), quote(contact))
+        .formatted(message, message, quote(why.reason().code()), quote(reference.id()), quote(reference.contact()))
         .getBytes(UTF_8);
   }
 

@@ -1,5 +1,7 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.engine.quota.RequestPermit;
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.git.PushReader;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -19,60 +21,26 @@ import org.jspecify.annotations.Nullable;
  * breaks.
  */
 final class Relay implements Leg.Listener {
-  /** How a relay ends. */
-  interface Outcome {
-    void ended(boolean complete);
-
-    /** The response is complete but for its trailers, which this must send. */
-    void endWith(HttpHeaders trailers);
-
-    /** The origin broke off before a byte of response. The relay may begin again. */
-    void unanswered(Refused why, boolean turnedAway);
-
-    /** The response was dropped, and the request changed to ask for another. */
-    void sendAgain(Refused otherwise);
-
-    void fail(Refused why);
-  }
-
-  private final Executor loop;
+  private final Exchange exchange;
   private final ClientLeg client;
-  private final RequestRecord record;
   private final RequestPermit permit;
-  private final HeaderMemoryBudget headerBudget;
-  private final Outcome outcome;
   private Pipe upload;
   private @Nullable Download download;
   private @Nullable PushGate gate;
   private @Nullable Runnable onUploadEnd;
   private long uploaded;
-  private long maxUpload = Long.MAX_VALUE;
-  private boolean moved = true;
-  private long lastMovedNanos;
+  private boolean moved;
 
-  Relay(
-      Executor loop,
-      ClientLeg client,
-      RequestRecord record,
-      RequestPermit permit,
-      HeaderMemoryBudget headerBudget,
-      Outcome outcome) {
-    this.headerBudget = headerBudget;
-    this.permit = permit;
-    this.loop = loop;
+  Relay(Exchange exchange, ClientLeg client) {
+    this.exchange = exchange;
     this.client = client;
-    this.record = record;
-    this.outcome = outcome;
+    this.permit = exchange.permit;
     this.upload = new Pipe(client, permit);
     permit.watch(client, null);
   }
 
-  /** Counts what has come already, too. Not a byte past the limit is passed on. */
-  void limitUpload(long bytes, long declared) throws Refused {
-    maxUpload = bytes;
-    if (Math.max(uploaded, declared) > bytes) {
-      throw tooLarge();
-    }
+  long uploadedBytes() {
+    return uploaded;
   }
 
   /** Shows the gate the body as it comes, until it has a verdict. */
@@ -86,19 +54,20 @@ final class Relay implements Leg.Listener {
     onUploadEnd = action;
   }
 
-  void begin(OriginLeg origin, RequestHead head, CredentialStage credentials) {
-    Download started = new Download(this, origin, client, credentials, record, outcome);
+  void begin(OriginLeg origin, OutgoingRequest request) {
+    AppliedCredential credentials = request.credential();
+    Download started = new Download(exchange, this, origin, client, credentials);
     download = started;
     permit.watch(client, origin);
     moved();
-    origin.send(head, started);
+    origin.send(request.head(), started);
     if (download == started && started.holdsOrigin()) {
       upload.connect(new ToOrigin(origin, credentials));
     }
   }
 
   /** The request has ended, and the client's WebSocket frames follow as a second body. */
-  void switchProtocol(OriginLeg origin, CredentialStage credentials) {
+  void switchProtocol(OriginLeg origin, AppliedCredential credentials) {
     upload.close();
     upload = new Pipe(client, permit);
     upload.connect(new ToOrigin(origin, credentials));
@@ -117,28 +86,14 @@ final class Relay implements Leg.Listener {
     return download != null && download.hasResponded();
   }
 
-  long idleNanos(long nowNanos) {
-    if (moved) {
-      moved = false;
-      lastMovedNanos = nowNanos;
-    }
-    return nowNanos - lastMovedNanos;
+  boolean hasMoved() {
+    boolean answer = moved;
+    moved = false;
+    return answer;
   }
 
   void moved() {
     moved = true;
-  }
-
-  Executor loop() {
-    return loop;
-  }
-
-  RequestPermit permit() {
-    return permit;
-  }
-
-  HeaderMemoryBudget headerBudget() {
-    return headerBudget;
   }
 
   Pipe upload() {
@@ -149,9 +104,10 @@ final class Relay implements Leg.Listener {
   public void onData(ByteBuf data) {
     moved();
     uploaded += data.readableBytes();
-    if (uploaded > maxUpload) {
-      data.release();
-      outcome.fail(tooLarge());
+    Refused tooLarge = exchange.uploadRefusal(uploaded);
+    if (tooLarge != null) {
+      data.release(); // Not a byte past the limit is passed on.
+      exchange.fail(tooLarge);
       return;
     }
     upload.add(data);
@@ -160,8 +116,12 @@ final class Relay implements Leg.Listener {
 
   @Override
   public void onEnd(HttpHeaders trailers) {
-    if (!trailers.isEmpty() && !headerBudget.add(HeaderMemoryBudget.costOf(trailers))) {
-      outcome.fail(HeaderMemoryBudget.exhausted());
+    try {
+      if (!trailers.isEmpty()) {
+        permit.chargeHeaders(HeaderMemoryBudget.costOf(trailers));
+      }
+    } catch (Refused overloaded) {
+      exchange.fail(overloaded);
       return;
     }
     upload.end(OverrideHeaders.withoutOverrides(trailers));
@@ -183,13 +143,13 @@ final class Relay implements Leg.Listener {
 
   @Override
   public void onBroken(Refused why) {
-    outcome.fail(why);
+    exchange.fail(why);
   }
 
   @Override
   public void onGone() {
     stop();
-    outcome.ended(false);
+    exchange.close(false);
   }
 
   private void showGate() {
@@ -198,17 +158,11 @@ final class Relay implements Leg.Listener {
     }
   }
 
-  private Refused tooLarge() {
-    return new Refused(
-        Reason.UPLOAD_TOO_LARGE,
-        "Rule \"%s\" allows uploads of %d bytes at most.".formatted(record.rule(), maxUpload));
-  }
-
   private final class ToOrigin implements Pipe.Sink {
     private final OriginLeg origin;
-    private final CredentialStage credentials;
+    private final AppliedCredential credentials;
 
-    ToOrigin(OriginLeg origin, CredentialStage credentials) {
+    ToOrigin(OriginLeg origin, AppliedCredential credentials) {
       this.credentials = credentials;
       this.origin = origin;
     }
@@ -220,7 +174,7 @@ final class Relay implements Leg.Listener {
 
     @Override
     public void write(ByteBuf data) {
-      record.addBytesUp(data.readableBytes());
+      exchange.audit.record().addBytesUp(data.readableBytes());
       origin.write(data);
     }
 

@@ -1,5 +1,7 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.engine.quota.ClientQuotas;
+import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
 import dev.postern.core.net.Limits;
@@ -17,19 +19,26 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Turns a head into what the policy decides on, once every name of its host agrees. */
-final class RequestParser {
+public final class RequestParser {
   /** {@code head} is as the origin will get it: its target starts at the path. */
-  record Parsed(Request request, RequestHead head) {}
+  record Parsed(Caller caller, Request request, RequestHead head) {}
 
   /** A target, split. Scheme and authority are there only in a full URL. */
   private record Target(@Nullable Scheme scheme, @Nullable String authority, String rest) {}
 
-  private RequestParser() {}
+  private final Limits limits;
+  private final ClientQuotas quotas;
 
-  /** Notes in the record what it has read so far, so that a refusal has it too. */
-  static Parsed parse(
-      RequestHead head, ConnectionInfo connectionInfo, Limits limits, RequestRecord record)
-      throws Refused {
+  public RequestParser(Limits limits, ClientQuotas quotas) {
+    this.limits = limits;
+    this.quotas = quotas;
+  }
+
+  /** Notes in the record what it has read so far, so that a refusal has that too. */
+  Result<Parsed> parseTarget(Exchange exchange, Caller caller) throws Refused {
+    RequestHead head = exchange.head();
+    ConnectionInfo connectionInfo = exchange.connectionInfo;
+    exchange.audit.under(caller.policy().version());
     Tunnel tunnel = connectionInfo.tunnel();
     if (head.method().equalsIgnoreCase("CONNECT")) {
       throw new Refused(Reason.BAD_REQUEST, "A CONNECT inside a tunnel is refused.");
@@ -55,8 +64,8 @@ final class RequestParser {
       throw new Refused(
           Reason.BAD_REQUEST, "This is a proxy: send CONNECT, or a request with a full URL.");
     }
-    record.target(scheme, authority);
-    record.path(target.rest());
+    exchange.audit.target(scheme, authority);
+    exchange.audit.record().path(target.rest());
     if (tunnel != null) {
       checkAgainstTunnel(head, target, tunnel);
     }
@@ -66,10 +75,11 @@ final class RequestParser {
     }
     RequestPath path = RequestPath.parse(target.rest());
     OverrideHeaders overrides = OverrideHeaders.of(head.headers(), target.rest());
-    return new Parsed(
+    quotas.takePathWork(connectionInfo.source(), path);
+    return Result.of(new Parsed(caller,
         new Request(
             scheme, authority, head.method(), path, overrides.methods(), overrides.rerouted()),
-        named == null ? head : head.withTarget(target.rest()));
+        named == null ? head : head.withTarget(target.rest())));
   }
 
   private static Target split(String target) throws Refused {

@@ -10,37 +10,18 @@ import dev.postern.engine.http.RawLeg;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.HttpHeaders;
 
-/** Carries a tunnel's bytes both ways. The client's wait until it is known whom they are for. */
+/** Carries a tunnel's bytes both ways. Client bytes are buffered until the SNI has been checked. */
 final class Splice {
-  /** How it ends. */
-  interface Outcome {
-    void ended(boolean complete);
-
-    void fail(Refused why);
-  }
-
-  private final Host host;
-  private final RequestRecord record;
-  private final RequestPermit permit;
-  private final Outcome outcome;
+  private final Connect connect;
   private final Direction up;
   private final Direction down;
-  private long maxUpload = Long.MAX_VALUE;
   private long uploaded;
-  private boolean greeted;
+  private boolean helloChecked;
   private boolean moved = true;
 
-  Splice(
-      RawLeg client,
-      RawLeg origin,
-      Host host,
-      RequestRecord record,
-      RequestPermit permit,
-      Outcome outcome) {
-    this.permit = permit;
-    this.host = host;
-    this.record = record;
-    this.outcome = outcome;
+  Splice(Connect connect, RawLeg client, RawLeg origin) {
+    this.connect = connect;
+    connect.permit.watch(client, origin);
     up = new Direction(client, origin, true);
     down = new Direction(origin, client, false);
   }
@@ -51,8 +32,8 @@ final class Splice {
     down.pipe.connect(down);
   }
 
-  void limitUpload(long bytes) {
-    maxUpload = bytes;
+  long uploadedBytes() {
+    return uploaded;
   }
 
   /** Whether any byte has passed since the last call. */
@@ -74,7 +55,7 @@ final class Splice {
     }
   }
 
-  private void greet() {
+  private void checkHello() {
     try {
       ClientHello hello = ClientHello.read(up.pipe.waiting().nioBuffer());
       if (hello == null && !up.pipe.hasEnded()) {
@@ -83,14 +64,15 @@ final class Splice {
       if (hello == null && up.pipe.waiting().readableBytes() > 1) {
         throw new Refused(Reason.BAD_REQUEST, "The TLS hello was cut short.");
       }
+      Host host = connect.target().host();
       String name = hello == null ? null : hello.serverName();
       if (name != null && !Host.parse(Host.requireAscii(name)).equals(host)) {
         throw new Refused(Reason.AUTHORITY_MISMATCH, "The TLS server name must be " + host + ".");
       }
-      greeted = true;
+      helloChecked = true;
       up.pipe.connect(up);
     } catch (Refused why) {
-      outcome.fail(why);
+      connect.fail(why);
     }
   }
 
@@ -105,29 +87,30 @@ final class Splice {
       this.from = from;
       this.to = to;
       this.isUp = isUp;
-      this.pipe = new Pipe(from, permit);
+      this.pipe = new Pipe(from, connect.permit);
     }
 
     @Override
     public void onData(ByteBuf data) {
       moved = true;
       uploaded += isUp ? data.readableBytes() : 0;
-      if (uploaded > maxUpload) {
+      Refused tooLarge = connect.uploadRefusal(uploaded);
+      if (tooLarge != null) {
         data.release();
-        outcome.fail(new Refused(Reason.UPLOAD_TOO_LARGE, "The tunnel has carried all it may."));
+        connect.fail(tooLarge);
         return;
       }
       pipe.add(data);
-      if (isUp && !greeted) {
-        greet();
+      if (isUp && !helloChecked) {
+        checkHello();
       }
     }
 
     @Override
     public void onEnd(HttpHeaders trailers) {
       pipe.end(trailers);
-      if (isUp && !greeted) {
-        greet();
+      if (isUp && !helloChecked) {
+        checkHello();
       }
     }
 
@@ -139,12 +122,12 @@ final class Splice {
 
     @Override
     public void onBroken(Refused why) {
-      outcome.fail(why);
+      connect.fail(why);
     }
 
     @Override
     public void onGone() {
-      outcome.ended(ended);
+      connect.ended(ended);
     }
 
     @Override
@@ -155,9 +138,9 @@ final class Splice {
     @Override
     public void write(ByteBuf data) {
       if (isUp) {
-        record.addBytesUp(data.readableBytes());
+        connect.audit.record().addBytesUp(data.readableBytes());
       } else {
-        record.addBytesDown(data.readableBytes());
+        connect.audit.record().addBytesDown(data.readableBytes());
       }
       to.write(data);
     }
@@ -167,7 +150,7 @@ final class Splice {
       ended = true;
       to.end(trailers);
       if (up.ended && down.ended) {
-        outcome.ended(true);
+        connect.ended(true);
       }
     }
   }

@@ -1,4 +1,7 @@
-/** One request's life, the same for every HTTP version. Knows no listener and no codec. */
+/**
+ * The life of a request and of a tunnel, the same for every HTTP version. Start at {@code
+ * Pipelines}. Knows no listener and no codec.
+ */
 @NullMarked
 package dev.postern.engine.exchange;
 

@@ -1,31 +1,19 @@
 package dev.postern.engine.http;
 
+import dev.postern.core.net.LaxNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.util.AsciiString;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 
-/** Compares header names as the laxest servers do. */
+/** Finds and removes headers, by names that are compared as the laxest servers do. */
 public final class HeaderNames {
   private HeaderNames() {}
 
-  /** Ignores case, and takes {@code _} and {@code .} for {@code -}, as CGI and PHP do. */
-  public static boolean alike(CharSequence one, CharSequence other) {
-    if (one.length() != other.length()) {
-      return false;
-    }
-    for (int i = 0; i < one.length(); i++) {
-      if (fold(one.charAt(i)) != fold(other.charAt(i))) {
-        return false;
-      }
-    }
-    return true;
-  }
-
   public static boolean isAmong(CharSequence name, List<String> names) {
     for (int i = 0; i < names.size(); i++) {
-      if (alike(name, names.get(i))) {
+      if (LaxNames.alike(name, names.get(i))) {
         return true;
       }
     }
@@ -41,9 +29,5 @@ public final class HeaderNames {
       }
     }
     found.forEach(headers::remove);
-  }
-
-  private static char fold(char c) {
-    return c == '_' || c == '.' ? '-' : AsciiString.toLowerCase(c);
   }
 }

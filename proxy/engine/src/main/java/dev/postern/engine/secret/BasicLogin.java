@@ -15,9 +15,4 @@ public record BasicLogin(String user, Secret password, Secret token) {
     return new BasicLogin(
         user, password, Secret.of(Base64.getEncoder().encode(pair.toByteArray())));
   }
-
-  /** The value of {@code Proxy-Authorization}, to be sent and not kept. */
-  public String revealAsHeader() {
-    return "Basic " + new String(token.reveal(), US_ASCII);
-  }
 }

@@ -1,10 +1,16 @@
 package dev.postern.engine.server;
 
+import dev.postern.core.net.Authority;
+import dev.postern.engine.exchange.ConnectionInfo;
+import io.netty.channel.EventLoop;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.quota.HeaderMemoryBudget;
+import dev.postern.engine.exchange.Dispatcher;
+import dev.postern.engine.exchange.TunnelResponder;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.EventLoopContext;
-import dev.postern.engine.exchange.HeaderMemoryBudget;
 import dev.postern.engine.exchange.InternalErrors;
 import dev.postern.engine.http.ConnectionLogin;
 import io.netty.channel.ChannelHandlerContext;
@@ -27,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 final class Connection extends ChannelInboundHandlerAdapter implements EventLoopContext.Member {
   private final DuplexChannel channel;
   private final InetAddress source;
-  private final EventLoopContext loopContext;
+  private final Dispatcher dispatcher;
   private final ProxyServer server;
   private final HeaderMemoryBudget headerBudget;
   private final ConnectionLogin login = new ConnectionLogin();
@@ -40,12 +46,12 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   private @Nullable Runnable onDrain;
 
   Connection(
-      DuplexChannel channel, InetAddress source, EventLoopContext loopContext, ProxyServer server) {
+      DuplexChannel channel, InetAddress source, Dispatcher dispatcher, ProxyServer server) {
     this.channel = channel;
     this.source = source;
-    this.loopContext = loopContext;
+    this.dispatcher = dispatcher;
     this.server = server;
-    this.headerBudget = new HeaderMemoryBudget(loopContext.services().quotas(), source);
+    this.headerBudget = new HeaderMemoryBudget(server.quotas(), source);
   }
 
   DuplexChannel channel() {
@@ -60,12 +66,24 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
     return Duration.ofNanos(System.nanoTime() - openedNanos);
   }
 
-  EventLoopContext loopContext() {
-    return loopContext;
+  Dispatcher dispatcher() {
+    return dispatcher;
+  }
+
+  EventLoop loop() {
+    return channel.eventLoop();
+  }
+
+  boolean mustWaitForAudit() {
+    return server.auditor().mustWait(source);
+  }
+
+  void afterAuditWait(Runnable action) {
+    server.auditor().afterWait(loop(), source, action);
   }
 
   Limits limits() {
-    return loopContext.services().limits();
+    return server.limits();
   }
 
   HeaderMemoryBudget headerBudget() {
@@ -89,8 +107,12 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
     tls = innermost;
   }
 
-  void tunnelFor(Connect newConnect) {
-    connect = newConnect;
+  /** The caller must start it. */
+  Connect connect(
+      ConnectionInfo from, @Nullable RequestHead head, Authority target, TunnelResponder responder) {
+    Connect opened = dispatcher.connect(from, head, target, responder);
+    connect = opened;
+    return opened;
   }
 
   /** Something inside the tunnel has a record, so the CONNECT needs none. */
@@ -111,7 +133,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
 
   void failTunnel(Refused why) {
     if (connect != null) {
-      connect.closed(why);
+      connect.clientClosed(why);
     }
     channel.close();
   }
@@ -156,16 +178,16 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   @Override
   public void handlerAdded(ChannelHandlerContext ctx) {
     belowTls = ctx;
-    loopContext.join(this);
+    dispatcher.loopContext().join(this);
   }
 
   @Override
   public void channelInactive(ChannelHandlerContext ctx) {
     ctx.fireChannelInactive();
-    loopContext.leave(this);
+    dispatcher.loopContext().leave(this);
     login.end();
     if (connect != null) {
-      connect.closed(null);
+      connect.clientClosed(null);
     }
     server.closed(this);
   }

@@ -6,7 +6,6 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.Exchange;
-import dev.postern.engine.exchange.Malformed;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.Outbox;
 import dev.postern.engine.http.RequestHead;
@@ -56,7 +55,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     headBegun = false;
     connection.sawRequest();
     current = Http1ClientLeg.unread(connection, this, outbox);
-    Malformed.refuse(connection.loopContext(), connectionInfo, null, why, current);
+    connection.dispatcher().refuse(connectionInfo, null, why, current);
   }
 
   /** The current request and its response are both over. */
@@ -66,8 +65,8 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     // Else a client that sends but never reads would fill the memory with its answers.
     if (!connection.channel().isWritable()) {
       outbox.whenSent(sent -> decoder.readNextRequest());
-    } else if (connection.loopContext().mustWait(connection.source())) {
-      connection.loopContext().afterWait(connection.source(), decoder::readNextRequest);
+    } else if (connection.mustWaitForAudit()) {
+      connection.afterAuditWait(decoder::readNextRequest);
     } else {
       decoder.readNextRequest();
     }
@@ -114,14 +113,14 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
       head = Http1Heads.read(request, connection.limits());
     } catch (Refused malformed) {
       current = Http1ClientLeg.unread(connection, this, outbox);
-      Malformed.refuse(connection.loopContext(), from, null, malformed, current);
+      connection.dispatcher().refuse(from, null, malformed, current);
       return;
     }
     current = leg;
     if (head.method().equals("CONNECT") && connectionInfo.tunnel() == null) {
       connect(from, head, leg);
     } else {
-      Exchange exchange = new Exchange(connection.loopContext(), from, head, leg);
+      Exchange exchange = connection.dispatcher().request(from, head, leg);
       leg.listen(exchange.upload());
       exchange.start();
     }
@@ -130,15 +129,14 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
   private void connect(ConnectionInfo from, RequestHead head, Http1ClientLeg leg) {
     Authority target;
     try {
-      target = Connect.target(head);
+      target = Connect.targetOf(head);
     } catch (Refused malformed) {
-      Malformed.refuse(connection.loopContext(), from, head, malformed, leg);
+      connection.dispatcher().refuse(from, head, malformed, leg);
       return;
     }
-    Connect connect = new Connect(connection.loopContext(), from, head);
-    connection.tunnelFor(connect);
+    Connect connect = connection.connect(from, head, target, new ConnectResponder(from, leg));
     // Not yet: the decoder has one more message for this handler.
-    afterConnectHead = () -> connect.start(target, new ConnectResponder(from, leg));
+    afterConnectHead = connect::start;
   }
 
   private void awaitRestOfHead() {
@@ -170,7 +168,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     } else if (headBegun) {
       connection.sawRequest();
       Refused why = new Refused(Reason.BAD_REQUEST, "The request was cut short.");
-      Malformed.refuse(connection.loopContext(), connectionInfo, null, why, null);
+      connection.dispatcher().refuse(connectionInfo, null, why, null);
     }
   }
 

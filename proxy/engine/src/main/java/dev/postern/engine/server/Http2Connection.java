@@ -1,12 +1,11 @@
 package dev.postern.engine.server;
 
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.Exchange;
-import dev.postern.engine.exchange.HeaderMemoryBudget;
-import dev.postern.engine.exchange.Malformed;
 import dev.postern.engine.http.Http2Endpoint;
 import dev.postern.engine.http.Http2Translation;
 import dev.postern.engine.http.RequestHead;
@@ -73,7 +72,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
     connection.clearDeadline();
     Http2ClientLeg leg =
         new Http2ClientLeg(endpoint, stream, connection.login(), this::requestEnded);
-    Exchange exchange = new Exchange(connection.loopContext(), connectionInfo, head, leg);
+    Exchange exchange = connection.dispatcher().request(connectionInfo, head, leg);
     leg.begin(exchange.upload(), head.length(), ended ? EmptyHttpHeaders.INSTANCE : null);
     if (head.length() == 0 && !ended) {
       exchange.startOnceEnded(); // To an HTTP/1.1 origin the head alone is the whole request.
@@ -167,14 +166,10 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
   }
 
   private void slowIfFlooding() {
-    if (!awaitingAudit && connection.loopContext().mustWait(connection.source())) {
+    if (!awaitingAudit && connection.mustWaitForAudit()) {
       awaitingAudit = true;
       updateReading();
-      connection
-          .loopContext()
-          .afterWait(
-              connection.source(),
-              () -> {
+      connection.afterAuditWait(() -> {
                 awaitingAudit = false;
                 updateReading();
               });
@@ -184,7 +179,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
   private void record(Refused why) {
     slowIfFlooding();
     connection.sawRequest();
-    Malformed.refuse(connection.loopContext(), connectionInfo, null, why, null);
+    connection.dispatcher().refuse(connectionInfo, null, why, null);
   }
 
   private void requestEnded() {
@@ -192,7 +187,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
       awaitRequest();
     }
     if (!recount()) {
-      connection.loopContext().loop().execute(this::endIfOutOfRoom); // The caller is in mid-write.
+      connection.loop().execute(this::endIfOutOfRoom); // The caller is in mid-write.
     }
   }
 

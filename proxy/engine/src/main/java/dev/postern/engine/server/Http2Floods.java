@@ -1,5 +1,6 @@
 package dev.postern.engine.server;
 
+import dev.postern.engine.quota.TokenBucket;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -24,8 +25,8 @@ final class Http2Floods extends ChannelInboundHandlerAdapter {
   /** Huffman's shortest code has five bits. */
   private static final long DECODED_PER_BYTE = 2;
 
-  private final Allowance resets = new Allowance(2000, 100);
-  private final Allowance control = new Allowance(10_000, 1000);
+  private final TokenBucket resets = new TokenBucket(100, 20);
+  private final TokenBucket control = new TokenBucket(1000, 10);
   private final Runnable onFlood;
   private final Runnable afterRead;
   private final byte[] header = new byte[Http2CodecUtil.FRAME_HEADER_LENGTH];
@@ -55,12 +56,12 @@ final class Http2Floods extends ChannelInboundHandlerAdapter {
 
   /** To cancel a call that has been answered is ordinary, however often it is done. */
   void responded() {
-    resets.earn(1);
-    control.earn(CONTROL_FRAMES_EARNED);
+    resets.spend(-1);
+    control.spend(-CONTROL_FRAMES_EARNED);
   }
 
   void sent(int bytes) {
-    control.earn(CONTROL_FRAMES_EARNED * (1L + bytes / 4096));
+    control.spend(-CONTROL_FRAMES_EARNED * (1L + bytes / 4096));
   }
 
   @Override
@@ -115,41 +116,12 @@ final class Http2Floods extends ChannelInboundHandlerAdapter {
   private boolean admits(byte type, byte flags, int length) {
     return switch (type) {
       case Http2FrameTypes.HEADERS -> true;
-      case Http2FrameTypes.RST_STREAM -> resets.spend();
+      case Http2FrameTypes.RST_STREAM -> resets.tryTake() == 0;
       // Padding may be all that a frame holds.
       case Http2FrameTypes.DATA ->
           length > ((flags & Http2Flags.PADDED) == 0 ? 0 : Http2CodecUtil.MAX_PADDING)
-              || control.spend();
-      default -> control.spend();
+              || control.tryTake() == 0;
+      default -> control.tryTake() == 0;
     };
-  }
-
-  /** A token bucket. */
-  private static final class Allowance {
-    private final int burst;
-    private final long nanosEach;
-    private long left;
-    private long refilledNanos = System.nanoTime();
-
-    Allowance(int burst, int perSecond) {
-      this.burst = burst;
-      this.nanosEach = TimeUnit.SECONDS.toNanos(1) / perSecond;
-      this.left = burst;
-    }
-
-    void earn(long tokens) {
-      left = Math.min(burst, left + tokens);
-    }
-
-    boolean spend() {
-      long due = (System.nanoTime() - refilledNanos) / nanosEach;
-      refilledNanos += due * nanosEach;
-      earn(due);
-      if (left == 0) {
-        return false;
-      }
-      left--;
-      return true;
-    }
   }
 }

@@ -102,10 +102,7 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
       return leafCache.engine(offer, allocator);
     }
     if (!leafCache.has(offer)
-        && !connection
-            .loopContext()
-            .services()
-            .quotas()
+        && !connection.server().quotas()
             .takeDeniedCertificate(connectionInfo.source())) {
       Refused why =
           new Refused(Reason.OVERLOADED, "This sandbox has asked for too many denied hosts.");

@@ -1,5 +1,8 @@
 package dev.postern.engine.server;
 
+import dev.postern.engine.exchange.Auditor;
+import dev.postern.engine.quota.ClientQuotas;
+import dev.postern.engine.exchange.Dispatcher;
 import dev.postern.core.net.Descriptors;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Misconfigured;
@@ -7,7 +10,6 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.EventLoopContext;
-import dev.postern.engine.exchange.Malformed;
 import dev.postern.engine.http.AcceptLimit;
 import dev.postern.engine.http.Listeners;
 import dev.postern.engine.tls.LeafCertificateCache;
@@ -37,7 +39,10 @@ public final class ProxyServer {
   private static final Duration LAST_RECORDS = Duration.ofSeconds(2);
 
   private final EventLoopGroup loops;
-  private final Map<EventExecutor, EventLoopContext> loopContexts = new HashMap<>();
+  private final Map<EventExecutor, Dispatcher> dispatchers = new HashMap<>();
+  private final Auditor auditor;
+  private final ClientQuotas quotas;
+  private final Limits limits;
   private final LeafCertificateCache leafCache;
   private final OpenConnections open;
   private final AcceptLimit acceptLimit;
@@ -46,14 +51,20 @@ public final class ProxyServer {
 
   public ProxyServer(
       EventLoopGroup loops,
-      Function<EventLoop, EventLoopContext> newLane,
+      Function<EventLoop, Dispatcher> newDispatcher,
+      Auditor auditor,
+      ClientQuotas quotas,
       LeafCertificateCache leafCache,
       Limits limits) {
     this.loops = loops;
     this.leafCache = leafCache;
     this.open = new OpenConnections(limits);
     this.acceptLimit = new AcceptLimit(open.capacity() + Descriptors.IN_TRANSIT);
-    loops.forEach(loop -> loopContexts.put(loop, newLane.apply((EventLoop) loop)));
+    this.auditor = auditor;
+    this.quotas = quotas;
+    this.limits = limits;
+    loops.forEach(loop -> dispatchers.put(loop, newDispatcher.apply((EventLoop) loop)));
+    loops.scheduleWithFixedDelay(quotas::forgetUnused, 1, 1, TimeUnit.MINUTES);
   }
 
   /** Returns the address that was bound. */
@@ -78,7 +89,7 @@ public final class ProxyServer {
 
   /** Checks every open request against the policies and identities of now. */
   public void revalidate() {
-    loopContexts.values().forEach(EventLoopContext::revalidate);
+    dispatchers.values().forEach(dispatcher -> dispatcher.loopContext().revalidate());
   }
 
   /** Resets an address's connections that are at least this old. Blocks until they are gone. */
@@ -86,8 +97,8 @@ public final class ProxyServer {
     Set<EventLoop> busy = new HashSet<>();
     for (Connection connection : open.from(source)) {
       if (connection.age().compareTo(minimumAge) >= 0) {
-        busy.add(connection.loopContext().loop());
-        connection.loopContext().loop().execute(connection::reset);
+        busy.add(connection.loop());
+        connection.loop().execute(connection::reset);
       }
     }
     for (EventLoop loop : busy) {
@@ -110,8 +121,20 @@ public final class ProxyServer {
     draining = true;
     listeners.forEach(listener -> listener.close().awaitUninterruptibly());
     open.awaitNone(patience);
-    open.all().forEach(connection -> connection.loopContext().loop().execute(connection::reset));
+    open.all().forEach(connection -> connection.loop().execute(connection::reset));
     open.awaitNone(LAST_RECORDS);
+  }
+
+  Auditor auditor() {
+    return auditor;
+  }
+
+  ClientQuotas quotas() {
+    return quotas;
+  }
+
+  Limits limits() {
+    return limits;
   }
 
   LeafCertificateCache leafCache() {
@@ -122,13 +145,11 @@ public final class ProxyServer {
    * A flooding client gets its place back late, which slows even one that never waits to be read.
    */
   void closed(Connection connection) {
-    long delay = connection.loopContext().services().quotas().delayNanos(connection.source());
+    long delay = quotas.delayNanos(connection.source());
     if (delay == 0 || draining) {
       forget(connection);
     } else {
-      connection
-          .loopContext()
-          .loop()
+      connection.loop()
           .schedule(() -> forget(connection), delay, TimeUnit.NANOSECONDS);
     }
   }
@@ -147,14 +168,14 @@ public final class ProxyServer {
   }
 
   private void accept(DuplexChannel channel, InetAddress source, Port port) {
-    EventLoopContext loopContext = Objects.requireNonNull(loopContexts.get(channel.eventLoop()));
-    if (open.isSwamped(source) && loopContext.services().quotas().delayNanos(source) > 0) {
-      loopContext.services().metrics().connectionDropped();
+    Dispatcher dispatcher = Objects.requireNonNull(dispatchers.get(channel.eventLoop()));
+    if (open.isSwamped(source) && quotas.delayNanos(source) > 0) {
+      auditor.connectionDropped();
       channel.close();
       return;
     }
-    pauseIfFlooded(channel.parent(), loopContext.services().audit());
-    Connection connection = new Connection(channel, source, loopContext, this);
+    auditor.pauseIfCongested(channel.parent());
+    Connection connection = new Connection(channel, source, dispatcher, this);
     channel.pipeline().addLast(connection);
     ConnectionInfo connectionInfo =
         new ConnectionInfo(connection.source(), null, null, port instanceof Port.TransparentHttp);
@@ -164,9 +185,9 @@ public final class ProxyServer {
     } else if (port instanceof Port.Proxy || port instanceof Port.TransparentHttp) {
       Http1Connection.on(connection, connectionInfo).refuseUnread(overloaded);
       open.linger(connection)
-          .ifPresent(oldest -> oldest.loopContext().loop().execute(oldest::drop));
+          .ifPresent(oldest -> oldest.loop().execute(oldest::drop));
     } else {
-      Malformed.refuse(loopContext, connectionInfo, null, overloaded, null);
+      dispatcher.refuse(connectionInfo, null, overloaded, null);
       connection.drop();
     }
   }
@@ -187,13 +208,5 @@ public final class ProxyServer {
       connection.speaksTls(tls);
     }
     ProxyProtocolDetector.on(connection, connectionInfo);
-  }
-
-  /** Each connection can leave a record without ever being admitted, so they too must wait. */
-  private static void pauseIfFlooded(Channel listener, AuditLog audit) {
-    if (audit.congested()) {
-      listener.config().setAutoRead(false);
-      audit.whenDrained(() -> listener.config().setAutoRead(true));
-    }
   }
 }

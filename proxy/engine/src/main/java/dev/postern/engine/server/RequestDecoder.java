@@ -1,7 +1,7 @@
 package dev.postern.engine.server;
 
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.net.Limits;
-import dev.postern.engine.exchange.HeaderMemoryBudget;
 import dev.postern.engine.http.Http1Framing;
 import dev.postern.engine.workaround.FoldedLines;
 import io.netty.buffer.ByteBuf;

@@ -8,7 +8,6 @@ import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.ConnectionInfo;
-import dev.postern.engine.exchange.Malformed;
 import dev.postern.engine.http.ClientLeg;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
@@ -85,14 +84,13 @@ final class SniResponder extends AbstractTunnelResponder {
       read = true;
       connection.clearDeadline();
       connection.onDrain(() -> {});
-      Connect connect = new Connect(connection.loopContext(), connectionInfo, null);
-      connection.tunnelFor(connect);
-      connect.start(target, new SniResponder(connection, connectionInfo, this));
+      SniResponder responder = new SniResponder(connection, connectionInfo, this);
+      connection.connect(connectionInfo, null, target, responder).start();
     }
 
     private void refuse(Refused why) {
       read = true;
-      Malformed.refuse(connection.loopContext(), connectionInfo, null, why, null);
+      connection.dispatcher().refuse(connectionInfo, null, why, null);
     }
   }
 }

@@ -6,7 +6,6 @@ import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.ConnectionInfo;
-import dev.postern.engine.exchange.Malformed;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelFutureListener;
 import io.netty.channel.ChannelHandler;
@@ -122,14 +121,10 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
     pipeline.replace(this, null, earlyData);
     pipeline.remove(decoder);
     connection.clearDeadline();
-    Connect connect = new Connect(connection.loopContext(), connectionInfo, null);
-    connection.tunnelFor(connect);
+    SocksResponder responder = new SocksResponder(connection, connectionInfo, earlyData);
+    Connect connect = connection.connect(connectionInfo, null, target, responder);
     // Later, so that the decoder has handed on whatever came with the request.
-    connection
-        .loopContext()
-        .loop()
-        .execute(
-            () -> connect.start(target, new SocksResponder(connection, connectionInfo, earlyData)));
+    connection.loop().execute(connect::start);
   }
 
   private void decodeWith(ChannelHandler next) {
@@ -147,9 +142,7 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
   private void record(String detail) {
     if (!over) {
       over = true;
-      Malformed.refuse(
-          connection.loopContext(),
-          connectionInfo,
+      connection.dispatcher().refuse(connectionInfo,
           null,
           new Refused(Reason.BAD_REQUEST, detail),
           null);

@@ -16,8 +16,7 @@ import java.util.TreeMap;
  * @param javaTrustStore the same, for the JVM
  */
 public record ToolEnvironment(URI proxy, String bundle, String javaTrustStore) {
-  /** A dummy key, for SDKs that refuse to start without one. */
-  public static final String PLACEHOLDER = "postern-placeholder";
+  public static final String PLACEHOLDER = Credential.PLACEHOLDER;
 
   private static final List<String> PROXY_VARIABLES =
       List.of("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy");

@@ -1,5 +1,6 @@
 package dev.postern.engine.upstream;
 
+import dev.postern.core.net.PrivateAddresses;
 import dev.postern.core.net.AddressClass;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Cidr;
@@ -25,7 +26,7 @@ public final class AddressGuard {
   /** {@code answers} may be empty only for a name that is left to the upstream proxy. */
   public Vetted vet(Authority target, List<InetAddress> answers, List<Cidr> opened) throws Refused {
     if (own.includes(target)) {
-      throw closed(target);
+      throw PrivateAddresses.forbidden(target);
     }
     check(target, answers, opened);
     UpstreamProxy upstreamProxy = own.upstreamProxy();
@@ -49,31 +50,12 @@ public final class AddressGuard {
       throws Refused {
     for (InetAddress answer : answers) {
       InetAddress address = AddressClass.unwrap(answer);
-      AddressClass kind = AddressClass.of(address);
-      if (kind == AddressClass.FORBIDDEN || own.includes(target, address, kind)) {
-        throw closed(target);
+      if (own.includes(target, address, AddressClass.of(address))) {
+        throw PrivateAddresses.forbidden(target);
       }
-      boolean isPrivate =
-          kind == AddressClass.PRIVATE || within(denyRanges, address) || own.isThisMachine(address);
-      if (isPrivate && !within(opened, address)) {
-        throw new Refused(
-            Reason.PRIVATE_ADDRESS,
-            target.host() + " leads to a private address, which its rule does not open.");
-      }
+      boolean privateHere =
+          PrivateAddresses.isWithin(denyRanges, address) || own.isThisMachine(address);
+      PrivateAddresses.check(target, address, privateHere, opened);
     }
-  }
-
-  private static Refused closed(Authority target) {
-    return new Refused(
-        Reason.PRIVATE_ADDRESS, target + " leads to an address that no rule can open.");
-  }
-
-  private static boolean within(List<Cidr> ranges, InetAddress address) {
-    for (Cidr range : ranges) {
-      if (range.contains(address)) {
-        return true;
-      }
-    }
-    return false;
   }
 }

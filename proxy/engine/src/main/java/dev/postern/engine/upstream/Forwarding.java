@@ -20,10 +20,7 @@ final class Forwarding {
 
   static RequestHead request(RequestHead head, Authority target, UpstreamProxy upstreamProxy) {
     HttpHeaders headers = head.headers().copy();
-    String login = upstreamProxy.authorization();
-    if (login != null) {
-      headers.set("Proxy-Authorization", login);
-    }
+    upstreamProxy.addLogin(headers);
     String url =
         "http://"
             + (target.port() == Scheme.HTTP.defaultPort() ? target.host() : target)

@@ -1,5 +1,7 @@
 package dev.postern.engine.upstream;
 
+import dev.postern.engine.credential.Injector;
+import io.netty.handler.codec.http.HttpHeaders;
 import dev.postern.core.net.Authority;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
@@ -84,9 +86,10 @@ public final class UpstreamProxy {
     return settings.noProxy();
   }
 
-  /** The value of {@code Proxy-Authorization}. */
-  @Nullable String authorization() {
-    return login == null ? null : login.revealAsHeader();
+  void addLogin(HttpHeaders headers) {
+    if (login != null) {
+      Injector.inject(headers, login);
+    }
   }
 
   /**

@@ -1,5 +1,9 @@
 package dev.postern.engine.upstream;
 
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import dev.postern.engine.http.Outbox;
+import dev.postern.engine.http.Http1Writer;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.postern.core.net.Authority;
@@ -51,12 +55,10 @@ final class UpstreamProxyHandshake extends ByteToMessageDecoder {
         channel.eventLoop().schedule(handshake::timeOut, patience, TimeUnit.MILLISECONDS);
     handshake.result.whenComplete((open, failure) -> deadline.cancel(false));
     channel.pipeline().addLast(handshake);
-    String login = upstreamProxy.authorization();
-    String request =
-        "CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n"
-            .formatted(
-                target, target, login == null ? "" : "Proxy-Authorization: " + login + "\r\n");
-    channel.writeAndFlush(Unpooled.copiedBuffer(request, ISO_8859_1));
+    HttpHeaders headers = new DefaultHttpHeaders().add("Host", target.toString());
+    upstreamProxy.addLogin(headers);
+    new Http1Writer(new Outbox(channel)).request("CONNECT", target.toString(), headers, false);
+    channel.flush();
     return handshake.result;
   }
 

@@ -1,5 +1,7 @@
 package dev.postern.engine.upstream;
 
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -90,7 +92,9 @@ class UpstreamProxyGuardTest {
     var upstream =
         settings(new UpstreamProxySettings.Stored("me", new SecretRef.Env("PW")), List.of());
 
-    assertThat(UpstreamProxy.open(upstream, Map.of("PW", "pw")).authorization())
+    HttpHeaders headers = new DefaultHttpHeaders();
+    UpstreamProxy.open(upstream, Map.of("PW", "pw")).addLogin(headers);
+    assertThat(headers.get("Proxy-Authorization"))
         .isEqualTo("Basic bWU6cHc=");
     assertThatThrownBy(() -> UpstreamProxy.open(upstream, Map.of()))
         .isInstanceOf(Misconfigured.class)

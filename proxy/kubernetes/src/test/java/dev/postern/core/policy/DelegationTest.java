@@ -60,7 +60,7 @@ class DelegationTest {
             false);
 
     Decision decision =
-        policy.decide(post, Instant.EPOCH, List.of("*.corp.example", "other.example"));
+        policy.rules().match(post, List.of("*.corp.example", "other.example"), Instant.EPOCH);
 
     assertThat(Policies.outcome(decision)).isEqualTo(outcome);
   }

@@ -1,5 +1,9 @@
 package dev.postern.tools.policy.advice;
 
+import dev.postern.core.refusal.Refused;
+import dev.postern.core.policy.Authorizer;
+import dev.postern.core.policy.RequestFacts;
+import dev.postern.core.policy.BroughtKeys;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.postern.core.net.Authority;
@@ -62,10 +66,11 @@ sealed interface Comparison {
       return new Unknown("malformed, or from an unknown client");
     }
     Authority target = Requests.connectTarget(entry);
-    Rule tunnel = target == null ? null : policy.tunnelTo(target, when);
-    if (target != null
-        && (entry.tunnel() || (tunnel != null && !entry.decision().equals("allow")))) {
-      return ofTunnel(entry, reason, tunnel);
+    if (target != null) {
+      Decision tunnel = Authorizer.reauthorizeTunnel(policy, target, entry.bytesUp(), when);
+      if (entry.tunnel() || (tunnel.isTunnel() && !entry.decision().equals("allow"))) {
+        return ofTunnel(entry, reason, tunnel);
+      }
     }
     Request request = Requests.of(entry);
     if (request == null) {
@@ -83,15 +88,14 @@ sealed interface Comparison {
         rule.startsWith(TEMPLATE_RULE)
             ? List.of(rule.substring(TEMPLATE_RULE.length()))
             : List.of();
-    Decision decision = policy.decide(request, when, templateHosts);
-    ForeignGuard guard =
-        policy.foreignGuard(
-            decision instanceof Decision.Allow allow ? allow.rule() : null, request.authority());
-    Foreign foreign = guard == null ? null : guard.actionFor(entry.foreign());
+    BroughtKeys keys = new BroughtKeys(entry.foreign(), false);
+    RequestFacts facts =
+        new RequestFacts(request, templateHosts, guard -> keys, false, entry.refs(), entry.bytesUp());
+    Decision decision = Authorizer.authorize(policy, facts, when);
     Comparison result =
         denied && reason != null && reason.fault() != Reason.Fault.REQUEST
-            ? afterRefusal(entry, reason, decision, foreign)
-            : afterPassing(entry, decision, foreign);
+            ? afterRefusal(entry, reason, decision)
+            : afterPassing(entry, decision);
     boolean hidden = wroteIt && reason != null && BY_HEADERS.contains(reason);
     return hidden
             && result instanceof Changed changed
@@ -101,7 +105,7 @@ sealed interface Comparison {
   }
 
   /** A tunnel, or a CONNECT that showed no request and would now be one. */
-  private static Comparison ofTunnel(Entry entry, @Nullable Reason reason, @Nullable Rule rule) {
+  private static Comparison ofTunnel(Entry entry, @Nullable Reason reason, Decision decision) {
     boolean refused = entry.decision().equals("deny");
     if (!entry.tunnel()) {
       return refused || entry.decision().equals("would_deny")
@@ -114,37 +118,33 @@ sealed interface Comparison {
     if (refused && reason == Reason.HOST_NOT_ALLOWED) {
       return new Unknown("a reload ended it");
     }
+    boolean tooLarge = outcome(decision).endsWith(Reason.UPLOAD_TOO_LARGE.code());
+    boolean hasRule = decision.isTunnel() || tooLarge;
     if (refused && reason != null && reason.fault() != Reason.Fault.REQUEST) {
-      if (rule != null) {
-        return afterRefusal(entry, reason, new Decision.Allow(rule), null);
+      if (hasRule) {
+        return afterRefusal(entry, reason, decision);
       }
       if (reason != Reason.RATE_LIMITED) {
         return new Same();
       }
     }
-    if (rule == null) {
-      return new Changed(Replay.Kind.NEWLY_DENIED, "tunnel", "no tunnel");
-    }
-    Reason refusal = refusal(entry, rule, null);
-    return refusal == null
+    return decision.isTunnel()
         ? new Same()
-        : new Changed(Replay.Kind.NEWLY_DENIED, "tunnel", "deny " + refusal.code());
+        : new Changed(Replay.Kind.NEWLY_DENIED, "tunnel", hasRule ? outcome(decision) : "no tunnel");
   }
 
   private static Comparison afterRefusal(
-      Entry entry, Reason reason, Decision decision, @Nullable Foreign foreign) {
+      Entry entry, Reason reason, Decision decision) {
     String was = "deny " + reason.code();
-    if (decision instanceof Decision.Deny deny) {
+    if (decision.isDenied()) {
       // A request that was told to wait would have passed later.
       return reason == Reason.RATE_LIMITED
-          ? new Changed(Replay.Kind.NEWLY_DENIED, was, "deny " + deny.refusal().reason().code())
+          ? new Changed(Replay.Kind.NEWLY_DENIED, was, outcome(decision))
           : new Same();
     }
-    Rule rule = decision instanceof Decision.Allow allow ? allow.rule() : null;
-    Bounds bounds = rule == null ? Bounds.NONE : rule.bounds();
-    if (refusal(entry, rule, foreign) != null
-        || reason == Reason.UNKNOWN_CLIENT
-        || (reason == Reason.PRIVATE_ADDRESS && (rule == null || rule.privateRanges().isEmpty()))) {
+    Bounds bounds = decision.bounds();
+    if (reason == Reason.UNKNOWN_CLIENT
+        || (reason == Reason.PRIVATE_ADDRESS && decision.privateRanges().isEmpty())) {
       return new Same();
     }
     if ((reason == Reason.PRIVATE_ADDRESS && entry.rule() != null)
@@ -156,58 +156,40 @@ sealed interface Comparison {
     return new Changed(
         Replay.Kind.NEWLY_ALLOWED,
         was,
-        rule == null ? "would_deny" : allowed(credential(rule, foreign)));
+        outcome(decision));
   }
 
   /** What passed with no rule did so in audit mode, whatever became of it later. */
   private static Comparison afterPassing(
-      Entry entry, Decision decision, @Nullable Foreign foreign) {
+      Entry entry, Decision decision) {
     boolean hadRule = entry.rule() != null || entry.decision().equals("allow");
     String was = hadRule ? allowed(entry.credential()) : "would_deny";
-    if (decision instanceof Decision.Deny deny) {
-      return new Changed(Replay.Kind.NEWLY_DENIED, was, "deny " + deny.refusal().reason().code());
+    if (decision.isDenied()) {
+      return new Changed(Replay.Kind.NEWLY_DENIED, was, outcome(decision));
     }
-    if (!(decision instanceof Decision.Allow allow)) {
-      return hadRule ? new Changed(Replay.Kind.NEWLY_DENIED, was, "would_deny") : new Same();
+    if (decision.granted() == null) {
+      return hadRule ? new Changed(Replay.Kind.NEWLY_DENIED, was, outcome(decision)) : new Same();
     }
-    Reason refusal = refusal(entry, allow.rule(), foreign);
-    if (refusal != null) {
-      return new Changed(Replay.Kind.NEWLY_DENIED, was, "deny " + refusal.code());
-    }
-    String credential = credential(allow.rule(), foreign);
     if (!hadRule) {
-      return new Changed(Replay.Kind.NEWLY_ALLOWED, was, allowed(credential));
+      return new Changed(Replay.Kind.NEWLY_ALLOWED, was, outcome(decision));
     }
-    if (Objects.equals(credential, entry.credential())) {
+    if (was.equals(outcome(decision))) {
       return new Same();
     }
     // A credential is recorded only once the address has been vetted.
     boolean answered = entry.decision().equals("allow") && entry.status() != null;
     return entry.credential() == null && !answered
         ? new Unknown("it ended before its credential could be recorded")
-        : new Changed(Replay.Kind.CREDENTIAL_CHANGED, was, allowed(credential));
+        : new Changed(Replay.Kind.CREDENTIAL_CHANGED, was, outcome(decision));
   }
 
-  /** What the rule would refuse after matching, as far as the record shows. */
-  private static @Nullable Reason refusal(
-      Entry entry, @Nullable Rule rule, @Nullable Foreign foreign) {
-    if (foreign == Foreign.DENY) {
-      return Reason.FOREIGN_CREDENTIAL;
+  private static String outcome(Decision decision) {
+    Refused refusal = decision.refusal();
+    if (refusal != null) {
+      return decision.isDenied() ? "deny " + refusal.reason().code() : "would_deny";
     }
-    if (rule == null) {
-      return null;
-    }
-    GitAccess git = rule.bounds().git();
-    if (git != null && entry.refs().stream().anyMatch(ref -> !git.allows(ref))) {
-      return Reason.GIT_REF_NOT_ALLOWED;
-    }
-    Long limit = rule.bounds().maxUpload();
-    return limit != null && entry.bytesUp() > limit ? Reason.UPLOAD_TOO_LARGE : null;
-  }
-
-  private static @Nullable String credential(Rule rule, @Nullable Foreign foreign) {
-    Credential credential = rule.credential();
-    return credential == null || foreign == Foreign.KEEP ? null : credential.name();
+    Credential credential = decision.credential();
+    return allowed(credential == null ? null : credential.name());
   }
 
   private static String allowed(@Nullable String credential) {

@@ -1,5 +1,7 @@
 package dev.postern.tools.policy.advice;
 
+import dev.postern.core.policy.Authorizer;
+import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.net.Authority;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
@@ -97,12 +99,12 @@ public final class Learner {
     if (policy == null) {
       return false;
     }
-    Decision decision = policy.decide(request, now);
-    if (decision instanceof Decision.Allow) {
+    Decision decision = Authorizer.authorize(policy, RequestFacts.of(request), now);
+    if (decision.granted() != null) {
       skip("the given policy allows it already", entry);
       return true;
     }
-    if (decision instanceof Decision.Deny deny && deny.rule() != null) {
+    if (decision.isDenied() && decision.ruleName() != null) {
       rememberDenial(entry, request);
       skip("a rule of the given policy refuses it", entry);
       return true;

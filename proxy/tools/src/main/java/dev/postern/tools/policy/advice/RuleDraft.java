@@ -1,5 +1,7 @@
 package dev.postern.tools.policy.advice;
 
+import dev.postern.core.policy.Authorizer;
+import dev.postern.core.policy.RequestFacts;
 import static java.util.stream.Collectors.joining;
 
 import dev.postern.core.net.AddressClass;
@@ -111,6 +113,6 @@ public final class RuleDraft {
 
   /** For drafts, which have no date. */
   static boolean allows(Policy draft, Request request) {
-    return draft.decide(request, Instant.EPOCH) instanceof Decision.Allow;
+    return Authorizer.authorize(draft, RequestFacts.of(request), Instant.EPOCH).granted() != null;
   }
 }

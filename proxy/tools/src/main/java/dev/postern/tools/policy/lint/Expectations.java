@@ -1,5 +1,7 @@
 package dev.postern.tools.policy.lint;
 
+import dev.postern.core.policy.Authorizer;
+import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Expectation;
 import dev.postern.core.policy.Policy;
@@ -18,8 +20,8 @@ final class Expectations {
   static List<Finding> failures(Policy policy, Instant now) {
     List<Finding> failures = new ArrayList<>();
     for (Expectation test : policy.tests()) {
-      Outcome outcome = Outcome.of(policy, test.method(), test.url(), now);
-      String unmet = unmet(test, outcome);
+      Decision decision = Authorizer.authorizeUrl(policy, test.method(), test.url(), now);
+      String unmet = unmet(test, decision);
       if (unmet != null) {
         // A query or a user name may be a secret, and neither tells tests apart better than a line.
         String url = test.url().replaceFirst("(?s)[?#].*", "").replaceFirst("//[^/]*@", "//");
@@ -29,18 +31,18 @@ final class Expectations {
                 "failed-test",
                 test.location(),
                 "test failed: %s %s: expected %s, but it is %s"
-                    .formatted(test.method(), url, unmet, describe(outcome))));
+                    .formatted(test.method(), url, unmet, describe(decision))));
       }
     }
     return failures;
   }
 
-  private static @Nullable String unmet(Expectation test, Outcome outcome) {
-    Refused refusal = outcome.refusal();
+  private static @Nullable String unmet(Expectation test, Decision decision) {
+    Refused refusal = decision.refusal();
     if (test.allowed() != (refusal == null)) {
       return test.allowed() ? "allow" : "deny";
     }
-    if (test.credential() != null && !test.credential().equals(credential(outcome))) {
+    if (test.credential() != null && !test.credential().equals(credential(decision))) {
       return "credential " + test.credential();
     }
     if (test.reason() != null
@@ -48,23 +50,23 @@ final class Expectations {
         && !test.reason().equals(refusal.reason().code())) {
       return "reason " + test.reason();
     }
-    return test.rule() == null || test.rule().equals(outcome.rule())
+    return test.rule() == null || test.rule().equals(decision.ruleName())
         ? null
         : "rule \"" + test.rule() + "\"";
   }
 
-  private static String describe(Outcome outcome) {
-    Location location = outcome.location();
+  private static String describe(Decision decision) {
+    Location location = decision.location();
     String rule =
-        location == null ? "" : " by rule \"" + outcome.rule() + "\" on line " + location.line();
-    Refused refusal = outcome.refusal();
+        location == null ? "" : " by rule \"" + decision.ruleName() + "\" on line " + location.line();
+    Refused refusal = decision.refusal();
     return refusal == null
-        ? "allowed" + rule + ", with credential " + credential(outcome)
+        ? "allowed" + rule + ", with credential " + credential(decision)
         : "denied" + rule + " as " + refusal.reason().code() + " (" + refusal.detail() + ")";
   }
 
-  private static String credential(Outcome outcome) {
-    Credential credential = outcome.credential();
+  private static String credential(Decision decision) {
+    Credential credential = decision.credential();
     return credential == null ? Expectation.NO_CREDENTIAL : credential.name();
   }
 }

@@ -1,5 +1,7 @@
 package dev.postern.tools.policy.lint;
 
+import java.util.Locale;
+import dev.postern.core.policy.Authorizer;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.policy.Bounds;
@@ -26,34 +28,34 @@ import org.jspecify.annotations.Nullable;
 
 /** Why a policy decides one request as it does. Each fact goes into both the text and the JSON. */
 public final class Explanation {
-  private final Outcome outcome;
+  private final Decision decision;
   private final PastedSecrets secrets;
   private final StringBuilder text = new StringBuilder();
   private final ObjectNode json = JsonNodeFactory.instance.objectNode();
 
-  private Explanation(Policy policy, PastedSecrets secrets, Outcome outcome, Instant now) {
-    this.outcome = outcome;
+  private Explanation(Policy policy, PastedSecrets secrets, String method, String url, Instant now) {
+    this.decision = Authorizer.authorizeUrl(policy, method, url, now);
     this.secrets = secrets;
     decision(policy);
-    Request request = outcome.request();
-    Rule granted = outcome.granted();
-    if (granted != null) {
-      credential(granted);
-      foreign(
-          request == null || granted.tunnel()
-              ? null
-              : policy.foreignGuard(granted, request.authority()));
+    Request request;
+    try {
+      request = Request.of(method, url);
+    } catch (Refused malformed) {
+      return; // The decision says why.
+    }
+    Rule granted = decision.granted();
+    if (granted == null) {
+      nearest(NearMiss.of(policy, request));
+    } else {
+      credential(decision.credential());
+      foreign(granted.tunnel() ? null : decision.keys().guard());
       bounds(granted.bounds());
-      if (request != null && policy.tunnelTo(request.authority(), now) != null) {
+      if (Authorizer.authorizeConnection(policy, request.authority(), List.of(), now).isTunnel()) {
         json.put("tunnel", true);
         row("tunnel", "the connection is passed through unread");
       }
     }
-
-    if (request != null && granted == null) {
-      nearest(NearMiss.of(policy, request));
-    }
-    if (request != null && !(outcome.decision() instanceof Decision.Deny)) {
+    if (!decision.isDenied()) {
       address(request, granted);
     }
   }
@@ -72,7 +74,7 @@ public final class Explanation {
       if (policy != null) {
         names.add(secrets.hiddenIn(policy.name()));
         if (name == null || name.equals(policy.name())) {
-          chosen.add(new Explanation(policy, secrets, Outcome.of(policy, method, url, now), now));
+          chosen.add(new Explanation(policy, secrets, method, url, now));
         }
       }
     }
@@ -87,7 +89,7 @@ public final class Explanation {
   }
 
   public boolean isAllowed() {
-    return outcome.granted() != null;
+    return decision.granted() != null;
   }
 
   public String text() {
@@ -99,28 +101,28 @@ public final class Explanation {
   }
 
   private void decision(Policy policy) {
-    put(json, "decision", outcome.verdict());
+    String effect = decision.effect().name().toLowerCase(Locale.ROOT);
+    put(json, "decision", effect);
     row(
         "decision",
-        outcome.verdict()
-            + (outcome.decision() instanceof Decision.WouldDeny
+        effect
+            + (decision.effect() == Decision.Effect.WOULD_DENY
                 ? " (audit mode lets it pass, with no credential)"
                 : ""));
     fact("policy", policy.name());
-    Refused refusal = outcome.refusal();
+    Refused refusal = decision.refusal();
     if (refusal != null) {
       fact("reason", refusal.reason().code());
       fact("detail", refusal.detail());
     }
-    String rule = outcome.rule();
-    Location location = outcome.location();
+    String rule = decision.ruleName();
+    Location location = decision.location();
     if (rule != null && location != null) {
       row("rule", place(json, rule, location));
     }
   }
 
-  private void credential(Rule rule) {
-    Credential credential = rule.credential();
+  private void credential(@Nullable Credential credential) {
     if (credential == null) {
       row("credential", "none");
       return;
@@ -167,7 +169,7 @@ public final class Explanation {
   }
 
   private void nearest(@Nullable NearMiss miss) {
-    Refused refusal = outcome.refusal();
+    Refused refusal = decision.refusal();
     boolean overruled = refusal != null && refusal.reason() == Reason.DENIED_BY_RULE;
     // With no difference, the rule matched and the detail says why that was not enough.
     if (miss == null || overruled != miss.differences().isEmpty()) {

@@ -1,4 +1,4 @@
-package dev.postern.engine.exchange;
+package dev.postern.engine.quota;
 
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -15,7 +15,7 @@ public final class HeaderMemoryBudget {
   /** What a parsed field costs beside its text. */
   public static final int FIELD_BYTES = 100;
 
-  static final int FREE_BYTES = 4096;
+  public static final int FREE_BYTES = 4096;
 
   private final ClientQuotas quotas;
   private final InetAddress source;
@@ -35,7 +35,7 @@ public final class HeaderMemoryBudget {
         "This sandbox's large headers take too much memory. Close some requests.");
   }
 
-  static long costOf(HttpHeaders fields) {
+  public static long costOf(HttpHeaders fields) {
     long bytes = 0;
     for (var all = fields.iteratorCharSequence(); all.hasNext(); ) {
       Map.Entry<CharSequence, CharSequence> field = all.next();

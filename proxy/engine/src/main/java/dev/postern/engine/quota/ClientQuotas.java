@@ -1,4 +1,4 @@
-package dev.postern.engine.exchange;
+package dev.postern.engine.quota;
 
 import dev.postern.core.net.Limits;
 import dev.postern.core.net.RequestPath;
@@ -62,21 +62,39 @@ public final class ClientQuotas {
     return quota == null ? 0 : Math.max(quota.refusals.debtNanos(), quota.auditBytes.debtNanos());
   }
 
+  /** Whether the client has had so many large audit records that the next must be cut short. */
+  public boolean needsBriefRecords(InetAddress source) {
+    return of(source).largeRecords.debtNanos() > 0;
+  }
+
+  /** {@code large} is for a record of more than the ordinary size that was written whole. */
+  public void chargeRecord(InetAddress source, int bytes, boolean large) {
+    ClientQuota quota = of(source);
+    quota.auditBytes.spend(bytes);
+    if (large) {
+      quota.largeRecords.spend(bytes);
+    }
+  }
+
+  public void chargeRefusals(InetAddress source, int count) {
+    of(source).refusals.spend(count);
+  }
+
   /** Whether a certificate may be signed only to tell this client no. Counts it if so. */
   public boolean takeDeniedCertificate(InetAddress source) {
     if (!hasDeniedCertificates(source)) {
       return false;
     }
-    of(source).deniedCertificates.spend();
+    of(source).deniedCertificates.spend(1);
     return true;
   }
 
-  boolean hasDeniedCertificates(InetAddress source) {
+  public boolean hasDeniedCertificates(InetAddress source) {
     return of(source).deniedCertificates.debtNanos() == 0;
   }
 
-  /** A path with many readings is cheap to send, and holds up its event loop while it is judged. */
-  void takePathWork(InetAddress source, RequestPath path) throws Refused {
+  /** A path with many readings is cheap to send, and holds up its event loop while it is authorized. */
+  public void takePathWork(InetAddress source, RequestPath path) throws Refused {
     if (path.extraWork() <= FREE_PATH_WORK) {
       return;
     }
@@ -140,7 +158,7 @@ public final class ClientQuotas {
   }
 
   /** A request that races with this goes uncounted for its client, but not in the totals. */
-  void forgetUnused() {
+  public void forgetUnused() {
     bySource.values().removeIf(ClientQuota::isUnused);
   }
 

@@ -1,5 +1,6 @@
-package dev.postern.engine.exchange;
+package dev.postern.engine.quota;
 
+import java.util.concurrent.Executor;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.Leg;
 import java.net.InetAddress;
@@ -7,39 +8,48 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One request's or tunnel's part of its client's {@link ClientQuota}: a place among those in
- * flight, and the bytes that wait in its pipes and legs. It lasts until the client has taken the
- * last of them.
+ * All that one request or tunnel is charged for: its place among those in flight, its headers, and
+ * the bytes that wait in its pipes and legs. The charge lasts until the client has taken them all.
  */
-final class RequestPermit {
-  private final EventLoopContext loopContext;
+public final class RequestPermit {
+  private final Executor loop;
   private final ClientQuotas quotas;
+  private final InetAddress source;
+  private final HeaderMemoryBudget headers;
   private final Consumer<Refused> cutOff;
   private @Nullable ClientQuota quota;
   private @Nullable Leg client;
   private @Nullable Leg origin;
-  private @Nullable HeaderMemoryBudget heads;
   private long inPipes;
   private long counted;
   private boolean wide;
 
-  /** {@code cutOff} must drop what waits. It may be called after the response has ended. */
-  RequestPermit(EventLoopContext loopContext, Consumer<Refused> cutOff) {
-    this.loopContext = loopContext;
-    this.quotas = loopContext.services().quotas();
+  /** {@code cutOff} must drop the bytes that wait. It may be called after the response has ended. */
+  public RequestPermit(
+      Executor loop, ClientQuotas quotas, InetAddress source, Consumer<Refused> cutOff) {
+    this.loop = loop;
+    this.quotas = quotas;
+    this.source = source;
+    this.headers = new HeaderMemoryBudget(quotas, source);
     this.cutOff = cutOff;
   }
 
-  void take(InetAddress source) throws Refused {
+  public void acquire() throws Refused {
     quota = quotas.enter(source);
   }
 
-  void watch(Leg newClient, @Nullable Leg newOrigin) {
+  public void chargeHeaders(long bytes) throws Refused {
+    if (!headers.add(bytes)) {
+      throw HeaderMemoryBudget.exhausted();
+    }
+  }
+
+  public void watch(Leg newClient, @Nullable Leg newOrigin) {
     client = newClient;
     origin = newOrigin;
   }
 
-  boolean takeWideWindow() {
+  public boolean takeWideWindow() {
     if (wide || quota == null) {
       return false;
     }
@@ -47,26 +57,20 @@ final class RequestPermit {
     return wide;
   }
 
-  void pipeHolds(int moreBytes) {
+  public void pipeHolds(int moreBytes) {
     inPipes += moreBytes;
     measure();
   }
 
-  void measure() {
+  public void measure() {
     long before = counted;
     if (recount() && counted > before) {
-      // Later: a flush that is due may still clear it, and the caller is in mid-write.
-      loopContext.loop().execute(this::cutOffIfStillOver);
+      // Not at once: a pending flush may still send the bytes, and the caller is in mid-write.
+      loop.execute(this::cutOffIfStillOver);
     }
   }
 
-  /** The response's head and trailers may wait as long as its data does. */
-  void release(HeaderMemoryBudget withHeads) {
-    heads = withHeads;
-    release();
-  }
-
-  void release() {
+  public void release() {
     origin = null;
     if (client != null && client.unsentBytes() > 0) {
       measure();
@@ -97,9 +101,7 @@ final class RequestPermit {
   }
 
   private void free() {
-    if (heads != null) {
-      heads.release();
-    }
+    headers.release();
     if (quota != null) {
       if (counted != 0) {
         quotas.buffer(quota, -counted);

@@ -1,4 +1,4 @@
-package dev.postern.engine.exchange;
+package dev.postern.engine.quota;
 
 import dev.postern.core.net.Limits;
 import java.util.concurrent.atomic.AtomicInteger;

@@ -1,0 +1,148 @@
+package dev.postern.core.policy;
+
+import dev.postern.core.identity.Client;
+import dev.postern.core.net.Authority;
+import dev.postern.core.net.PrivateAddresses;
+import dev.postern.core.policy.Decision.Keys;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import java.net.InetAddress;
+import java.time.Instant;
+import java.util.List;
+
+/**
+ * The one place where a request or a tunnel is decided: when it arrives, after each reload, and in
+ * {@code explain}, {@code tests} and {@code replay}. It reads no clock, file or socket.
+ */
+public final class Authorizer {
+  private Authorizer() {}
+
+  public static Policy policyOf(Client client, PolicySet loaded) throws Refused {
+    Policy policy = loaded.find(client.policy());
+    if (policy == null && !loaded.unloaded().isEmpty()) {
+      throw new Refused(Reason.UNKNOWN_CLIENT, loaded.whyMissing(client.policy()));
+    }
+    String namespace = client.namespace();
+    if (policy == null || (namespace != null && !policy.isOpenTo(namespace))) {
+      throw new Refused(Reason.UNKNOWN_CLIENT, "No loaded policy applies to this sandbox.");
+    }
+    return policy;
+  }
+
+  /** The rules first, then the client's own keys, then the matching rule's bounds. */
+  public static Decision authorize(Policy policy, RequestFacts facts, Instant now) {
+    Decision decision = policy.rules().match(facts.request(), facts.extraHosts(), now);
+    if (!decision.isDenied()) {
+      decision = checkKeys(decision, policy, facts);
+    }
+    if (!decision.isDenied()) {
+      decision = checkUpload(decision, facts.uploadBytes());
+    }
+    return decision.isDenied() ? decision : checkPush(decision, facts);
+  }
+
+  /** An open request goes on only if the policy would still give it all that it was given. */
+  public static Decision reauthorize(
+      Decision given, Policy policy, RequestFacts facts, Instant now) {
+    Decision decision = authorize(policy, facts, now);
+    if (decision.isDenied()) {
+      return decision;
+    }
+    GitAccess git = decision.bounds().git();
+    if (facts.namesPush() && git != null && !git.isSameAs(given.bounds().git())) {
+      return decision.denied(
+          new Refused(Reason.GIT_REF_NOT_ALLOWED, "The policy on pushes has changed. Push again."));
+    }
+    Credential used = given.credential();
+    Credential offered = decision.rule() == null ? null : decision.rule().credential();
+    if (used != null && (offered == null || !used.source().equals(offered.source()))) {
+      return decision.denied(
+          new Refused(Reason.DENIED_BY_RULE, "The policy has withdrawn its credential."));
+    }
+    Keys keys = decision.keys();
+    List<String> sent = keys.places().stream().filter(given.keys()::passes).toList();
+    if (keys.action() == Foreign.STRIP && !sent.isEmpty()) {
+      String why = "The policy no longer lets a request bring " + String.join(", ", sent) + ".";
+      return decision
+          .with(new Keys(keys.hostRules(), keys.guard(), sent, Foreign.DENY))
+          .denied(new Refused(Reason.FOREIGN_CREDENTIAL, why));
+    }
+    return decision;
+  }
+
+  /**
+   * For a CONNECT, a SOCKS request or an SNI. Unless the answer is a {@linkplain Decision#isTunnel
+   * tunnel}, it says only whether any request inside could be allowed; each is then decided itself.
+   */
+  public static Decision authorizeConnection(
+      Policy policy, Authority target, List<String> extraHosts, Instant now) {
+    return policy.rules().matchConnection(target, extraHosts, now);
+  }
+
+  /** An open tunnel goes on only as a tunnel. */
+  public static Decision reauthorizeTunnel(
+      Policy policy, Authority target, long uploadBytes, Instant now) {
+    Decision decision = authorizeConnection(policy, target, List.of(), now);
+    if (decision.isTunnel()) {
+      return checkUpload(decision, uploadBytes);
+    }
+    return decision.isDenied()
+        ? decision
+        : Decision.deny(
+            decision.policy(),
+            new Refused(Reason.HOST_NOT_ALLOWED, "No rule allows this tunnel any more."));
+  }
+
+  /** For a URL as a person types it. An address in it is checked as far as it can be offline. */
+  public static Decision authorizeUrl(Policy policy, String method, String url, Instant now) {
+    Decision decision = Decision.allow(policy.version(), null);
+    try {
+      RequestFacts facts = Urls.facts(method, url);
+      decision = authorize(policy, facts, now);
+      Authority target = facts.request().authority();
+      InetAddress literal = target.host().address();
+      if (literal != null && !decision.isDenied()) {
+        PrivateAddresses.check(target, literal, false, decision.privateRanges());
+      }
+      return decision;
+    } catch (Refused why) {
+      return decision.denied(why);
+    }
+  }
+
+  private static Decision checkKeys(Decision decision, Policy policy, RequestFacts facts) {
+    Authority target = facts.request().authority();
+    List<Rule> hostRules = policy.credentialHosts().on(target.host());
+    ForeignGuard guard = ForeignGuard.of(decision.rule(), target.port(), hostRules);
+    BroughtKeys brought = guard == null ? BroughtKeys.NONE : facts.keys().apply(guard);
+    List<String> places = guard == null ? List.of() : guard.notAllowed(brought.places());
+    if (guard == null || places.isEmpty()) {
+      return decision.with(new Keys(hostRules, guard, List.of(), null));
+    }
+    Foreign action = guard.actionFor(places, brought.entangled());
+    Decision guarded = decision.with(new Keys(hostRules, guard, places, action));
+    return action == Foreign.DENY
+        ? guarded.denied(
+            new Refused(Reason.FOREIGN_CREDENTIAL, guard.explain(decision.rule(), places)))
+        : guarded;
+  }
+
+  private static Decision checkUpload(Decision decision, long bytes) {
+    Refused tooLarge = decision.uploadRefusal(bytes);
+    return tooLarge == null ? decision : decision.denied(tooLarge);
+  }
+
+  private static Decision checkPush(Decision decision, RequestFacts facts) {
+    GitAccess git = decision.bounds().git();
+    boolean refuses =
+        git != null
+            && ((facts.namesPush() && git.isFetchOnly())
+                || !facts.refs().stream().allMatch(git::allows));
+    return git != null && refuses
+        ? decision.denied(
+            new Refused(
+                Reason.GIT_REF_NOT_ALLOWED,
+                "Rule \"" + decision.ruleName() + "\" " + git.describe() + "."))
+        : decision;
+  }
+}

@@ -1,0 +1,27 @@
+package dev.postern.core.policy;
+
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * All that the {@link Authorizer} knows of a request.
+ *
+ * @param extraHosts what the client's template adds to its policy
+ * @param keys where the client brought keys of its own. The policy says where to look
+ * @param namesPush whether a server could take it for a git push
+ * @param refs those of a push, where they are known
+ * @param uploadBytes the least that the body is known to hold
+ */
+public record RequestFacts(
+    Request request,
+    List<String> extraHosts,
+    Function<ForeignGuard, BroughtKeys> keys,
+    boolean namesPush,
+    List<String> refs,
+    long uploadBytes) {
+
+  /** A request with no query, no headers and no body. */
+  public static RequestFacts of(Request request) {
+    return new RequestFacts(request, List.of(), guard -> BroughtKeys.NONE, false, List.of(), 0);
+  }
+}

@@ -1,0 +1,45 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.core.policy.PolicySet;
+import dev.postern.core.refusal.Refused;
+import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.policy.Authorizer;
+import java.util.function.Supplier;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import dev.postern.engine.exchange.Pipeline.Result;
+
+/** The stages that find out who is calling, once the audit log can take the request's record. */
+public final class Admission {
+  private final Auditor auditor;
+  private final ClientAuthenticator authenticator;
+  private final Supplier<PolicySet> policies;
+
+  public Admission(
+      Auditor auditor, ClientAuthenticator authenticator, Supplier<PolicySet> policies) {
+    this.auditor = auditor;
+    this.authenticator = authenticator;
+    this.policies = policies;
+  }
+
+  Result<ConnectionInfo> waitForAuditLog(RequestScope scope, ConnectionInfo from) {
+    if (!auditor.mustWait(from.source())) {
+      return Result.of(from);
+    }
+    var turn = new CompletableFuture<ConnectionInfo>();
+    Future<?> timer = auditor.afterWait(scope.loop(), from.source(), () -> turn.complete(from));
+    scope.onClose(() -> timer.cancel(false));
+    return Result.after(turn, same -> same);
+  }
+
+  Result<Caller> authenticate(RequestScope scope, ConnectionInfo from) throws Refused {
+    scope.audit.requireLog();
+    return Result.after(
+        authenticator.authenticate(from.source(), from.password()),
+        client -> {
+          scope.audit.record().client(client);
+          scope.audit.requireRoom(); // The disk's quota goes by who the client is.
+          return new Caller(client, Authorizer.policyOf(client, policies.get()));
+        });
+  }
+}

@@ -1,0 +1,56 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.engine.quota.ClientQuotas;
+import org.jspecify.annotations.Nullable;
+import dev.postern.core.identity.ClientAuthenticator;
+import java.net.InetAddress;
+import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.metrics.Metrics;
+import io.netty.channel.EventLoop;
+import java.util.concurrent.TimeUnit;
+import io.netty.channel.Channel;
+import java.util.concurrent.Future;
+/** Opens each request's audit record, and makes clients wait who outrun the log. */
+public final class Auditor {
+  private final AuditLog log;
+  private final Metrics metrics;
+  private final ClientQuotas quotas;
+  private final ClientAuthenticator authenticator;
+
+  public Auditor(
+      AuditLog log, Metrics metrics, ClientQuotas quotas, ClientAuthenticator authenticator) {
+    this.log = log;
+    this.metrics = metrics;
+    this.quotas = quotas;
+    this.authenticator = authenticator;
+  }
+
+  /** Whether this client is flooding the audit log, or the log is behind for everyone. */
+  public boolean mustWait(InetAddress source) {
+    return quotas.delayNanos(source) > 0 || log.congested();
+  }
+
+  /** Runs the action on the event loop when the wait is over. */
+  public Future<?> afterWait(EventLoop loop, InetAddress source, Runnable action) {
+    return loop.schedule(
+        () -> log.whenDrained(() -> loop.execute(action)),
+        quotas.delayNanos(source),
+        TimeUnit.NANOSECONDS);
+  }
+
+  /** Each connection can leave a record without ever being admitted, so listeners must wait too. */
+  public void pauseIfCongested(Channel listener) {
+    if (log.congested()) {
+      listener.config().setAutoRead(false);
+      log.whenDrained(() -> listener.config().setAutoRead(true));
+    }
+  }
+
+  public void connectionDropped() {
+    metrics.connectionDropped();
+  }
+
+  RequestAudit open(ConnectionInfo from, @Nullable String method) {
+    return new RequestAudit(log, metrics, quotas, authenticator, from, method);
+  }
+}

@@ -1,0 +1,48 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.core.refusal.Refused;
+import java.util.function.Function;
+import dev.postern.core.net.Host;
+import java.util.List;
+import java.net.InetAddress;
+import dev.postern.engine.upstream.AddressGuard;
+import java.util.concurrent.CompletableFuture;
+import dev.postern.engine.upstream.Vetted;
+import dev.postern.engine.exchange.Pipeline.Result;
+
+/** The stages that resolve a host, and have the {@link AddressGuard} vet every answer. */
+public final class Destinations {
+  record Resolved<T>(T authorized, List<InetAddress> answers) {}
+
+  /** Only this type reaches the stages that fetch a secret or dial. */
+  record Routed<T>(T authorized, Vetted addresses) {}
+
+  private final Function<Host, CompletableFuture<List<InetAddress>>> resolver;
+  private final AddressGuard guard;
+
+  public Destinations(
+      Function<Host, CompletableFuture<List<InetAddress>>> resolver, AddressGuard guard) {
+    this.resolver = resolver;
+    this.guard = guard;
+  }
+
+  <T extends Authorized> Result<Resolved<T>> resolve(RequestScope scope, T authorized) {
+    return Result.after(
+        resolver.apply(authorized.target().host()), answers -> new Resolved<>(authorized, answers));
+  }
+
+  /** By the live decision, since a reload may have come during the lookup. */
+  <T> Result<Routed<T>> vetAddresses(RequestScope scope, Resolved<T> resolved) throws Refused {
+    LiveDecision live = scope.live();
+    Vetted vetted = guard.vet(live.target(), resolved.answers(), live.decision().privateRanges());
+    live.vetted(vetted.all());
+    return Result.of(new Routed<>(resolved.authorized(), vetted));
+  }
+
+  void vetAgain(RequestScope scope, LiveDecision live) throws Refused {
+    List<InetAddress> addresses = live.addresses();
+    if (addresses != null) {
+      guard.vet(live.target(), addresses, live.decision().privateRanges());
+    }
+  }
+}

@@ -1,0 +1,12 @@
+package dev.postern.engine.exchange;
+
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.upstream.Vetted;
+import dev.postern.engine.upstream.Route;
+/**
+ * A request as it goes to the origin.
+ *
+ * @param replayable whether it can do no harm to send it twice
+ */
+record OutgoingRequest(
+    RequestHead head, Route route, Vetted addresses, AppliedCredential credential, boolean replayable) {}

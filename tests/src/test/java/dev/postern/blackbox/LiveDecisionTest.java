@@ -21,7 +21,8 @@ class LiveDecisionTest {
   static final Origin api = lab.origin("api.test", HTTP_1);
   static final Origin cut = lab.plainOrigin("cut.test");
   static final Origin renamed = lab.plainOrigin("renamed.test");
-  static final Postern postern = lab.postern("allow: a.test").env("KEY", "api-key-0123456789").start();
+  static final Postern postern =
+      lab.postern("allow: a.test").env("KEY", "api-key-0123456789").start();
 
   @Test
   void tunnelThatADenyRuleCutsIsRecordedUnderThatRule() {
@@ -29,7 +30,8 @@ class LiveDecisionTest {
     Wire tunnel = postern.sandbox().connected(cut);
 
     JsonNode revision =
-        postern.reload("allow: {name: open, %s, tunnel: true}\ndeny: {name: ban, host: cut.test}", cut.rule());
+        postern.reload(
+            "allow: {name: open, %s, tunnel: true}\ndeny: {name: ban, host: cut.test}", cut.rule());
 
     assertThat(tunnel.untilClosed()).isEmpty();
     assertThat(ruleAndHash(tunnelTo(cut))).containsExactly("ban", hash(revision));
@@ -41,7 +43,8 @@ class LiveDecisionTest {
     Wire tunnel = postern.sandbox().connected(renamed);
 
     postern.reload("allow: {name: new, %s, tunnel: true}", renamed.rule());
-    assertThat(tunnel.send(postern.sandbox().head("GET", "/", renamed)).reply().body()).isEqualTo("ok");
+    assertThat(tunnel.send(postern.sandbox().head("GET", "/", renamed)).reply().body())
+        .isEqualTo("ok");
     tunnel.close();
 
     assertThat(ruleAndHash(tunnelTo(renamed))).containsExactly("old", hash(revision));
@@ -50,7 +53,8 @@ class LiveDecisionTest {
   @Test
   void requestThatLosesItsCredentialIsRecordedUnderTheRevisionThatWithdrewIt() {
     postern.reload(
-        "allow: {name: keyed, %s, credential: key}\ncredentials: {key: {fromEnv: KEY}}", api.rule());
+        "allow: {name: keyed, %s, credential: key}\ncredentials: {key: {fromEnv: KEY}}",
+        api.rule());
     var held = api.holds("/held");
     Exchange request = postern.sandbox().tunnel(api, HTTP_1).send("GET", "/held");
     held.join();
@@ -58,7 +62,8 @@ class LiveDecisionTest {
     JsonNode revision = postern.reload("allow: {name: bare, %s}", api.rule());
 
     assertThat(request.reply().outcome()).isEqualTo("403 denied_by_rule");
-    assertThat(ruleAndHash(postern.audit().request("/held"))).containsExactly("bare", hash(revision));
+    assertThat(ruleAndHash(postern.audit().request("/held")))
+        .containsExactly("bare", hash(revision));
   }
 
   @Test

@@ -1,11 +1,11 @@
 package dev.postern.app.cli;
 
-import dev.postern.engine.metrics.Metrics;
-import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.app.config.Config;
+import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.net.Descriptors;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.server.DnsResponder;
 import dev.postern.engine.server.Port;
 import dev.postern.engine.server.ProxyServer;
@@ -48,18 +48,15 @@ final class Ports {
   }
 
   /** Returns the address of {@code listen}. */
-  InetSocketAddress open(Config config, EventLoopGroup loops, ClientAuthenticator authenticator, Metrics metrics)
+  InetSocketAddress open(
+      Config config, EventLoopGroup loops, ClientAuthenticator authenticator, Metrics metrics)
       throws Misconfigured {
     checkDescriptors(config.limits());
     TransparentSettings transparent = config.transparent();
     if (transparent.dns() != null) {
       DnsResponder dns =
           new DnsResponder(
-              loops,
-              transparent.dns(),
-              transparent.addresses(),
-              authenticator,
-              metrics);
+              loops, transparent.dns(), transparent.addresses(), authenticator, metrics);
       stops.push(dns::close);
       own.addPort(dns.address().getPort());
       extra.put("DNS", dns.address());

@@ -1,18 +1,5 @@
 package dev.postern.app.cli;
 
-import dev.postern.engine.exchange.Auditor;
-import dev.postern.engine.exchange.Destinations;
-import dev.postern.engine.exchange.Pipelines;
-import dev.postern.engine.exchange.Dispatcher;
-import java.util.function.Function;
-import dev.postern.engine.quota.ClientQuotas;
-import io.netty.channel.EventLoop;
-import dev.postern.engine.exchange.Admission;
-import dev.postern.engine.exchange.Connector;
-import dev.postern.engine.exchange.Credentials;
-import dev.postern.engine.exchange.Authorization;
-import dev.postern.engine.exchange.RequestParser;
-import com.github.benmanes.caffeine.cache.Ticker;
 import dev.postern.app.config.Config;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
@@ -21,9 +8,19 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.admin.AdminServer;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.credential.KnownSecrets;
+import dev.postern.engine.exchange.Admission;
+import dev.postern.engine.exchange.Auditor;
+import dev.postern.engine.exchange.Authorization;
+import dev.postern.engine.exchange.Connector;
+import dev.postern.engine.exchange.Credentials;
+import dev.postern.engine.exchange.Destinations;
+import dev.postern.engine.exchange.Dispatcher;
 import dev.postern.engine.exchange.EventLoopContext;
+import dev.postern.engine.exchange.Pipelines;
+import dev.postern.engine.exchange.RequestParser;
 import dev.postern.engine.http.Transport;
 import dev.postern.engine.metrics.Metrics;
+import dev.postern.engine.quota.ClientQuotas;
 import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.secret.VaultSettings;
 import dev.postern.engine.server.ProxyServer;
@@ -39,6 +36,7 @@ import dev.postern.engine.upstream.Origins;
 import dev.postern.engine.upstream.OwnEndpoints;
 import dev.postern.engine.upstream.Resolver;
 import dev.postern.engine.upstream.UpstreamProxy;
+import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetSocketAddress;
@@ -52,6 +50,7 @@ import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -122,7 +121,8 @@ final class Proxy implements AutoCloseable {
                     credentials,
                     new Connector(new Origins(loop, upstreamTls, config.limits()))));
     EventLoopGroup loops =
-        Transport.newLoops("event-loop", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
+        Transport.newLoops(
+            "event-loop", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
     stops.push(() -> loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly());
     ProxyServer server =
         new ProxyServer(loops, dispatcher, auditor, quotas, leafCache, config.limits());

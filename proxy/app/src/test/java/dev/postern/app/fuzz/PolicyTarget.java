@@ -1,19 +1,19 @@
 package dev.postern.app.fuzz;
 
-import dev.postern.core.policy.Authorizer;
-import dev.postern.core.policy.RequestFacts;
 import static dev.postern.app.fuzz.Oracle.check;
 import static dev.postern.app.fuzz.Oracle.orNull;
 import static dev.postern.app.fuzz.Oracle.same;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.postern.core.net.Host;
+import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.DenyRule;
 import dev.postern.core.policy.Drafts;
 import dev.postern.core.policy.HostPattern;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.Request;
+import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.policy.Rule;
 import dev.postern.core.refusal.Misconfigured;
 import java.time.Instant;

@@ -1,11 +1,9 @@
 package dev.postern.engine.credential;
 
-import dev.postern.core.net.LaxNames;
-import dev.postern.core.policy.BroughtKeys;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.postern.core.net.QueryString;
-import dev.postern.core.policy.Foreign;
+import dev.postern.core.net.LaxNames;
+import dev.postern.core.policy.BroughtKeys;
 import dev.postern.core.policy.ForeignGuard;
 import dev.postern.core.policy.Injection;
 import dev.postern.engine.http.HeaderNames;
@@ -76,7 +74,9 @@ public final class ForeignCredentials {
         && subprotocols(head.headers()).stream().anyMatch(one -> isKey(one) && !isWorthless(one))) {
       places.add(SUBPROTOCOL);
     }
-    return places.isEmpty() ? BroughtKeys.NONE : new BroughtKeys(List.copyOf(places), inQuery.entangled());
+    return places.isEmpty()
+        ? BroughtKeys.NONE
+        : new BroughtKeys(List.copyOf(places), inQuery.entangled());
   }
 
   /** Empties every guarded place, of placeholders too. An empty parameter stays. */

@@ -1,13 +1,13 @@
 package dev.postern.engine.credential;
 
-import dev.postern.engine.secret.BasicLogin;
-import dev.postern.core.net.LaxNames;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.postern.core.net.LaxNames;
 import dev.postern.core.net.QueryString;
 import dev.postern.core.policy.Injection;
 import dev.postern.engine.http.HeaderNames;
 import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.secret.BasicLogin;
 import dev.postern.engine.secret.Secret;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.util.AsciiString;

@@ -1,13 +1,13 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.policy.PolicySet;
-import dev.postern.core.refusal.Refused;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.policy.Authorizer;
-import java.util.function.Supplier;
+import dev.postern.core.policy.PolicySet;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.exchange.Pipeline.Result;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
-import dev.postern.engine.exchange.Pipeline.Result;
+import java.util.function.Supplier;
 
 /** The stages that find out who is calling, once the audit log can take the request's record. */
 public final class Admission {

@@ -1,19 +1,19 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.credential.Scrubber;
-import dev.postern.core.policy.Foreign;
-import dev.postern.core.policy.Decision;
-import dev.postern.engine.credential.ForeignCredentials;
 import dev.postern.core.identity.Client;
-import dev.postern.engine.credential.Injector;
-import org.jspecify.annotations.Nullable;
 import dev.postern.core.policy.Credential;
+import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.Foreign;
 import dev.postern.core.policy.ForeignGuard;
-import dev.postern.engine.secret.Secrets;
-import dev.postern.engine.secret.Secret;
-import io.netty.handler.codec.http.HttpHeaders;
+import dev.postern.engine.credential.ForeignCredentials;
+import dev.postern.engine.credential.Injector;
+import dev.postern.engine.credential.Scrubber;
 import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.Secrets;
+import io.netty.handler.codec.http.HttpHeaders;
 import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What follows from the credentials of one request, for as long as it is open.

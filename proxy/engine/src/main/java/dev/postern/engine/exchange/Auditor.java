@@ -1,15 +1,16 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.quota.ClientQuotas;
-import org.jspecify.annotations.Nullable;
 import dev.postern.core.identity.ClientAuthenticator;
-import java.net.InetAddress;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.metrics.Metrics;
-import io.netty.channel.EventLoop;
-import java.util.concurrent.TimeUnit;
+import dev.postern.engine.quota.ClientQuotas;
 import io.netty.channel.Channel;
+import io.netty.channel.EventLoop;
+import java.net.InetAddress;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
 /** Opens each request's audit record, and makes clients wait who outrun the log. */
 public final class Auditor {
   private final AuditLog log;

@@ -1,20 +1,20 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.policy.Request;
+import dev.postern.core.identity.Client;
 import dev.postern.core.policy.Authorizer;
-import dev.postern.engine.http.RequestHead;
 import dev.postern.core.policy.BroughtKeys;
+import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.Request;
+import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.core.policy.Decision;
-import java.time.Instant;
-import dev.postern.core.identity.Client;
-import java.time.InstantSource;
-import dev.postern.engine.quota.RateLimiter;
-import java.util.concurrent.atomic.AtomicReference;
-import dev.postern.core.policy.RequestFacts;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.exchange.RequestParser.Parsed;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.quota.RateLimiter;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** The stages that ask the {@link Authorizer}, record its answer, and stop what it denies. */
 public final class Authorization {

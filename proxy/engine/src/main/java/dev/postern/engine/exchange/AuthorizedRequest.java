@@ -1,20 +1,21 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.net.Authority;
-import dev.postern.engine.credential.ForeignCredentials;
-import org.jspecify.annotations.Nullable;
-import dev.postern.core.net.RequestPath;
-import dev.postern.core.policy.Request;
-import dev.postern.core.net.Scheme;
-import java.util.List;
-import dev.postern.engine.http.RequestHead;
-import dev.postern.core.policy.BroughtKeys;
-import dev.postern.core.refusal.Refused;
-import java.util.function.Function;
-import dev.postern.core.policy.Decision;
 import dev.postern.core.identity.Client;
+import dev.postern.core.net.Authority;
+import dev.postern.core.net.RequestPath;
+import dev.postern.core.net.Scheme;
+import dev.postern.core.policy.BroughtKeys;
+import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.ForeignGuard;
+import dev.postern.core.policy.Request;
 import dev.postern.core.policy.RequestFacts;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.credential.ForeignCredentials;
+import dev.postern.engine.http.RequestHead;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
 /**
  * A request that the policy lets pass. The path is kept as text, since its decoded readings can be
  * a thousand times larger.
@@ -42,7 +43,8 @@ record AuthorizedRequest(
             RequestPath.parse(head.target()),
             overrides.methods(),
             overrides.rerouted());
-    return facts(request, head, now, guard -> keys != null ? keys : find(guard, head), uploadedBytes);
+    return facts(
+        request, head, now, guard -> keys != null ? keys : find(guard, head), uploadedBytes);
   }
 
   static RequestFacts facts(

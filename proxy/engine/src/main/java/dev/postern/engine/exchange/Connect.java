@@ -1,27 +1,27 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.core.identity.Client;
 import dev.postern.core.net.Authority;
-import io.netty.handler.codec.http.HttpHeaderNames;
-import org.jspecify.annotations.Nullable;
 import dev.postern.core.net.Scheme;
 import dev.postern.core.policy.Authorizer;
-import dev.postern.engine.http.RequestHead;
+import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.core.policy.Decision;
-import java.time.Instant;
-import dev.postern.engine.quota.ClientQuotas;
-import dev.postern.core.identity.Client;
-import dev.postern.engine.http.RawLeg;
 import dev.postern.engine.exchange.Pipeline.Result;
+import dev.postern.engine.http.RawLeg;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.quota.ClientQuotas;
 import io.netty.channel.Channel;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The scope of a CONNECT, a SOCKS request or an SNI. Tools hide the body of a refused CONNECT, so
- * one is accepted whenever it can be, with no lookup and no dial, and each request inside is decided
- * and recorded. It has a record of its own only if it is refused, carries no request, or is a
- * tunnel.
+ * one is accepted whenever it can be, with no lookup and no dial, and each request inside is
+ * decided and recorded. It has a record of its own only if it is refused, carries no request, or is
+ * a tunnel.
  */
 public final class Connect extends RequestScope {
   private enum State {

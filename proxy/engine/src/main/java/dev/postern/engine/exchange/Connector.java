@@ -1,12 +1,12 @@
 package dev.postern.engine.exchange;
 
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.upstream.Origins;
-import dev.postern.engine.http.OriginLeg;
-import java.util.concurrent.CompletableFuture;
 import dev.postern.engine.exchange.Destinations.Routed;
 import dev.postern.engine.exchange.Pipeline.Result;
+import dev.postern.engine.http.OriginLeg;
+import dev.postern.engine.upstream.Origins;
 import io.netty.channel.Channel;
+import java.util.concurrent.CompletableFuture;
 
 /** The stages that journal a request's intent, and only then dial or take a pooled connection. */
 public final class Connector {
@@ -24,7 +24,8 @@ public final class Connector {
     return connected(
         exchange,
         request,
-        origins.open(request.route(), request.addresses(), request.head().websocket(), exchange.dial));
+        origins.open(
+            request.route(), request.addresses(), request.head().websocket(), exchange.dial));
   }
 
   Result<Connected> connectAgain(Exchange exchange, OutgoingRequest request) {

@@ -1,32 +1,32 @@
 package dev.postern.engine.exchange;
 
-import java.util.Objects;
-import dev.postern.engine.credential.WatchedSecrets;
-import dev.postern.engine.upstream.VettedName;
-import dev.postern.engine.secret.Secret;
-import dev.postern.engine.http.RequestHead;
-import dev.postern.core.net.Host;
-import dev.postern.engine.secret.Secrets;
-import java.util.function.Supplier;
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import dev.postern.engine.credential.Scrubber;
-import dev.postern.engine.credential.KnownSecrets;
-import dev.postern.core.policy.Credential;
-import java.util.List;
-import dev.postern.engine.http.ConnectionLogin;
-import dev.postern.engine.upstream.Origins;
-import dev.postern.engine.upstream.Route;
-import dev.postern.core.policy.PolicySet;
-import dev.postern.core.policy.Decision;
-import java.util.ArrayList;
-import dev.postern.engine.secret.BasicLogin;
 import dev.postern.core.identity.Client;
-import dev.postern.core.policy.SecretRef;
+import dev.postern.core.net.Host;
+import dev.postern.core.policy.Credential;
+import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Rule;
+import dev.postern.core.policy.SecretRef;
+import dev.postern.engine.credential.KnownSecrets;
 import dev.postern.engine.credential.KnownSecrets.Value;
+import dev.postern.engine.credential.Scrubber;
+import dev.postern.engine.credential.WatchedSecrets;
 import dev.postern.engine.exchange.Destinations.Routed;
 import dev.postern.engine.exchange.Pipeline.Result;
+import dev.postern.engine.http.ConnectionLogin;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.secret.BasicLogin;
+import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.Secrets;
+import dev.postern.engine.upstream.Origins;
+import dev.postern.engine.upstream.Route;
+import dev.postern.engine.upstream.VettedName;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 
 /**
  * The stage that fetches a request's secrets, removes the client's own keys, attaches the rule's
@@ -100,7 +100,8 @@ public final class Credentials {
     Credential own = decision.credential();
     boolean masksHost = known.masks(host, policies.get()) || (own != null && own.masked());
     BasicLogin proxyLogin =
-        routed.addresses() instanceof VettedName name && Origins.isForwarded(route, head.websocket())
+        routed.addresses() instanceof VettedName name
+                && Origins.isForwarded(route, head.websocket())
             ? name.upstreamProxy().login()
             : null;
     Scrubber scrubber = null;

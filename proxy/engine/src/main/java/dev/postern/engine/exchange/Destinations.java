@@ -1,14 +1,14 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.refusal.Refused;
-import java.util.function.Function;
 import dev.postern.core.net.Host;
-import java.util.List;
-import java.net.InetAddress;
-import dev.postern.engine.upstream.AddressGuard;
-import java.util.concurrent.CompletableFuture;
-import dev.postern.engine.upstream.Vetted;
+import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Pipeline.Result;
+import dev.postern.engine.upstream.AddressGuard;
+import dev.postern.engine.upstream.Vetted;
+import java.net.InetAddress;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 
 /** The stages that resolve a host, and have the {@link AddressGuard} vet every answer. */
 public final class Destinations {

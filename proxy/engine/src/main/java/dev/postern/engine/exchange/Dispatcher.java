@@ -1,13 +1,13 @@
 package dev.postern.engine.exchange;
 
 import dev.postern.core.net.Authority;
-import org.jspecify.annotations.Nullable;
-import dev.postern.engine.http.RequestHead;
-import dev.postern.engine.http.ClientLeg;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.exchange.RequestScope.Environment;
+import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.quota.ClientQuotas;
 import java.time.Duration;
-import dev.postern.engine.exchange.RequestScope.Environment;
+import org.jspecify.annotations.Nullable;
 
 /** Where the listeners of one event loop hand over what a client has asked for. */
 public final class Dispatcher {
@@ -31,7 +31,10 @@ public final class Dispatcher {
   }
 
   public Connect connect(
-      ConnectionInfo from, @Nullable RequestHead head, Authority target, TunnelResponder responder) {
+      ConnectionInfo from,
+      @Nullable RequestHead head,
+      Authority target,
+      TunnelResponder responder) {
     return new Connect(environment, from, head, target, responder);
   }
 

@@ -1,6 +1,5 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.audit.RequestRecord;
@@ -9,6 +8,7 @@ import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.OriginLeg;
 import dev.postern.engine.http.ResponseHead;
 import dev.postern.engine.http.ResponseHead.Framing;
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -36,7 +36,9 @@ final class Download implements OriginLeg.Listener {
   private boolean sawData;
   private boolean inDoubt;
 
-  Download(Exchange exchange, Relay relay,
+  Download(
+      Exchange exchange,
+      Relay relay,
       OriginLeg origin,
       ClientLeg client,
       AppliedCredential credentials) {

@@ -1,14 +1,10 @@
 package dev.postern.engine.exchange;
 
-import java.time.InstantSource;
-import dev.postern.engine.upstream.Origins;
-import dev.postern.engine.upstream.Resolver;
 import io.netty.channel.EventLoop;
-import java.net.InetAddress;
+import java.time.InstantSource;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
 /**

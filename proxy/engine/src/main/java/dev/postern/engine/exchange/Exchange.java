@@ -1,27 +1,27 @@
 package dev.postern.engine.exchange;
 
-import java.util.Objects;
-import dev.postern.engine.http.Leg;
-import org.jspecify.annotations.Nullable;
-import dev.postern.engine.http.RequestHead;
-import dev.postern.engine.quota.HeaderMemoryBudget;
-import dev.postern.engine.http.ClientLeg;
-import dev.postern.core.refusal.Refused;
-import java.time.Instant;
-import java.util.concurrent.CompletableFuture;
-import io.netty.handler.codec.http.HttpResponseStatus;
-import dev.postern.engine.http.ConnectionLogin;
+import dev.postern.core.identity.Client;
 import dev.postern.core.policy.Authorizer;
-import io.netty.handler.codec.http.HttpHeaderValues;
+import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
-import dev.postern.engine.http.ResponseHead;
-import dev.postern.core.policy.Decision;
-import dev.postern.core.identity.Client;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
-import io.netty.handler.codec.http.HttpHeaderNames;
+import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connector.Connected;
 import dev.postern.engine.exchange.Pipeline.Result;
+import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.http.ConnectionLogin;
+import dev.postern.engine.http.Leg;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.http.ResponseHead;
+import dev.postern.engine.quota.HeaderMemoryBudget;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaderValues;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /** The scope of one HTTP request: the ends of its pipeline, and the ways in which it can finish. */
 public final class Exchange extends RequestScope {
@@ -169,7 +169,9 @@ public final class Exchange extends RequestScope {
     super.tick(nowNanos);
   }
 
-  /** Any client's policy can give the host a secret, which an unchecked response could then show. */
+  /**
+   * Any client's policy can give the host a secret, which an unchecked response could then show.
+   */
   @Override
   public void revalidate() {
     if (sent != null && sent.credential().lacksMasking().getAsBoolean()) {

@@ -1,14 +1,15 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.core.identity.Client;
 import dev.postern.core.net.Authority;
 import dev.postern.core.policy.Decision;
-import java.time.Instant;
-import dev.postern.core.identity.Client;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
 import java.net.InetAddress;
-import java.time.ZoneOffset;
+import java.time.Instant;
 import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
 /** The decision under which an open request or tunnel runs. A reload replaces it. */
 final class LiveDecision {
   private final Authority target;

@@ -1,7 +1,7 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.quota.RequestPermit;
 import dev.postern.engine.http.Leg;
+import dev.postern.engine.quota.RequestPermit;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.HttpHeaders;

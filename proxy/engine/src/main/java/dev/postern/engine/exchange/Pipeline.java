@@ -3,8 +3,9 @@ package dev.postern.engine.exchange;
 import dev.postern.core.refusal.Refused;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+
 /**
  * Stages in order, each of which takes the type that the last one gives. A stage whose answer is
  * ready runs on at once, so a warm request goes out in the turn of the event loop that read it. Any
@@ -92,7 +93,9 @@ final class Pipeline<S extends RequestScope, I, O> {
           return;
         }
         Object value =
-            result instanceof Pending<?, Object> done ? done.value() : ((Ready<Object>) result).value();
+            result instanceof Pending<?, Object> done
+                ? done.value()
+                : ((Ready<Object>) result).value();
         if (next == stages.size() || scope.isClosed()) {
           return;
         }

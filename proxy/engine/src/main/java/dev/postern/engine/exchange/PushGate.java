@@ -1,21 +1,15 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.core.git.Push;
 import dev.postern.core.git.PushReader;
 import dev.postern.core.git.PushReport;
 import dev.postern.core.policy.GitAccess;
-import dev.postern.core.policy.Rule;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.RequestHead;
-import dev.postern.engine.http.ResponseHead;
 import io.netty.buffer.ByteBuf;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpHeaderValues;
-import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -105,8 +99,7 @@ final class PushGate {
 
   private Refused refusal(String more) {
     return new Refused(
-        Reason.GIT_REF_NOT_ALLOWED,
-        "Rule \"" + ruleName + "\" " + access.describe() + more + ".");
+        Reason.GIT_REF_NOT_ALLOWED, "Rule \"" + ruleName + "\" " + access.describe() + more + ".");
   }
 
   static boolean namesPush(RequestHead head) {

@@ -1,14 +1,11 @@
 package dev.postern.engine.exchange;
 
-import java.util.Objects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.postern.core.git.GitErrors;
-import dev.postern.core.net.Authority;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.http.ResponseHead;
@@ -20,6 +17,7 @@ import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.util.Locale;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A refusal, in the form that its client will show. Its reader is an agent that would retry. */
@@ -124,7 +122,12 @@ final class RefusalResponse {
     headers.add("Content-Type", "application/json");
     String message = quote(oneLine());
     return "{\"error\":%s,\"message\":%s,\"reason\":%s,\"request_id\":%s,\"contact\":%s}\n"
-        .formatted(message, message, quote(why.reason().code()), quote(reference.id()), quote(reference.contact()))
+        .formatted(
+            message,
+            message,
+            quote(why.reason().code()),
+            quote(reference.id()),
+            quote(reference.contact()))
         .getBytes(UTF_8);
   }
 

@@ -1,18 +1,14 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.quota.RequestPermit;
-import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.git.PushReader;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.Leg;
 import dev.postern.engine.http.OriginLeg;
-import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.quota.HeaderMemoryBudget;
+import dev.postern.engine.quota.RequestPermit;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.HttpHeaders;
-import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,26 +1,27 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.net.Authority;
-import dev.postern.engine.audit.RequestRecord;
-import org.jspecify.annotations.Nullable;
-import dev.postern.core.identity.ClientAuthenticator;
-import dev.postern.core.net.Scheme;
-import dev.postern.engine.audit.AuditLog;
-import dev.postern.core.refusal.Reason;
-import java.util.concurrent.ThreadLocalRandom;
-import dev.postern.core.refusal.Refused;
-import dev.postern.core.policy.Foreign;
-import dev.postern.core.net.Host;
-import dev.postern.engine.quota.ClientQuotas;
-import dev.postern.core.policy.Decision;
 import dev.postern.core.identity.Client;
-import java.util.HexFormat;
-import java.net.InetAddress;
+import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.net.Authority;
+import dev.postern.core.net.Host;
+import dev.postern.core.net.Scheme;
+import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.Foreign;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.audit.Verdict;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import dev.postern.engine.metrics.Metrics;
+import dev.postern.engine.quota.ClientQuotas;
+import java.net.InetAddress;
+import java.util.HexFormat;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
 import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
+
 /** One request's audit record, from its first byte until it is written. Nothing reads it back. */
 final class RequestAudit {
   private static final long LONG_RUNNING_NANOS = TimeUnit.SECONDS.toNanos(1);

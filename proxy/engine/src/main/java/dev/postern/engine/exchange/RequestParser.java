@@ -1,7 +1,5 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.quota.ClientQuotas;
-import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
 import dev.postern.core.net.Limits;
@@ -10,9 +8,10 @@ import dev.postern.core.net.Scheme;
 import dev.postern.core.policy.Request;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.exchange.ConnectionInfo.Tunnel;
+import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.quota.ClientQuotas;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.util.List;
@@ -76,10 +75,12 @@ public final class RequestParser {
     RequestPath path = RequestPath.parse(target.rest());
     OverrideHeaders overrides = OverrideHeaders.of(head.headers(), target.rest());
     quotas.takePathWork(connectionInfo.source(), path);
-    return Result.of(new Parsed(caller,
-        new Request(
-            scheme, authority, head.method(), path, overrides.methods(), overrides.rerouted()),
-        named == null ? head : head.withTarget(target.rest())));
+    return Result.of(
+        new Parsed(
+            caller,
+            new Request(
+                scheme, authority, head.method(), path, overrides.methods(), overrides.rerouted()),
+            named == null ? head : head.withTarget(target.rest())));
   }
 
   private static Target split(String target) throws Refused {

@@ -1,23 +1,24 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.engine.quota.RequestPermit;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
-import dev.postern.engine.upstream.Dial;
-import java.util.List;
+import dev.postern.core.identity.Client;
+import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.core.policy.Decision;
-import java.time.Instant;
 import dev.postern.engine.quota.ClientQuotas;
-import java.util.ArrayList;
-import dev.postern.core.identity.Client;
-import java.util.function.Consumer;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.concurrent.CompletableFuture;
+import dev.postern.engine.quota.RequestPermit;
+import dev.postern.engine.upstream.Dial;
 import io.netty.channel.EventLoop;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Owns all that a request or a tunnel holds: its permit, its dial, its waits and its place in the
  * event loop's sweep. Closing the scope releases those and writes the one audit record.
@@ -57,8 +58,7 @@ abstract class RequestScope implements EventLoopContext.Member {
   abstract void fail(Refused why);
 
   /** Decides again, under a policy that may have changed. */
-  abstract Decision reauthorize(Policy policy, Client client, Instant now)
-      throws Refused;
+  abstract Decision reauthorize(Policy policy, Client client, Instant now) throws Refused;
 
   /** Whether a byte has passed either way since the last call. */
   abstract boolean hasMoved();

@@ -4,7 +4,6 @@ import dev.postern.core.net.ClientHello;
 import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.http.Leg;
 import dev.postern.engine.http.RawLeg;
 import io.netty.buffer.ByteBuf;

@@ -2,7 +2,6 @@ package dev.postern.engine.http;
 
 import dev.postern.core.net.LaxNames;
 import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.util.AsciiString;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;

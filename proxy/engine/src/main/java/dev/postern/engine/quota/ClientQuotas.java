@@ -93,7 +93,9 @@ public final class ClientQuotas {
     return of(source).deniedCertificates.debtNanos() == 0;
   }
 
-  /** A path with many readings is cheap to send, and holds up its event loop while it is authorized. */
+  /**
+   * A path with many readings is cheap to send, and holds up its event loop while it is authorized.
+   */
   public void takePathWork(InetAddress source, RequestPath path) throws Refused {
     if (path.extraWork() <= FREE_PATH_WORK) {
       return;

@@ -1,14 +1,14 @@
 package dev.postern.engine.quota;
 
-import dev.postern.core.refusal.Refused;
-import dev.postern.core.policy.Decision;
-import dev.postern.core.identity.Client;
-import dev.postern.core.policy.Rate;
-import dev.postern.core.policy.Rule;
-import java.time.Duration;
+import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import com.github.benmanes.caffeine.cache.Expiry;
-import com.github.benmanes.caffeine.cache.Cache;
+import dev.postern.core.identity.Client;
+import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.Rate;
+import dev.postern.core.policy.Rule;
+import dev.postern.core.refusal.Refused;
+import java.time.Duration;
 
 /** Enforces a rule's {@code rate} for each client. Buckets go by name, so a reload refills none. */
 public final class RateLimiter {
@@ -28,7 +28,8 @@ public final class RateLimiter {
       return;
     }
     Key key = new Key(client.id(), decision.policy().name(), rule.name(), rate);
-    long wait = buckets.get(key, unused -> new TokenBucket(rate.requests(), rate.period())).tryTake();
+    long wait =
+        buckets.get(key, unused -> new TokenBucket(rate.requests(), rate.period())).tryTake();
     if (wait > 0) {
       throw Refused.slowed(
           "Rule \"%s\" allows %s.".formatted(rule.name(), rate.text()), Duration.ofNanos(wait));

@@ -1,9 +1,9 @@
 package dev.postern.engine.quota;
 
-import java.util.concurrent.Executor;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.Leg;
 import java.net.InetAddress;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +24,9 @@ public final class RequestPermit {
   private long counted;
   private boolean wide;
 
-  /** {@code cutOff} must drop the bytes that wait. It may be called after the response has ended. */
+  /**
+   * {@code cutOff} must drop the bytes that wait. It may be called after the response has ended.
+   */
   public RequestPermit(
       Executor loop, ClientQuotas quotas, InetAddress source, Consumer<Refused> cutOff) {
     this.loop = loop;

@@ -1,7 +1,8 @@
 package dev.postern.engine.quota;
 
-import java.util.concurrent.atomic.AtomicLong;
 import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
+
 /** A token bucket, kept as the moment at which it will be full again. Any thread may use it. */
 public final class TokenBucket {
   private final double nanosPerToken;
@@ -37,7 +38,8 @@ public final class TokenBucket {
   /** Takes the tokens even if that overdraws the bucket. A negative number gives some back. */
   public void spend(long tokens) {
     long now = System.nanoTime();
-    fullAt.updateAndGet(before -> now + Math.max(0, before - now) + (long) (tokens * nanosPerToken));
+    fullAt.updateAndGet(
+        before -> now + Math.max(0, before - now) + (long) (tokens * nanosPerToken));
   }
 
   /** How long until the bucket is no longer overdrawn. */

@@ -1,21 +1,21 @@
 package dev.postern.engine.server;
 
 import dev.postern.core.net.Authority;
-import dev.postern.engine.exchange.ConnectionInfo;
-import io.netty.channel.EventLoop;
-import dev.postern.engine.http.RequestHead;
-import dev.postern.engine.quota.HeaderMemoryBudget;
-import dev.postern.engine.exchange.Dispatcher;
-import dev.postern.engine.exchange.TunnelResponder;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
+import dev.postern.engine.exchange.ConnectionInfo;
+import dev.postern.engine.exchange.Dispatcher;
 import dev.postern.engine.exchange.EventLoopContext;
 import dev.postern.engine.exchange.InternalErrors;
+import dev.postern.engine.exchange.TunnelResponder;
 import dev.postern.engine.http.ConnectionLogin;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
+import io.netty.channel.EventLoop;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslHandler;
@@ -45,8 +45,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   private long deadlineNanos;
   private @Nullable Runnable onDrain;
 
-  Connection(
-      DuplexChannel channel, InetAddress source, Dispatcher dispatcher, ProxyServer server) {
+  Connection(DuplexChannel channel, InetAddress source, Dispatcher dispatcher, ProxyServer server) {
     this.channel = channel;
     this.source = source;
     this.dispatcher = dispatcher;
@@ -109,7 +108,10 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
 
   /** The caller must start it. */
   Connect connect(
-      ConnectionInfo from, @Nullable RequestHead head, Authority target, TunnelResponder responder) {
+      ConnectionInfo from,
+      @Nullable RequestHead head,
+      Authority target,
+      TunnelResponder responder) {
     Connect opened = dispatcher.connect(from, head, target, responder);
     connect = opened;
     return opened;

@@ -1,6 +1,5 @@
 package dev.postern.engine.server;
 
-import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -9,6 +8,7 @@ import dev.postern.engine.exchange.Exchange;
 import dev.postern.engine.http.Http2Endpoint;
 import dev.postern.engine.http.Http2Translation;
 import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
@@ -169,10 +169,11 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
     if (!awaitingAudit && connection.mustWaitForAudit()) {
       awaitingAudit = true;
       updateReading();
-      connection.afterAuditWait(() -> {
-                awaitingAudit = false;
-                updateReading();
-              });
+      connection.afterAuditWait(
+          () -> {
+            awaitingAudit = false;
+            updateReading();
+          });
     }
   }
 

@@ -7,7 +7,6 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http2.Http2CodecUtil;
 import io.netty.handler.codec.http2.Http2Flags;
 import io.netty.handler.codec.http2.Http2FrameTypes;
-import java.util.concurrent.TimeUnit;
 
 /**
  * Counts a client's HTTP/2 frames that cost work and carry nothing. It reads frame headers ahead of

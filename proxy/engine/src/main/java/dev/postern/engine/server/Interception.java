@@ -102,8 +102,7 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
       return leafCache.engine(offer, allocator);
     }
     if (!leafCache.has(offer)
-        && !connection.server().quotas()
-            .takeDeniedCertificate(connectionInfo.source())) {
+        && !connection.server().quotas().takeDeniedCertificate(connectionInfo.source())) {
       Refused why =
           new Refused(Reason.OVERLOADED, "This sandbox has asked for too many denied hosts.");
       connection.failTunnel(why);

@@ -1,17 +1,15 @@
 package dev.postern.engine.server;
 
-import dev.postern.engine.exchange.Auditor;
-import dev.postern.engine.quota.ClientQuotas;
-import dev.postern.engine.exchange.Dispatcher;
 import dev.postern.core.net.Descriptors;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.exchange.Auditor;
 import dev.postern.engine.exchange.ConnectionInfo;
-import dev.postern.engine.exchange.EventLoopContext;
+import dev.postern.engine.exchange.Dispatcher;
 import dev.postern.engine.http.AcceptLimit;
 import dev.postern.engine.http.Listeners;
+import dev.postern.engine.quota.ClientQuotas;
 import dev.postern.engine.tls.LeafCertificateCache;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
@@ -149,8 +147,7 @@ public final class ProxyServer {
     if (delay == 0 || draining) {
       forget(connection);
     } else {
-      connection.loop()
-          .schedule(() -> forget(connection), delay, TimeUnit.NANOSECONDS);
+      connection.loop().schedule(() -> forget(connection), delay, TimeUnit.NANOSECONDS);
     }
   }
 
@@ -184,8 +181,7 @@ public final class ProxyServer {
       serve(connection, connectionInfo, port);
     } else if (port instanceof Port.Proxy || port instanceof Port.TransparentHttp) {
       Http1Connection.on(connection, connectionInfo).refuseUnread(overloaded);
-      open.linger(connection)
-          .ifPresent(oldest -> oldest.loop().execute(oldest::drop));
+      open.linger(connection).ifPresent(oldest -> oldest.loop().execute(oldest::drop));
     } else {
       dispatcher.refuse(connectionInfo, null, overloaded, null);
       connection.drop();

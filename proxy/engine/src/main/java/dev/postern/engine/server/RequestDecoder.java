@@ -1,9 +1,9 @@
 package dev.postern.engine.server;
 
-import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.core.net.Limits;
 import dev.postern.engine.http.Http1Framing;
 import dev.postern.engine.workaround.FoldedLines;
+import dev.postern.engine.quota.HeaderMemoryBudget;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;

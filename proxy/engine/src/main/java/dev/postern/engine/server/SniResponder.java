@@ -6,7 +6,6 @@ import dev.postern.core.net.Host;
 import dev.postern.core.net.Scheme;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.http.ClientLeg;
 import io.netty.buffer.ByteBuf;

@@ -142,10 +142,9 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
   private void record(String detail) {
     if (!over) {
       over = true;
-      connection.dispatcher().refuse(connectionInfo,
-          null,
-          new Refused(Reason.BAD_REQUEST, detail),
-          null);
+      connection
+          .dispatcher()
+          .refuse(connectionInfo, null, new Refused(Reason.BAD_REQUEST, detail), null);
     }
   }
 }

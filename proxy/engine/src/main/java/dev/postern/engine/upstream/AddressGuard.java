@@ -1,9 +1,9 @@
 package dev.postern.engine.upstream;
 
-import dev.postern.core.net.PrivateAddresses;
 import dev.postern.core.net.AddressClass;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Cidr;
+import dev.postern.core.net.PrivateAddresses;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.net.InetAddress;

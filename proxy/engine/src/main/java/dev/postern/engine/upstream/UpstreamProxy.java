@@ -1,14 +1,14 @@
 package dev.postern.engine.upstream;
 
-import dev.postern.engine.credential.Injector;
-import io.netty.handler.codec.http.HttpHeaders;
 import dev.postern.core.net.Authority;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.credential.Injector;
 import dev.postern.engine.secret.BasicLogin;
 import dev.postern.engine.secret.Secret;
 import dev.postern.engine.secret.StartUpSecret;
+import io.netty.handler.codec.http.HttpHeaders;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.List;

@@ -1,20 +1,19 @@
 package dev.postern.engine.upstream;
 
-import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
-import dev.postern.engine.http.Outbox;
-import dev.postern.engine.http.Http1Writer;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.http.Http1Writer;
+import dev.postern.engine.http.Outbox;
 import io.netty.buffer.ByteBuf;
-import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.util.concurrent.Future;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

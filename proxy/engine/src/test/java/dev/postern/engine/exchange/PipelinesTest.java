@@ -1,37 +1,37 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.identity.Client;
-import dev.postern.core.refusal.Reason;
-import dev.postern.core.net.Authority;
-import dev.postern.core.policy.Policies;
-import dev.postern.core.net.Limits;
-import dev.postern.engine.upstream.AddressGuard;
-import dev.postern.core.policy.PolicySet;
-import dev.postern.core.identity.ClientAuthenticator;
-import dev.postern.core.refusal.Refused;
-import dev.postern.engine.audit.AuditSettings;
-import java.net.InetAddress;
-import dev.postern.engine.http.RawLeg;
-import java.util.List;
-import java.time.Clock;
-import java.util.ArrayList;
-import dev.postern.engine.http.RequestHead;
-import dev.postern.engine.audit.RequestRecord;
-import dev.postern.engine.quota.ClientQuotas;
-import dev.postern.engine.audit.AuditLog;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import dev.postern.engine.upstream.OwnEndpoints;
-import dev.postern.engine.metrics.Metrics;
-import dev.postern.engine.http.ClientLeg;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
-import io.netty.util.ReferenceCountUtil;
-import dev.postern.engine.http.ResponseHead;
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.postern.core.identity.Client;
+import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.net.Authority;
+import dev.postern.core.net.Limits;
+import dev.postern.core.policy.Policies;
+import dev.postern.core.policy.PolicySet;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.audit.AuditSettings;
+import dev.postern.engine.audit.RequestRecord;
+import dev.postern.engine.http.ClientLeg;
+import dev.postern.engine.http.RawLeg;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.http.ResponseHead;
+import dev.postern.engine.metrics.Metrics;
+import dev.postern.engine.quota.ClientQuotas;
+import dev.postern.engine.upstream.AddressGuard;
+import dev.postern.engine.upstream.OwnEndpoints;
 import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.util.ReferenceCountUtil;
 import java.lang.reflect.Proxy;
+import java.net.InetAddress;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -62,7 +62,8 @@ class PipelinesTest {
   void wire(@TempDir Path state) throws Exception {
     log = AuditLog.open(new AuditSettings(state.resolve("audit.jsonl"), 0, 0, null), state);
     log.onRequest(records::add);
-    ClientAuthenticator authenticator = (source, password) -> CompletableFuture.completedFuture(client);
+    ClientAuthenticator authenticator =
+        (source, password) -> CompletableFuture.completedFuture(client);
     Auditor auditor = new Auditor(log, new Metrics(), quotas, authenticator);
     Pipelines pipelines =
         new Pipelines(
@@ -183,7 +184,8 @@ class PipelinesTest {
       dispatcher.connect(from, null, Authority.parse("a.test", 443), new Responder()).start();
     } else {
       RequestHead head =
-          new RequestHead("GET", "https://a.test/", null, new DefaultHttpHeaders(), -1, true, false);
+          new RequestHead(
+              "GET", "https://a.test/", null, new DefaultHttpHeaders(), -1, true, false);
       dispatcher.request(from, head, leg()).start();
     }
   }

@@ -1,7 +1,5 @@
 package dev.postern.engine.upstream;
 
-import io.netty.handler.codec.http.HttpHeaders;
-import io.netty.handler.codec.http.DefaultHttpHeaders;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -15,6 +13,8 @@ import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.Transport;
 import io.netty.channel.EventLoopGroup;
+import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaders;
 import java.net.DatagramSocket;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -94,8 +94,7 @@ class UpstreamProxyGuardTest {
 
     HttpHeaders headers = new DefaultHttpHeaders();
     UpstreamProxy.open(upstream, Map.of("PW", "pw")).addLogin(headers);
-    assertThat(headers.get("Proxy-Authorization"))
-        .isEqualTo("Basic bWU6cHc=");
+    assertThat(headers.get("Proxy-Authorization")).isEqualTo("Basic bWU6cHc=");
     assertThatThrownBy(() -> UpstreamProxy.open(upstream, Map.of()))
         .isInstanceOf(Misconfigured.class)
         .hasMessageContaining("it is not set");

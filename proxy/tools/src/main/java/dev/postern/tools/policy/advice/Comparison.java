@@ -1,26 +1,21 @@
 package dev.postern.tools.policy.advice;
 
-import dev.postern.core.refusal.Refused;
-import dev.postern.core.policy.Authorizer;
-import dev.postern.core.policy.RequestFacts;
-import dev.postern.core.policy.BroughtKeys;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.postern.core.net.Authority;
+import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Bounds;
+import dev.postern.core.policy.BroughtKeys;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
-import dev.postern.core.policy.Foreign;
-import dev.postern.core.policy.ForeignGuard;
-import dev.postern.core.policy.GitAccess;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.Request;
-import dev.postern.core.policy.Rule;
+import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
 import dev.postern.tools.audit.review.Entry;
 import java.time.Instant;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -90,7 +85,8 @@ sealed interface Comparison {
             : List.of();
     BroughtKeys keys = new BroughtKeys(entry.foreign(), false);
     RequestFacts facts =
-        new RequestFacts(request, templateHosts, guard -> keys, false, entry.refs(), entry.bytesUp());
+        new RequestFacts(
+            request, templateHosts, guard -> keys, false, entry.refs(), entry.bytesUp());
     Decision decision = Authorizer.authorize(policy, facts, when);
     Comparison result =
         denied && reason != null && reason.fault() != Reason.Fault.REQUEST
@@ -130,11 +126,11 @@ sealed interface Comparison {
     }
     return decision.isTunnel()
         ? new Same()
-        : new Changed(Replay.Kind.NEWLY_DENIED, "tunnel", hasRule ? outcome(decision) : "no tunnel");
+        : new Changed(
+            Replay.Kind.NEWLY_DENIED, "tunnel", hasRule ? outcome(decision) : "no tunnel");
   }
 
-  private static Comparison afterRefusal(
-      Entry entry, Reason reason, Decision decision) {
+  private static Comparison afterRefusal(Entry entry, Reason reason, Decision decision) {
     String was = "deny " + reason.code();
     if (decision.isDenied()) {
       // A request that was told to wait would have passed later.
@@ -153,15 +149,11 @@ sealed interface Comparison {
         || (reason == Reason.GIT_REF_NOT_ALLOWED && bounds.git() != null)) {
       return new Unknown(reason.code() + " may or may not hold under its new rule");
     }
-    return new Changed(
-        Replay.Kind.NEWLY_ALLOWED,
-        was,
-        outcome(decision));
+    return new Changed(Replay.Kind.NEWLY_ALLOWED, was, outcome(decision));
   }
 
   /** What passed with no rule did so in audit mode, whatever became of it later. */
-  private static Comparison afterPassing(
-      Entry entry, Decision decision) {
+  private static Comparison afterPassing(Entry entry, Decision decision) {
     boolean hadRule = entry.rule() != null || entry.decision().equals("allow");
     String was = hadRule ? allowed(entry.credential()) : "would_deny";
     if (decision.isDenied()) {

@@ -1,12 +1,12 @@
 package dev.postern.tools.policy.advice;
 
-import dev.postern.core.policy.Authorizer;
-import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.net.Authority;
+import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Request;
+import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
 import dev.postern.tools.audit.review.Entry;

@@ -1,16 +1,15 @@
 package dev.postern.tools.policy.advice;
 
-import dev.postern.core.policy.Authorizer;
-import dev.postern.core.policy.RequestFacts;
 import static java.util.stream.Collectors.joining;
 
 import dev.postern.core.net.AddressClass;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
-import dev.postern.core.policy.Decision;
+import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Drafts;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.Request;
+import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Misconfigured;
 import java.net.InetAddress;
 import java.time.Instant;

@@ -1,8 +1,8 @@
 package dev.postern.tools.policy.lint;
 
 import dev.postern.core.policy.Authorizer;
-import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Credential;
+import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Expectation;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Refused;
@@ -58,7 +58,9 @@ final class Expectations {
   private static String describe(Decision decision) {
     Location location = decision.location();
     String rule =
-        location == null ? "" : " by rule \"" + decision.ruleName() + "\" on line " + location.line();
+        location == null
+            ? ""
+            : " by rule \"" + decision.ruleName() + "\" on line " + location.line();
     Refused refusal = decision.refusal();
     return refusal == null
         ? "allowed" + rule + ", with credential " + credential(decision)

@@ -1,9 +1,8 @@
 package dev.postern.tools.policy.lint;
 
-import java.util.Locale;
-import dev.postern.core.policy.Authorizer;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Bounds;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
@@ -23,6 +22,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
@@ -33,7 +33,8 @@ public final class Explanation {
   private final StringBuilder text = new StringBuilder();
   private final ObjectNode json = JsonNodeFactory.instance.objectNode();
 
-  private Explanation(Policy policy, PastedSecrets secrets, String method, String url, Instant now) {
+  private Explanation(
+      Policy policy, PastedSecrets secrets, String method, String url, Instant now) {
     this.decision = Authorizer.authorizeUrl(policy, method, url, now);
     this.secrets = secrets;
     decision(policy);

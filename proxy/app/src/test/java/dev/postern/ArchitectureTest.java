@@ -13,7 +13,7 @@ import org.jspecify.annotations.NullMarked;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
-  /** As in docs/architecture.md. A package may use only those of the rows before its own. */
+  /** A package may use only those of the rows before its own. */
   private static final List<List<String>> ROWS =
       List.of(
           List.of("refusal", "text"),

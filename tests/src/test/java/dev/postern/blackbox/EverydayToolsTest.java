@@ -156,7 +156,7 @@ class EverydayToolsTest {
     Path home = lab.folder();
     Files.createDirectories(home.resolve(".pki/nssdb"));
     dev.postern.kit.Tools.require("certutil");
-    // The line of docs/clients.md.
+    // The line of docs/guides/clients.md.
     tool(
             "sh",
             "-c",

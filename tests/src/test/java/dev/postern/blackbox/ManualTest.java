@@ -1,6 +1,7 @@
 package dev.postern.blackbox;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.postern.kit.Lab;
 import java.io.IOException;
@@ -9,6 +10,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -17,6 +19,9 @@ class ManualTest {
   private static final Pattern CODE_BLOCK = Pattern.compile("(?ms)^ *```.*?^ *```");
   private static final Pattern RELATIVE_LINK = Pattern.compile("\\]\\((?!\\w+:)([^)\\s]+)\\)");
   private static final Pattern HEADING = Pattern.compile("(?m)^#+ (.+)$");
+  private static final Pattern CLASS_NAME = Pattern.compile("`([A-Z][a-z]\\w+)[`.]");
+  private static final Pattern READING_STEP =
+      Pattern.compile("(?m)^\\| \\d\\. [^|]*\\|([^|]*)\\|([^|]*)\\| ([\\d,]+) \\|$");
 
   @Test
   void everyRelativeLinkAndAnchorResolves() throws IOException {
@@ -36,6 +41,36 @@ class ManualTest {
 
     assertThat(pages).contains(Lab.checkout().resolve("docs/reference/policy.md"));
     assertThat(broken).isEmpty();
+  }
+
+  @Test
+  void theReviewersGuideNamesRealFilesAndTheirSizes() throws IOException {
+    Path guide = Lab.checkout().resolve("docs/internals/architecture.md");
+    List<Path> sources = new ArrayList<>();
+    for (String folder : List.of("proxy", "tests/src")) {
+      try (Stream<Path> files = Files.walk(Lab.checkout().resolve(folder))) {
+        files.filter(file -> file.toString().endsWith(".java")).forEach(sources::add);
+      }
+    }
+    assertThat(sources.stream().map(file -> file.getFileName().toString()))
+        .containsAll(matches(CLASS_NAME, guide).stream().map(name -> name + ".java").toList());
+
+    List<MatchResult> steps = READING_STEP.matcher(Files.readString(guide)).results().toList();
+    assertThat(steps).isNotEmpty();
+    for (MatchResult step : steps) {
+      int lines = 0;
+      for (Path source : sources) {
+        Path folder = source.getParent();
+        String inPackage = folder.getParent().getFileName() + "." + folder.getFileName();
+        String name = source.getFileName().toString().replace(".java", "");
+        if (step.group(1).contains(inPackage) && step.group(2).contains("`" + name + "`")) {
+          lines += Files.readAllLines(source).size();
+        }
+      }
+      assertThat(Integer.parseInt(step.group(3).replace(",", "")))
+          .as(step.group())
+          .isCloseTo(lines, withinPercentage(10));
+    }
   }
 
   private static boolean resolves(Path page, String link) throws IOException {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One response, from the origin's leg to the client's. A released leg sends no more events. */
 final class Download implements OriginLeg.Listener {
-  /** No window holds these back in HTTP/2, so their number must. */
+  /** HTTP/2's flow control does not cover 1xx responses, so their number is limited. */
   private static final int MAX_INTERIM_RESPONSES = 64;
 
   private final Exchange exchange;

@@ -72,7 +72,7 @@ final class Pipe {
         && sink != null
         && sink.isWritable()
         && (data.readableBytes() >= SMALL_BYTES || sink.copies())) {
-      waiting = data; // Gone again before anything could be appended to it.
+      waiting = data; // Not copied, since it is passed on before more can arrive.
     } else {
       if (waiting == null) {
         waiting = data.alloc().ioBuffer(data.readableBytes());
@@ -89,7 +89,7 @@ final class Pipe {
     pump();
   }
 
-  /** What has come and not yet gone. It stays the pipe's. */
+  /** The buffered bytes. The pipe still owns the buffer. */
   ByteBuf waiting() {
     return waiting == null ? Unpooled.EMPTY_BUFFER : waiting;
   }

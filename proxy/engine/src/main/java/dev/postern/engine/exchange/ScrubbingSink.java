@@ -9,10 +9,10 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stands before the client. It takes no more from the origin until it has passed on what it has.
+ * Masks a body on its way to the client. It reads no more until its output has been passed on.
  */
 final class ScrubbingSink implements Pipe.Sink {
-  /** Then the loop's other clients get a turn. */
+  /** After this much work, the event loop's other clients get a turn. */
   private static final int PIECES_A_TURN = 8;
 
   private final ScrubbedBody body;

@@ -42,7 +42,7 @@ final class Splice {
     return answer;
   }
 
-  /** A side that was sent a clean end gets all of it; any other is reset. */
+  /** Flushes and closes a side whose peer ended cleanly, and resets any other. */
   void stop() {
     for (Direction direction : new Direction[] {up, down}) {
       direction.pipe.close();

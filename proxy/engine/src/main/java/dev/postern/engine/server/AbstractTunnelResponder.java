@@ -7,7 +7,7 @@ import dev.postern.engine.http.RawLeg;
 import io.netty.channel.ChannelHandler;
 import java.util.function.Consumer;
 
-/** What every way of asking for a host does once the answer is yes. */
+/** What CONNECT, SOCKS and SNI all do once the connection is allowed. */
 abstract class AbstractTunnelResponder implements TunnelResponder {
   protected final Connection connection;
   private final ConnectionInfo connectionInfo;
@@ -21,7 +21,7 @@ abstract class AbstractTunnelResponder implements TunnelResponder {
     this.earlyData = earlyData;
   }
 
-  /** Tells the client, and leaves the holder last in the pipeline. */
+  /** Sends the success reply, and leaves the early-data buffer last in the pipeline. */
   protected abstract void sayYes();
 
   @Override

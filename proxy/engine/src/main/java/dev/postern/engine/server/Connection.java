@@ -154,12 +154,12 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
     onDrain = action;
   }
 
-  /** Closes with no goodbye from HTTP/2 or TLS. */
+  /** Closes without HTTP/2's GOAWAY or TLS's close_notify. */
   void drop() {
     Objects.requireNonNull(belowTls).close();
   }
 
-  /** Closes with a TCP reset, which not even a body that ends at the close can pass for its end. */
+  /** Closes with a TCP reset, so that a close-delimited body cannot look complete. */
   void reset() {
     if (channel.isOpen()) {
       channel.config().setOption(ChannelOption.SO_LINGER, 0);

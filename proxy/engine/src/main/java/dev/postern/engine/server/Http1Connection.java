@@ -41,7 +41,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     Http1Connection http = new Http1Connection(connection, connectionInfo);
     connection.channel().pipeline().addLast(http.decoder, http);
     connection.onDrain(http::closeIfIdle);
-    // A tunnel may be opened ahead of need; a bare connection that says nothing has no excuse.
+    // Clients open tunnels ahead of need, so a silent tunnel may wait longer than a new connection.
     connection.setDeadline(
         connectionInfo.tunnel() == null
             ? connection.limits().headerTimeout()
@@ -194,7 +194,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
       connection.channel().pipeline().remove(Http1Connection.this);
     }
 
-    /** A challenge is the one refusal that tools act on. */
+    /** Only a 407 makes tools send their proxy password. */
     @Override
     public boolean refusesOutright(Refused why, Authority target) {
       return why.status() == 407;

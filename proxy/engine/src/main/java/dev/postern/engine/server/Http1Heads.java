@@ -64,7 +64,7 @@ final class Http1Heads {
       return null;
     }
     if (!header.regionMatches(true, 0, BASIC, 0, BASIC.length())) {
-      return ""; // Matches no client, and so earns the challenge.
+      return ""; // Matches no client, so the answer is a 407.
     }
     try {
       String pair =

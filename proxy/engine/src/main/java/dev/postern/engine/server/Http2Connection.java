@@ -142,7 +142,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
         endpoint.context(), false, new Http2Exception(Http2Error.ENHANCE_YOUR_CALM, why));
   }
 
-  /** Charges what the codec keeps and no request answers for. Returns whether there is room. */
+  /** Charges the codec's memory that belongs to no request. Returns whether there is room. */
   private boolean recount() {
     long answered = Math.max(0, endpoint.connection().numActiveStreams() - openRequests);
     long more = floods.unfinishedBlockBytes() + answered * ANSWERED_STREAM_BYTES - charged;

@@ -15,7 +15,7 @@ import io.netty.handler.codec.http2.Http2FrameTypes;
 final class Http2Floods extends ChannelInboundHandlerAdapter {
   private static final int PREFACE_BYTES = 24;
 
-  /** Two window updates, a ping that measures the link, and one to spare. */
+  /** Two window updates, a ping that measures the bandwidth, and one spare frame. */
   private static final int CONTROL_FRAMES_EARNED = 4;
 
   /** Twice HPACK's table. A block gets more out of that only by repeating its fields. */
@@ -53,7 +53,7 @@ final class Http2Floods extends ChannelInboundHandlerAdapter {
     return decodable >= 0;
   }
 
-  /** To cancel a call that has been answered is ordinary, however often it is done. */
+  /** Resetting a stream that was answered is ordinary, so it does not count as a flood. */
   void responded() {
     resets.spend(-1);
     control.spend(-CONTROL_FRAMES_EARNED);

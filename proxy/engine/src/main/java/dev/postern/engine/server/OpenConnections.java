@@ -37,7 +37,7 @@ final class OpenConnections {
     return limits.maxConnections() + SPARE;
   }
 
-  /** Whether telling this client that there is no room would cut another refusal short. */
+  /** Whether refusing this client would evict a connection that is still reading its refusal. */
   synchronized boolean isSwamped(InetAddress source) {
     return bySource.getOrDefault(source, 0) >= limits.maxConnectionsPerClient() + SPARE_PER_CLIENT
         || all.size() >= capacity();
@@ -57,7 +57,7 @@ final class OpenConnections {
     return Optional.empty();
   }
 
-  /** Notes that it has been sent its refusal, and returns an older such one that must make room. */
+  /** Marks the connection as refused. Returns an older refused one to evict, if any. */
   synchronized Optional<Connection> linger(Connection refused) {
     if (!all.contains(refused)) {
       return Optional.empty();

@@ -101,7 +101,7 @@ public final class ProxyServer {
     }
     for (EventLoop loop : busy) {
       loop.submit(() -> {}).awaitUninterruptibly();
-      // A close tells the connection's requests in a task of its own, queued only by now.
+      // Netty tells a closed connection's requests in a later task, so wait for that too.
       loop.submit(() -> {}).awaitUninterruptibly();
     }
   }
@@ -140,7 +140,7 @@ public final class ProxyServer {
   }
 
   /**
-   * A flooding client gets its place back late, which slows even one that never waits to be read.
+   * A flooding client's connection slot is freed late, which slows it even if it never reads.
    */
   void closed(Connection connection) {
     long delay = quotas.delayNanos(connection.source());

@@ -2,8 +2,8 @@ package dev.postern.engine.server;
 
 import dev.postern.core.net.Limits;
 import dev.postern.engine.http.Http1Framing;
-import dev.postern.engine.workaround.FoldedLines;
 import dev.postern.engine.quota.HeaderMemoryBudget;
+import dev.postern.engine.workaround.FoldedLines;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
@@ -160,7 +160,7 @@ final class RequestDecoder extends HttpRequestDecoder {
     room.add(-charged);
   }
 
-  /** Some clients send one after a body. Returns whether anything else is there. */
+  /** Some clients send an empty line after a body. Returns whether other bytes follow. */
   private static boolean skipBlankLines(ByteBuf in) {
     int first = in.forEachByte(ByteProcessor.FIND_NON_CRLF);
     in.readerIndex(first < 0 ? in.writerIndex() : first);

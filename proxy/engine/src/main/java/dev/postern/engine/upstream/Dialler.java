@@ -63,7 +63,7 @@ final class Dialler {
     if (result.isDone() || dial.isCancelled() || index != started || index == addresses.size()) {
       return;
     }
-    // The request pays for one socket. Another beside it waits for a permit.
+    // A request's quota covers one socket, so a parallel attempt needs a permit.
     OutboundSockets.Permit permit = OutboundSockets.extraDialPermit();
     if (failures < started && !permit.tryAcquire()) {
       attemptLater(index);
@@ -72,7 +72,7 @@ final class Dialler {
     started++;
     Channel socket;
     try {
-      // Not by the bootstrap, which would put a channel that cannot be closed in its place.
+      // Created here: if that failed in the bootstrap, it would return an unclosable channel.
       socket = OutboundSockets.counted(Transport.newSocket());
     } catch (ChannelException noDescriptor) {
       permit.release();

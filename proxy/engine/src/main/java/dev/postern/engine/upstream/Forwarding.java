@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * Plain HTTP as the upstream proxy takes it: a full URL, since most refuse a CONNECT to port 80.
  */
 final class Forwarding {
-  /** Gateways sign these with their own names. */
+  /** Upstream proxies put their own names in these headers. */
   private static final List<String> SIGNATURES =
       List.of("Via", "X-Cache", "X-Cache-Lookup", "Cache-Status", "Proxy-Status");
 

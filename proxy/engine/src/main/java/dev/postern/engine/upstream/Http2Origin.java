@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** An HTTP/2 connection to an origin. */
 final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
-  /** Until a stream has shown that it is long, and its client has the memory to spare. */
+  /** A stream's first window. It grows if the stream is long and its client has memory left. */
   static final int STREAM_WINDOW = 128 * 1024;
 
   /** Also the limit until the origin's settings arrive: RFC 9113 asks servers for no fewer. */

@@ -103,7 +103,7 @@ public final class Origins {
             name.proxyAddresses(),
             limits.connectTimeout(),
             dial)
-        // The dialler's own words would name the upstream proxy.
+        // The dialler's message would reveal the upstream proxy's address.
         .exceptionallyCompose(
             failure ->
                 CompletableFuture.failedFuture(

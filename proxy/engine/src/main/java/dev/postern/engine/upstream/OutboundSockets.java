@@ -20,7 +20,7 @@ final class OutboundSockets {
 
   private OutboundSockets() {}
 
-  /** Leave for one socket to be open with no request to pay for it. Used on one event loop. */
+  /** A permit for one socket that belongs to no request. Used on one event loop. */
   static final class Permit {
     private final Semaphore permits;
     private boolean held;

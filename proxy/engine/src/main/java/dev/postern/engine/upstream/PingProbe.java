@@ -60,7 +60,7 @@ final class PingProbe extends ChannelInboundHandlerAdapter {
     if (left > 0) {
       checkIn(left);
     } else if (pinged) {
-      ctx.pipeline().firstContext().close(); // Below TLS and HTTP/2, whose goodbyes would wait.
+      ctx.pipeline().firstContext().close(); // Skips TLS's and HTTP/2's slow shutdown.
     } else {
       pinged = true;
       pingOwed = false;

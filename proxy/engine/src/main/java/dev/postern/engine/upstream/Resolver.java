@@ -144,7 +144,7 @@ public final class Resolver {
     return lookup;
   }
 
-  /** A lookup outlives a request that is given up. The oldest is the likeliest to be such a one. */
+  /** A lookup outlives a cancelled request, and the oldest is the likeliest to be abandoned. */
   private void makeRoom() {
     if (!lookups.isEmpty() && OutboundSockets.areTooMany(limits)) {
       lookups.values().iterator().next().query.cancel(false);

@@ -93,7 +93,7 @@ public final class UpstreamProxy {
   }
 
   /**
-   * Of the upstream proxy's answer only the status is told: the rest may name the inner network.
+   * Passes on only the upstream proxy's status, since the rest may name the inner network.
    */
   Refused refusal(Authority target, int status) {
     if (status != 407) {

@@ -48,7 +48,7 @@ final class UpstreamProxyHandshake extends ByteToMessageDecoder {
       Channel channel, UpstreamProxy upstreamProxy, Authority target, Limits limits) {
     var handshake =
         new UpstreamProxyHandshake(channel, upstreamProxy, target, limits.maxHeaderBytes());
-    // The upstream proxy has both a lookup and a connection to make.
+    // The timeout covers the upstream proxy's own lookup and connection.
     long patience = limits.dnsTimeout().plus(limits.connectTimeout()).toMillis();
     Future<?> deadline =
         channel.eventLoop().schedule(handshake::timeOut, patience, TimeUnit.MILLISECONDS);

@@ -20,7 +20,7 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 
-/** A verifier that follows docs/audit-format.md and shares no code with the writer. */
+/** A verifier that follows docs/reference/audit-format.md and shares no code with the writer. */
 final class Logs {
   private static final ObjectMapper JSON = new ObjectMapper();
 

@@ -8,9 +8,7 @@ import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Masks a body on its way to the client. It reads no more until its output has been passed on.
- */
+/** Masks a body on its way to the client. It reads no more until its output has been passed on. */
 final class ScrubbingSink implements Pipe.Sink {
   /** After this much work, the event loop's other clients get a turn. */
   private static final int PIECES_A_TURN = 8;

@@ -139,9 +139,7 @@ public final class ProxyServer {
     return leafCache;
   }
 
-  /**
-   * A flooding client's connection slot is freed late, which slows it even if it never reads.
-   */
+  /** A flooding client's connection slot is freed late, which slows it even if it never reads. */
   void closed(Connection connection) {
     long delay = quotas.delayNanos(connection.source());
     if (delay == 0 || draining) {

@@ -92,9 +92,7 @@ public final class UpstreamProxy {
     }
   }
 
-  /**
-   * Passes on only the upstream proxy's status, since the rest may name the inner network.
-   */
+  /** Passes on only the upstream proxy's status, since the rest may name the inner network. */
   Refused refusal(Authority target, int status) {
     if (status != 407) {
       String what = status >= 500 ? "could not reach" : "refused a connection to";

@@ -14,8 +14,10 @@
 
   <!-- Each may use only those before it that its own file names. -->
   <modules>
+    <module>testkit</module>
     <module>core</module>
     <module>engine</module>
+    <module>vault</module>
     <module>kubernetes</module>
     <module>tools</module>
     <module>app</module>
@@ -40,10 +42,32 @@
         <configuration>
           <workingDirectory>${project.basedir}/..</workingDirectory>
           <systemPropertyVariables>
-            <io.netty.leakDetection.level>paranoid</io.netty.leakDetection.level>
+            <!-- These two make a leaked buffer fail its test: see the test kit's LeakCheck. -->
+            <io.netty.customResourceLeakDetector>dev.postern.testkit.BufferTracker</io.netty.customResourceLeakDetector>
+            <junit.jupiter.extensions.autodetection.enabled>true</junit.jupiter.extensions.autodetection.enabled>
           </systemPropertyVariables>
         </configuration>
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <!-- A build that skips the tests does not make the kit. -->
+      <id>test-fixtures</id>
+      <activation>
+        <property>
+          <name>!maven.test.skip</name>
+        </property>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>dev.postern</groupId>
+          <artifactId>postern-testkit</artifactId>
+          <version>${project.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

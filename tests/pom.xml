@@ -20,6 +20,12 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.postern</groupId>
+      <artifactId>postern-testkit</artifactId>
+      <version>${project.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-handler</artifactId>
       <scope>test</scope>

@@ -25,7 +25,7 @@ class ArchitectureTest {
           List.of("workaround"),
           List.of("http", "tls", "advice", "api"),
           List.of("credential", "quota"),
-          List.of("upstream"),
+          List.of("upstream", "vault"),
           List.of("exchange"),
           List.of("server"),
           List.of("admin", "node", "sidecar", "exec"),
@@ -39,6 +39,7 @@ class ArchitectureTest {
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .withImportOption(location -> !location.contains("-tests.jar"))
+          .withImportOption(location -> !location.contains("/dev/postern/testkit/"))
           .importPackages("dev.postern");
 
   @Test
@@ -81,10 +82,11 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyTwoPackagesRevealASecret() {
+  void onlyThreePackagesRevealASecret() {
     noClasses()
         .that()
-        .resideOutsideOfPackages("dev.postern.engine.secret..", "dev.postern.engine.credential..")
+        .resideOutsideOfPackages(
+            "dev.postern.engine.secret..", "dev.postern.engine.credential..", "dev.postern.vault..")
         .should()
         .callMethod(Secret.class, "reveal")
         .check(CODE);

@@ -2,6 +2,7 @@ package dev.postern.bench;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.postern.testkit.ReservedPorts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,7 +13,7 @@ record Peers(Rig rig) {
   static final int CLIENTS = 250;
 
   Peer start(String name) throws Exception {
-    int port = Rig.freePort();
+    int port = ReservedPorts.next();
     Process process = rig.start(name, 0, command(name, port));
     rig.awaitPort(port, process);
     return new Peer(name, port, process);

@@ -1,8 +1,8 @@
 package dev.postern.bench;
 
+import dev.postern.testkit.ReservedPorts;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
@@ -37,7 +37,7 @@ final class Rig implements AutoCloseable {
   }
 
   final Path folder = Files.createTempDirectory("postern-bench");
-  final int originPort = freePort();
+  final int originPort = ReservedPorts.next();
   private volatile boolean keep;
   final Body small;
   final Body archive;
@@ -59,12 +59,6 @@ final class Rig implements AutoCloseable {
     makeCertificates();
     Process nginx = start("nginx", 1, "nginx", "-e", "stderr", "-c", config("nginx.conf", 0));
     awaitPort(originPort, nginx);
-  }
-
-  static int freePort() throws IOException {
-    try (ServerSocket socket = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      return socket.getLocalPort();
-    }
   }
 
   Path write(String name, String text) throws IOException {

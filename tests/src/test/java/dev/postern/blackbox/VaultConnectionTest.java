@@ -17,6 +17,7 @@ import dev.postern.kit.Tools;
 import dev.postern.kit.Tunnel;
 import dev.postern.kit.Vault;
 import dev.postern.kit.Vault.AppRole;
+import dev.postern.testkit.ReservedPorts;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -33,7 +34,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 class VaultConnectionTest {
   @RegisterExtension static final Lab lab = new Lab();
   static final Origin api = lab.origin("api.test", HTTP_2);
-  static final int TLS_PORT = Vault.freePort();
+  static final int TLS_PORT = ReservedPorts.next();
   static final String TLS_ADDRESS = "https://127.0.0.1:" + TLS_PORT;
   static Vault vault;
 

@@ -5,9 +5,8 @@ import static dev.postern.kit.Steps.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import java.io.IOException;
+import dev.postern.testkit.ReservedPorts;
 import java.io.UncheckedIOException;
-import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -17,8 +16,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /** Real etcd and kube-apiserver on loopback, with agent-sandbox's CRDs. No controller runs. */
 public final class Cluster {
@@ -54,12 +51,8 @@ public final class Cluster {
       rules: [{level: Metadata, userGroups: ["system:serviceaccounts"]}]
       """;
 
-  /** From a random start, so that two checkouts can be tested at once. */
-  private static final AtomicInteger lastPort =
-      new AtomicInteger(ThreadLocalRandom.current().nextInt(20_000, 32_000));
-
   private final Lab lab;
-  private final int port = freePort();
+  private final int port = ReservedPorts.next();
   private final String adminToken = UUID.randomUUID().toString();
   private final Path auditLog;
   private final Command apiServer;
@@ -73,7 +66,7 @@ public final class Cluster {
     this.lab = lab;
     auditLog = lab.folder().resolve("requests.jsonl");
     api = new KubeApi(url(), adminToken, lab.ca());
-    String etcd = "http://127.0.0.1:" + freePort();
+    String etcd = "http://127.0.0.1:" + ReservedPorts.next();
     TestCa.Identity serving = lab.ca().issue("127.0.0.1");
     TestCa.Identity signer = lab.ca().issue("tokens.test");
     apiServer =
@@ -184,22 +177,6 @@ public final class Cluster {
     Instant time = Instant.parse(event.path("requestReceivedTimestamp").asText());
     Map.Entry<Instant, Instant> start = readyAfterStart.floorEntry(time);
     return time.isBefore(start.getValue());
-  }
-
-  /**
-   * For a program that must be told its port. It is below those that the kernel hands out, so no
-   * other socket is given it before that program binds it.
-   */
-  static int freePort() {
-    while (true) {
-      int port = lastPort.incrementAndGet();
-      assertThat(port).as("a free port").isLessThan(32_768);
-      try (ServerSocket free = new ServerSocket(port, 1, Loopback.port(0).getAddress())) {
-        return free.getLocalPort();
-      } catch (IOException taken) {
-        // The next may be free.
-      }
-    }
   }
 
   private void start() {

@@ -5,6 +5,7 @@ import static dev.postern.kit.Steps.unchecked;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.postern.testkit.ReservedPorts;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -127,7 +128,7 @@ public final class Container {
     for (String key : List.of("https", "http", "dns")) {
       Matcher listener = listener(key, text);
       if (listener.find()) {
-        int moved = Cluster.freePort();
+        int moved = ReservedPorts.next();
         movedPorts.put(Integer.valueOf(listener.group(2)), moved);
         text = listener.replaceFirst("$1127.0.0.1:" + moved);
       }

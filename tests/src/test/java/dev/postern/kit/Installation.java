@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import dev.postern.testkit.ReservedPorts;
 import java.nio.file.Files;
 import java.util.List;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -32,7 +33,7 @@ public final class Installation {
   public final Origin origin;
   public final Broker broker;
   public final String leasedPath;
-  private final int webhookPort = Cluster.freePort();
+  private final int webhookPort = ReservedPorts.next();
   public Container injector;
   public Container node;
   public Postern proxy;

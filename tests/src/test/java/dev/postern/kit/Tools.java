@@ -1,10 +1,7 @@
 package dev.postern.kit;
 
-import java.io.File;
-import java.nio.file.Files;
+import dev.postern.testkit.Programs;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.Optional;
 import org.junit.jupiter.api.Assumptions;
 
 /** Finds real programs. A missing one skips its tests, or fails them under {@code CI=true}. */
@@ -12,16 +9,7 @@ public final class Tools {
   private Tools() {}
 
   public static Path require(String program) {
-    Optional<Path> found =
-        Arrays.stream(System.getenv("PATH").split(File.pathSeparator, -1))
-            .map(folder -> Path.of(folder).resolve(program))
-            .filter(Files::isExecutable)
-            .findFirst();
-    if (found.isEmpty() && "true".equals(System.getenv("CI"))) {
-      throw new AssertionError(program + " is not on PATH, and CI may skip nothing");
-    }
-    Assumptions.assumeTrue(found.isPresent(), program + " is not on PATH");
-    return found.orElseThrow();
+    return Programs.require(program);
   }
 
   /** The folder of the pinned clients' programs, which {@code tests/run --all-clients} installs. */

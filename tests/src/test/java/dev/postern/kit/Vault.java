@@ -7,25 +7,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.TextNode;
-import java.net.ServerSocket;
-import java.net.URI;
-import java.net.http.HttpClient;
-import java.net.http.HttpRequest;
+import dev.postern.testkit.ReservedPorts;
+import dev.postern.testkit.VaultServer;
 import java.net.http.HttpResponse;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.UUID;
 
-/** Real Vault in dev mode, with KV version 2 at {@code secret/}. */
+/** What the black-box tests do to a {@link VaultServer} as its operator. */
 public final class Vault implements AutoCloseable {
   private final Lab lab;
-  private final String token = "root-" + UUID.randomUUID();
-  private final int port;
-  private final Running server;
-  private final HttpClient http =
-      HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
+  private final VaultServer server;
   private Path auditFile;
 
   Vault(Lab lab) {
@@ -35,46 +28,26 @@ public final class Vault implements AutoCloseable {
   /** With more server configuration, such as a second listener. Have the lab own it. */
   public Vault(Lab lab, String hcl) {
     this.lab = lab;
-    port = freePort();
-    server =
-        lab.command(
-                "vault",
-                "server",
-                "-dev",
-                "-dev-no-store-token",
-                "-config=" + lab.file("server.hcl", hcl),
-                "-dev-root-token-id=" + token,
-                "-dev-listen-address=127.0.0.1:" + port)
-            .start();
-    server.awaitOutput("Root Token: ");
-  }
-
-  public static int freePort() {
-    return unchecked(
-        () -> {
-          try (ServerSocket free = new ServerSocket(0, 1, Loopback.port(0).getAddress())) {
-            return free.getLocalPort();
-          }
-        });
+    server = unchecked(() -> VaultServer.start(lab.folder(), hcl));
   }
 
   public int port() {
-    return port;
+    return server.address().getPort();
   }
 
   public String address() {
-    return "http://127.0.0.1:" + port;
+    return server.address().toString();
   }
 
   public String token() {
-    return token;
+    return server.rootToken();
   }
 
   /** Runs the {@code vault} command as root, and gives its output. */
   public String run(Object... arguments) {
     return lab.command("vault", arguments)
         .env("VAULT_ADDR", address())
-        .env("VAULT_TOKEN", token)
+        .env("VAULT_TOKEN", token())
         .output();
   }
 
@@ -166,7 +139,7 @@ public final class Vault implements AutoCloseable {
    * @param useAutoAuthToken {@code true}, {@code false} or {@code force}
    */
   public String proxy(AppRole role, String useAutoAuthToken) {
-    int listen = freePort();
+    int listen = ReservedPorts.next();
     String hcl =
         """
         vault { address = "%s" }
@@ -239,19 +212,13 @@ public final class Vault implements AutoCloseable {
     try {
       unchecked(step);
     } finally {
-      write("sys/unseal", "{'key': '" + server.awaitOutput("Unseal Key: (\\S+)").group(1) + "'}");
+      write("sys/unseal", "{'key': '" + server.unsealKey() + "'}");
       eventually().until(() -> call("GET", "sys/mounts", "").statusCode() == 200);
     }
   }
 
   private HttpResponse<String> call(String method, String path, String body) {
-    HttpRequest request =
-        HttpRequest.newBuilder(URI.create(address() + "/v1/" + path))
-            .header("X-Vault-Token", token)
-            .timeout(Steps.PATIENCE)
-            .method(method, HttpRequest.BodyPublishers.ofString(body))
-            .build();
-    return unchecked(() -> http.send(request, HttpResponse.BodyHandlers.ofString()));
+    return unchecked(() -> server.call(method, path, token(), body));
   }
 
   private static JsonNode succeeded(HttpResponse<String> answer) {

@@ -2,11 +2,10 @@ package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.tls.LocalCa;
 import dev.postern.engine.tls.TrustFiles;
-import dev.postern.engine.tls.VaultCa;
-import dev.postern.engine.tls.VaultPki;
+import dev.postern.vault.VaultCa;
+import dev.postern.vault.VaultPki;
 import java.security.cert.X509Certificate;
 import java.util.List;
 
@@ -43,9 +42,12 @@ final class CertificateAuthorities {
           .signer()
           .chain();
     }
-    // Asking as the proxy will also proves the login and the policy.
-    try (Secrets vault = new Secrets(config.vault(), System.getenv(), config.stateDir())) {
-      VaultCa.open(pki, vault, trustFiles(config)).close();
+    // This is the request that the proxy will make, so it also checks the login and Vault's policy.
+    SecretStores stores = SecretStores.open(config);
+    try {
+      VaultCa.open(pki, stores.requireVault(), trustFiles(config)).close();
+    } finally {
+      stores.secrets().close();
     }
     return new TrustFiles(config.stateDir()).read();
   }

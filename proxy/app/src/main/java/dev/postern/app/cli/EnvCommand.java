@@ -45,13 +45,7 @@ final class EnvCommand implements Callable<Integer> {
     PolicySet policies =
         config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.loadGood(config.policy());
     CertificateAuthorities.published(config);
-    TrustFiles files = new TrustFiles(config.stateDir());
-    Map<String, String> variables =
-        new ToolEnvironment(url, absolute(files.bundle()), absolute(files.publishForJava()))
-            .variables();
-    // Not WGETRC, which would displace the user's own file.
-    variables.put("SYSTEM_WGETRC", absolute(files.publishForWget()));
-    ToolEnvironment.placeholders(policies.all()).forEach(variables::putIfAbsent);
+    Map<String, String> variables = variables(url, new TrustFiles(config.stateDir()), policies);
     if (json) {
       Json.print(variables);
     } else {
@@ -59,6 +53,18 @@ final class EnvCommand implements Callable<Integer> {
           (name, value) -> System.out.println("export " + name + "=" + Shell.quote(value)));
     }
     return 0;
+  }
+
+  /** The variables that point tools at the proxy and its CA. {@code exec} sets the same ones. */
+  static Map<String, String> variables(URI url, TrustFiles files, PolicySet policies)
+      throws Misconfigured {
+    Map<String, String> variables =
+        new ToolEnvironment(url, absolute(files.bundle()), absolute(files.publishForJava()))
+            .variables();
+    // Not WGETRC, which would displace the user's own file.
+    variables.put("SYSTEM_WGETRC", absolute(files.publishForWget()));
+    ToolEnvironment.placeholders(policies.all()).forEach(variables::putIfAbsent);
+    return variables;
   }
 
   static URI proxyUrl(InetSocketAddress listen) {
@@ -77,9 +83,9 @@ final class EnvCommand implements Callable<Integer> {
     return path.toAbsolutePath().normalize().toString();
   }
 
-  /** Its complaint does not repeat the URL, which may hold a password. */
+  /** The error message does not repeat the URL, which may hold a password. */
   static final class ProxyUrl implements ITypeConverter<URI> {
-    private static final String MEND =
+    private static final String HINT =
         "write a URL with its port, as in http://10.0.0.2:3128, and percent-encode a password";
 
     @Override
@@ -88,10 +94,10 @@ final class EnvCommand implements Callable<Integer> {
       try {
         url = new URI(text);
       } catch (URISyntaxException e) {
-        throw new TypeConversionException(MEND);
+        throw new TypeConversionException(HINT);
       }
       if (!hasHostAndPort(url)) {
-        throw new TypeConversionException(MEND);
+        throw new TypeConversionException(HINT);
       }
       return url;
     }

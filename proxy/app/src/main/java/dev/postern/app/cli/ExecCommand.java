@@ -2,6 +2,7 @@ package dev.postern.app.cli;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import com.google.common.hash.Hashing;
 import dev.postern.app.config.Config;
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
@@ -12,7 +13,6 @@ import dev.postern.core.policy.PolicyLoader;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.tls.TrustFiles;
-import dev.postern.engine.toolenv.ToolEnvironment;
 import dev.postern.tools.exec.Bubblewrap;
 import dev.postern.tools.exec.ProtectedResources;
 import dev.postern.tools.exec.RunSummary;
@@ -20,10 +20,7 @@ import dev.postern.tools.exec.Sandbox;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URI;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -50,7 +47,7 @@ final class ExecCommand implements Callable<Integer> {
   private List<String> command = new ArrayList<>();
 
   @Override
-  public Integer call() throws Misconfigured, InterruptedException, NoSuchAlgorithmException {
+  public Integer call() throws Misconfigured, InterruptedException {
     Config config = options.load();
     PolicySet policies =
         config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.load(config.policy());
@@ -68,13 +65,14 @@ final class ExecCommand implements Callable<Integer> {
     int status;
     try (Sandbox sandbox = new Sandbox()) {
       String password = UUID.randomUUID().toString();
-      ExecSession use =
+      ExecSession session =
           unconfined
               ? new ExecSession(null, byPassword(caller, policies, password), policies, audit.log())
               : new ExecSession(
                   sandbox.socket(), new ConfiguredClients(config.clients()), policies, audit.log());
-      try (Proxy proxy = Proxy.start(config, use)) {
-        ProtectedResources guarded = ExecGuards.of(config, options.file(), policies);
+      try (Proxy proxy = Proxy.start(config, session)) {
+        ProtectedResources guarded =
+            ExecGuards.of(config, options.file(), policies, proxy.secrets());
         int port = proxy.address().getPort();
         if (unconfined) {
           String address = "exec:" + password + "@127.0.0.1:" + port;
@@ -115,28 +113,19 @@ final class ExecCommand implements Callable<Integer> {
 
   /** A loopback port is open to every user of the machine. */
   private static ClientAuthenticator byPassword(Client caller, PolicySet policies, String password)
-      throws Misconfigured, NoSuchAlgorithmException {
+      throws Misconfigured {
     Policy policy = policies.find(caller.policy());
     if (policy == null) {
       throw new Misconfigured("which policy is the command's? Give one file with --policy");
     }
-    byte[] hash = MessageDigest.getInstance("SHA-256").digest(password.getBytes(US_ASCII));
+    String hash = Hashing.sha256().hashString(password, US_ASCII).toString();
     return new ConfiguredClients(
-        List.of(
-            new ClientEntry(caller.name(), policy.name(), null, HexFormat.of().formatHex(hash))));
+        List.of(new ClientEntry(caller.name(), policy.name(), null, hash)));
   }
 
   private static Map<String, String> settings(Config config, PolicySet policies, String proxy)
       throws Misconfigured, IOException {
     TrustFiles files = new TrustFiles(config.stateDir().toRealPath());
-    Map<String, String> variables =
-        new ToolEnvironment(
-                URI.create("http://" + proxy),
-                files.bundle().toString(),
-                files.publishForJava().toString())
-            .variables();
-    variables.put("SYSTEM_WGETRC", files.publishForWget().toString());
-    ToolEnvironment.placeholders(policies.all()).forEach(variables::putIfAbsent);
-    return variables;
+    return EnvCommand.variables(URI.create("http://" + proxy), files, policies);
   }
 }

@@ -4,8 +4,8 @@ import dev.postern.app.config.Config;
 import dev.postern.app.config.ConfigLoader;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.SecretRef;
-import dev.postern.engine.secret.VaultAuth;
-import dev.postern.engine.secret.VaultSettings;
+import dev.postern.engine.secret.Protection;
+import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.tls.TrustFiles;
 import dev.postern.engine.toolenv.JavaTrustStore;
 import dev.postern.engine.upstream.UpstreamProxySettings;
@@ -21,25 +21,25 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Lists all that a configuration names and that the command of {@code exec} must be kept from. */
+/** Lists the files and variables that the command of {@code exec} must not read or change. */
 final class ExecGuards {
   /** The launcher, and in a checkout all that it would rebuild the jar from. */
   private static final List<String> PROGRAM = List.of("bin/postern", "pom.xml", ".mvn", "proxy");
 
-  private final Set<String> variables = new HashSet<>(Set.of("VAULT_TOKEN"));
+  private final Set<String> variables = new HashSet<>();
   private final List<Path> secrets = new ArrayList<>();
   private final List<Path> fixed = new ArrayList<>();
 
   private ExecGuards() {}
 
-  static ProtectedResources of(Config config, @Nullable Path configFile, PolicySet policies)
+  static ProtectedResources of(
+      Config config, @Nullable Path configFile, PolicySet policies, Secrets stores)
       throws IOException {
     ExecGuards guards = new ExecGuards();
-    policies.all().stream()
-        .flatMap(policy -> policy.credentials().stream())
-        .forEach(credential -> guards.hide(credential.source()));
+    for (Protection protection : stores.protections(secretRefs(config, policies))) {
+      guards.protect(protection);
+    }
     guards.keys(config);
-    guards.vault(config.vault());
     guards.settings(config, configFile);
     TrustFiles trust = new TrustFiles(config.stateDir());
     List<Path> published =
@@ -51,13 +51,38 @@ final class ExecGuards {
     return new ProtectedResources(guards.variables, guards.secrets, guards.fixed, published);
   }
 
+  private static List<SecretRef> secretRefs(Config config, PolicySet policies) {
+    List<SecretRef> refs = new ArrayList<>();
+    policies.all().stream()
+        .flatMap(policy -> policy.credentials().stream())
+        .forEach(credential -> refs.add(credential.source()));
+    if (proxyLogin(config) instanceof UpstreamProxySettings.Stored stored) {
+      refs.add(stored.password());
+    }
+    return refs;
+  }
+
+  private static UpstreamProxySettings.@Nullable Login proxyLogin(Config config) {
+    UpstreamProxySettings upstreamProxy = config.upstream().upstreamProxy();
+    return upstreamProxy == null ? null : upstreamProxy.login();
+  }
+
+  private void protect(Protection protection) throws IOException {
+    variables.addAll(protection.variables());
+    protection.secretFiles().forEach(file -> add(secrets, file));
+    for (Path trusted : protection.trustedFiles()) {
+      add(fixed, trusted);
+      fixWithin(trusted, Files::isSymbolicLink);
+    }
+  }
+
   private void keys(Config config) {
     add(secrets, config.stateDir());
     Path usual = ConfigLoader.defaultState(System.getenv());
     if (Files.exists(usual)) {
       add(secrets, usual);
     }
-    // Each may be a link to a file elsewhere.
+    // Each key may be a link to a file elsewhere.
     add(secrets, config.stateDir().resolve("ca.key"));
     add(secrets, config.stateDir().resolve("audit.key"));
     add(secrets, config.ca().key());
@@ -67,38 +92,8 @@ final class ExecGuards {
     }
   }
 
-  private void vault(@Nullable VaultSettings vault) throws IOException {
-    add(secrets, Path.of(System.getenv().getOrDefault("HOME", "/"), ".vault-token"));
-    add(secrets, Path.of(System.getProperty("user.home"), ".vault-token"));
-    String clientKey = System.getenv().getOrDefault("VAULT_CLIENT_KEY", "");
-    add(secrets, clientKey.isEmpty() ? null : Path.of(clientKey));
-    if (vault == null) {
-      return;
-    }
-    add(fixed, vault.caFile());
-    fixWithin(vault.caFile(), Files::isSymbolicLink);
-    VaultSettings.ClientCertificate client = vault.clientCertificate();
-    if (client != null) {
-      add(secrets, client.key());
-      add(fixed, client.cert().equals(client.key()) ? null : client.cert());
-    }
-    if (vault.auth() instanceof VaultAuth.TokenFile token) {
-      add(secrets, token.path());
-    } else if (vault.auth() instanceof VaultAuth.AppRole role) {
-      add(secrets, role.roleIdFile());
-      add(secrets, role.secretIdFile());
-    } else if (vault.auth() instanceof VaultAuth.Kubernetes account) {
-      add(secrets, account.tokenFile());
-    }
-  }
-
   private void settings(Config config, @Nullable Path configFile) throws IOException {
-    UpstreamProxySettings upstreamProxy = config.upstream().upstreamProxy();
-    UpstreamProxySettings.Login login = upstreamProxy == null ? null : upstreamProxy.login();
-    if (login instanceof UpstreamProxySettings.Stored stored) {
-      hide(stored.password());
-    }
-    add(login instanceof UpstreamProxySettings.InUrl ? secrets : fixed, configFile);
+    add(proxyLogin(config) instanceof UpstreamProxySettings.InUrl ? secrets : fixed, configFile);
     add(fixed, config.ca().cert());
     config.upstream().caFiles().forEach(file -> add(fixed, file));
     add(fixed, config.policy());
@@ -120,14 +115,6 @@ final class ExecGuards {
       try (Stream<Path> entries = Files.list(folder)) {
         entries.filter(which).forEach(fixed::add);
       }
-    }
-  }
-
-  private void hide(SecretRef source) {
-    if (source instanceof SecretRef.Env variable) {
-      variables.add(variable.name());
-    } else if (source instanceof SecretRef.File file) {
-      add(secrets, file.path());
     }
   }
 

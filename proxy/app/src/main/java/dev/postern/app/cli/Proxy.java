@@ -2,9 +2,7 @@ package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
 import dev.postern.core.net.Authority;
-import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.core.refusal.Refused;
 import dev.postern.engine.admin.AdminServer;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.credential.KnownSecrets;
@@ -22,20 +20,19 @@ import dev.postern.engine.http.Transport;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.quota.ClientQuotas;
 import dev.postern.engine.secret.Secrets;
-import dev.postern.engine.secret.VaultSettings;
 import dev.postern.engine.server.ProxyServer;
 import dev.postern.engine.tls.CertificateAuthority;
 import dev.postern.engine.tls.LeafCertificateCache;
 import dev.postern.engine.tls.LocalCa;
 import dev.postern.engine.tls.TlsProvider;
 import dev.postern.engine.tls.UpstreamTls;
-import dev.postern.engine.tls.VaultCa;
-import dev.postern.engine.tls.VaultPki;
 import dev.postern.engine.upstream.AddressGuard;
 import dev.postern.engine.upstream.Origins;
 import dev.postern.engine.upstream.OwnEndpoints;
 import dev.postern.engine.upstream.Resolver;
 import dev.postern.engine.upstream.UpstreamProxy;
+import dev.postern.vault.VaultCa;
+import dev.postern.vault.VaultPki;
 import io.netty.channel.EventLoop;
 import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -45,6 +42,7 @@ import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executors;
@@ -65,6 +63,7 @@ final class Proxy implements AutoCloseable {
   private final Deque<Runnable> stops;
 
   private final AuditLog audit;
+  private final Secrets secrets;
   private final Ports ports;
   private final InetSocketAddress address;
   private final InetSocketAddress adminAddress;
@@ -84,9 +83,10 @@ final class Proxy implements AutoCloseable {
         new LivePolicies(config, session == null ? null : session.policies(), audit, metrics);
     stops.push(policies::close);
 
-    Secrets secrets = new Secrets(config.vault(), System.getenv(), config.stateDir());
+    SecretStores stores = SecretStores.open(config);
+    secrets = stores.secrets();
     stops.push(secrets::close);
-    CertificateAuthority ca = openCa(config, secrets);
+    CertificateAuthority ca = openCa(config, stores);
     LeafCertificateCache leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
     stops.push(leafCache::close);
     OwnEndpoints own = watchOwnEndpoints(config);
@@ -180,6 +180,10 @@ final class Proxy implements AutoCloseable {
     return ports.extra();
   }
 
+  Secrets secrets() {
+    return secrets;
+  }
+
   InetSocketAddress adminAddress() {
     return adminAddress;
   }
@@ -201,38 +205,29 @@ final class Proxy implements AutoCloseable {
         || config.sidecarTemplates() != null;
   }
 
-  private CertificateAuthority openCa(Config config, Secrets secrets) throws Misconfigured {
+  private CertificateAuthority openCa(Config config, SecretStores stores) throws Misconfigured {
     VaultPki pki = config.ca().vault();
     if (pki == null) {
       return LocalCa.open(
           config.ca().cert(), config.ca().key(), CertificateAuthorities.trustFiles(config));
     }
-    VaultCa ca = VaultCa.open(pki, secrets, CertificateAuthorities.trustFiles(config));
+    VaultCa ca =
+        VaultCa.open(pki, stores.requireVault(), CertificateAuthorities.trustFiles(config));
     stops.push(ca::close);
     return ca;
   }
 
   private OwnEndpoints watchOwnEndpoints(Config config) throws Misconfigured {
+    List<Authority> stores =
+        secrets.protections(List.of()).stream().flatMap(one -> one.endpoints().stream()).toList();
     OwnEndpoints own =
-        new OwnEndpoints(
-            authorityOf(config.vault()), UpstreamProxy.open(config.upstream(), System.getenv()));
+        new OwnEndpoints(stores, UpstreamProxy.open(config.upstream(), System.getenv()));
     own.refresh();
     ScheduledExecutorService timer =
         Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("addresses", true));
     timer.scheduleWithFixedDelay(own::refresh, 10, 10, TimeUnit.SECONDS);
     stops.push(timer::shutdownNow);
     return own;
-  }
-
-  private static @Nullable Authority authorityOf(@Nullable VaultSettings vault)
-      throws Misconfigured {
-    try {
-      return vault == null
-          ? null
-          : new Authority(Host.parse(vault.address().getHost()), vault.port());
-    } catch (Refused e) {
-      throw new Misconfigured("Vault's address cannot be used: " + e.detail(), e);
-    }
   }
 
   private static Optional<String> whyNotReady(

@@ -6,7 +6,7 @@ import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
-import dev.postern.engine.tls.VaultPki;
+import dev.postern.vault.VaultPki;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,6 @@
 package dev.postern.app.config;
 
-import dev.postern.engine.tls.VaultPki;
+import dev.postern.vault.VaultPki;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 

@@ -12,7 +12,7 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Reads {@code clients}, and refuses entries that no caller could be told apart by. */
+/** Reads {@code clients}, and refuses entries that do not tell callers apart. */
 final class ClientsSection {
   /** What hashing an unset shell variable gives. */
   private static final String SHA_256_OF_NOTHING =
@@ -64,7 +64,7 @@ final class ClientsSection {
     }
     String hash = text.toLowerCase(Locale.ROOT);
     if (!hash.matches("[0-9a-f]{64}")) {
-      // Not quoted: it is probably the password itself.
+      // The text is not quoted: it is probably the password itself.
       value.problem("\"tokenSha256\" must be 64 hex digits (printf %s PASSWORD | sha256sum)");
       return null;
     }

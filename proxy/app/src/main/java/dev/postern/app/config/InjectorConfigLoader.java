@@ -18,7 +18,6 @@ import dev.postern.kubernetes.injector.InjectorSettings;
 import dev.postern.kubernetes.injector.ProxyService;
 import dev.postern.kubernetes.sidecar.SidecarSettings;
 import io.netty.util.NetUtil;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
@@ -52,8 +51,8 @@ public final class InjectorConfigLoader {
     Path key = tls.require("key").path();
     Path policy = top.require("policy").path();
     Path caCert = top.require("caCert").path();
-    InetSocketAddress listen = address(top.get("listen"), 8443);
-    InetSocketAddress admin = address(top.get("admin"), 9901);
+    InetSocketAddress listen = ListenSection.address(top.get("listen"), null, 8443);
+    InetSocketAddress admin = ListenSection.address(top.get("admin"), null, 9901);
     DefaultPolicies defaults = new DefaultPolicies(texts(top.get("defaultPolicies")));
     ProxyService proxy = proxy(top.get("proxy"));
     SidecarSettings sidecar = sidecar(top.get("sidecar"));
@@ -68,12 +67,6 @@ public final class InjectorConfigLoader {
         defaults,
         proxy,
         sidecar);
-  }
-
-  private static InetSocketAddress address(YamlValue value, int defaultPort) {
-    return requireNonNullElse(
-        value.parse(SocketAddresses::listener),
-        new InetSocketAddress(InetAddress.getLoopbackAddress(), defaultPort));
   }
 
   private static ProxyService proxy(YamlValue value) {

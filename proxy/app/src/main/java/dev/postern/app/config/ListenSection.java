@@ -38,7 +38,7 @@ record ListenSection(InetSocketAddress proxy, InetSocketAddress admin) {
         && !top.has("kubernetes");
   }
 
-  private static InetSocketAddress address(
+  static InetSocketAddress address(
       YamlValue value, @Nullable InetSocketAddress flag, int defaultPort) {
     InetSocketAddress configured = value.parse(SocketAddresses::listener);
     return flag != null

@@ -44,7 +44,7 @@ public final class SocketAddresses {
     return address;
   }
 
-  private static Refused malformed(String mend) {
-    return new Refused(Reason.BAD_REQUEST, mend);
+  private static Refused malformed(String hint) {
+    return new Refused(Reason.BAD_REQUEST, hint);
   }
 }

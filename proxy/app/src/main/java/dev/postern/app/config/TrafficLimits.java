@@ -16,7 +16,7 @@ final class TrafficLimits {
   final int requests;
   final int requestsPerClient;
 
-  /** In words: each limit that was written and cannot be had, or that one client will meet. */
+  /** A message for each lowered limit that is configured or that applies per client. */
   final List<String> lowered = new ArrayList<>();
 
   private final YamlMap section;
@@ -28,8 +28,8 @@ final class TrafficLimits {
     Integer askedRequests = asked("maxRequests");
     int wantedConnections = requireNonNullElse(askedConnections, DEFAULTS.maxConnections());
     int wantedRequests = requireNonNullElse(askedRequests, DEFAULTS.maxRequests());
-    // Each gets half, and what the other leaves. A default also yields to a figure that was
-    // written.
+    // Connections and requests each get half of the descriptors, plus any that the other leaves.
+    // If only one of the two limits is configured, that one gets three quarters.
     int forRequests =
         (askedConnections == null) == (askedRequests == null)
             ? room / 2
@@ -49,7 +49,7 @@ final class TrafficLimits {
             "maxRequestsPerClient", DEFAULTS.maxRequestsPerClient(), requests, wantedRequests);
   }
 
-  /** Where the total was lowered, a quarter of it is kept for a client's neighbours. */
+  /** Where the total was lowered, a quarter of the total is kept for the other clients. */
   private int perClient(String key, int otherwise, int total, int wantedTotal) {
     Integer asked = asked(key);
     int wanted = requireNonNullElse(asked, otherwise);

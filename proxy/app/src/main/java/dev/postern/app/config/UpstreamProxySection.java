@@ -22,7 +22,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Reads {@code proxy}, {@code proxyAuth} and {@code noProxy}. No problem quotes the URL. */
+/** Reads {@code proxy}, {@code proxyAuth} and {@code noProxy}. No error quotes the URL. */
 final class UpstreamProxySection {
   private static final Pattern URL = Pattern.compile("(?i)http://(?:(.*)@)?([^/@]+)/?");
 
@@ -127,7 +127,7 @@ final class UpstreamProxySection {
     return new NoProxy(List.copyOf(names), List.copyOf(parents), List.copyOf(ranges));
   }
 
-  private static Refused invalid(String mend) {
-    return new Refused(Reason.BAD_REQUEST, mend);
+  private static Refused invalid(String hint) {
+    return new Refused(Reason.BAD_REQUEST, hint);
   }
 }

@@ -10,7 +10,7 @@ import dev.postern.core.net.IpLiteral;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.AuditSettings;
-import dev.postern.engine.secret.VaultAuth;
+import dev.postern.vault.VaultAuth;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;

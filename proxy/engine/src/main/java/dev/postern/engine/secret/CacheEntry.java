@@ -9,17 +9,22 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One secret through its life: one fetch for many waiters, refreshes ahead of expiry, grace in an
- * outage. A failure is kept too, so retries flood neither the source nor the log. Nothing blocks.
+ * One cached secret: one fetch for many waiters, a refresh ahead of expiry, and grace in an outage.
+ * A failure is cached too, so retries flood neither the store nor the log. Nothing blocks.
  */
 final class CacheEntry {
   private static final long EARLY_READ_INTERVAL = 10 * MonotonicClock.SECOND;
   private static final long EARLY_LEASE_INTERVAL = MonotonicClock.MINUTE;
-  private static final long PATIENCE_SECONDS = 2;
-  private static final long MEMORY = 60 * MonotonicClock.MINUTE;
+  private static final long REFRESH_WAIT_SECONDS = 2;
+  private static final long EVICT_AFTER = 60 * MonotonicClock.MINUTE;
 
-  /** A value in service. A lease, where there is one, overrules the three moments. */
-  private record Held(
+  /** {@link SecretStore#fetch}, for this entry's key. */
+  interface Fetcher {
+    CompletableFuture<FetchedSecret> fetch(@Nullable FetchedSecret renewable);
+  }
+
+  /** The cached value. A lease, where there is one, overrules the three times. */
+  private record Cached(
       FetchedSecret fetched,
       CompletableFuture<Secret> ready,
       long dueAt,
@@ -43,17 +48,17 @@ final class CacheEntry {
   /**
    * A fetch under way.
    *
-   * @param brief as {@code result}, but settles for the held value if the source is slow
+   * @param brief as {@code result}, but settles for the cached value if the store is slow
    */
   private record Refresh(CompletableFuture<Secret> result, CompletableFuture<Secret> brief) {}
 
   private final SecretCache.Key key;
   private final long ttl;
-  private final Source source;
+  private final Fetcher fetcher;
   private final MonotonicClock time;
   private final Consumer<String> log;
 
-  private volatile @Nullable Held held;
+  private volatile @Nullable Cached cached;
   private volatile long lastUsed;
   private volatile boolean checkingRejection;
   private volatile boolean perClient;
@@ -67,18 +72,18 @@ final class CacheEntry {
   private long nextEarlyRefresh;
   private boolean retired;
 
-  CacheEntry(SecretCache.Key key, Source source, MonotonicClock time, Consumer<String> log) {
+  CacheEntry(SecretCache.Key key, Fetcher fetcher, SecretRuntime runtime) {
     this.key = key;
     this.ttl = key.ttl().toNanos();
-    this.source = source;
-    this.time = time;
-    this.log = log;
+    this.fetcher = fetcher;
+    this.time = runtime.time();
+    this.log = runtime.log();
     this.lastUsed = time.now();
   }
 
-  /** The warm path, which takes no lock. Null means ask {@link #get}. */
+  /** The fast path, which takes no lock. On null, call {@link #get}. */
   @Nullable CompletableFuture<Secret> hit() {
-    Held current = held;
+    Cached current = cached;
     long now = time.now();
     if (current == null || checkingRejection || !current.isFresh(now)) {
       return null;
@@ -102,7 +107,7 @@ final class CacheEntry {
   private CompletableFuture<Secret> read() {
     long now = time.now();
     lastUsed = now;
-    Held current = held;
+    Cached current = cached;
     if (current != null && current.isFresh(now) && !checkingRejection) {
       return current.ready();
     }
@@ -116,7 +121,7 @@ final class CacheEntry {
     return running == null || retries.isFailing() ? current.ready() : running.brief().copy();
   }
 
-  /** See {@link Secrets#getStored}. Once the source has failed, the last value needs no wait. */
+  /** See {@link Secrets#getStored}. Once the store has failed, the last value needs no wait. */
   synchronized CompletableFuture<Optional<Secret>> getIfAny() {
     CompletableFuture<Secret> answer = read();
     return retries.isFailing() && last != null
@@ -130,14 +135,14 @@ final class CacheEntry {
         : CompletableFuture.completedFuture(Optional.ofNullable(last));
   }
 
-  /** Whether the source has said that each client needs an entry of its own. */
+  /** Whether the store has said that each client needs an entry of its own. */
   boolean isPerClient() {
     return perClient;
   }
 
-  /** One that comes too soon after the last is put off, not lost. */
+  /** Refreshes early after a 401. A 401 too soon after the last one is deferred, not dropped. */
   synchronized void rejected(Secret used) {
-    Held current = held;
+    Cached current = cached;
     if (current != null && !checkingRejection && current.fetched().value().equals(used)) {
       rejected = true;
       refreshIfDue(current, time.now());
@@ -147,7 +152,7 @@ final class CacheEntry {
   /** Does whatever is due. Returns whether the entry has been idle long enough to forget. */
   synchronized boolean sweep() {
     long now = time.now();
-    Held current = held;
+    Cached current = cached;
     if (refresh != null) {
       return false;
     }
@@ -155,26 +160,26 @@ final class CacheEntry {
       return isForgettable();
     }
     Lease lease = current.fetched().lease();
-    boolean leased = lease != null;
     if (lease != null && lease.lastCarried() > lastUsed) {
       lastUsed = lease.lastCarried();
     }
-    if (now - lastUsed < (leased ? source.leaseIdle() : Math.max(2 * ttl, MonotonicClock.MINUTE))) {
+    long idleLimit = lease != null ? lease.idleLimit() : Math.max(2 * ttl, MonotonicClock.MINUTE);
+    if (now - lastUsed < idleLimit) {
       refreshIfDue(current, now);
-    } else if (leased || !current.serves(now)) {
+    } else if (lease != null || !current.serves(now)) {
       drop();
     }
     return false;
   }
 
-  /** Keeps it from being forgotten between its lookup and its use. */
+  /** Keeps the entry from being evicted between its lookup and its use. */
   CacheEntry touched() {
     lastUsed = time.now();
     return this;
   }
 
   boolean isForgettable() {
-    return time.now() - lastUsed > MEMORY;
+    return time.now() - lastUsed > EVICT_AFTER;
   }
 
   synchronized void retire() {
@@ -183,7 +188,7 @@ final class CacheEntry {
     drop();
   }
 
-  private void refreshIfDue(Held current, long now) {
+  private void refreshIfDue(Cached current, long now) {
     if (refresh == null && retries.allows(now) && (current.isDue(now) || isRejectionDue(now))) {
       start(now);
     }
@@ -194,7 +199,7 @@ final class CacheEntry {
   }
 
   private Refresh start(long now) {
-    Held current = held;
+    Cached current = cached;
     boolean early = current != null && isRejectionDue(now);
     if (early) {
       rejected = false;
@@ -205,19 +210,19 @@ final class CacheEntry {
     CompletableFuture<Secret> brief =
         result
             .copy()
-            .orTimeout(PATIENCE_SECONDS, TimeUnit.SECONDS)
-            .exceptionallyCompose(slow -> heldOr(result));
+            .orTimeout(REFRESH_WAIT_SECONDS, TimeUnit.SECONDS)
+            .exceptionallyCompose(slow -> cachedOr(result));
     Refresh started = new Refresh(result, brief);
     refresh = started;
     var unused =
-        source
+        fetcher
             .fetch(current == null || early ? null : current.fetched())
             .whenComplete((fetched, failure) -> finish(result, fetched, failure));
     return started;
   }
 
-  private CompletableFuture<Secret> heldOr(CompletableFuture<Secret> result) {
-    Held current = held;
+  private CompletableFuture<Secret> cachedOr(CompletableFuture<Secret> result) {
+    Cached current = cached;
     return current != null && current.serves(time.now()) ? current.ready() : result;
   }
 
@@ -239,32 +244,32 @@ final class CacheEntry {
 
   private @Nullable Secret accept(FetchedSecret fetched) {
     if (retired) {
-      release(fetched.lease(), 0);
+      revoke(fetched);
       return null;
     }
-    Held old = held;
+    Cached old = cached;
     Secret value = fetched.value().under(fetched.lease());
     rejected &= value.equals(last);
     last = value;
     retries.succeeded();
     long now = time.now();
     long life = Math.min(ttl, fetched.endsAt() - now);
-    // Reading ahead of an end this near would only bring the same value, again and again.
+    // So close to the expiry, a refresh would only fetch the same value again and again.
     boolean ending = life < Math.min(ttl, 2 * MonotonicClock.SECOND);
-    held =
-        new Held(
-            new FetchedSecret(value, fetched.lease(), fetched.endsAt()),
+    cached =
+        new Cached(
+            new FetchedSecret(value, fetched.lease(), fetched.endsAt(), fetched.grace()),
             CompletableFuture.completedFuture(value),
             ending ? MonotonicClock.NEVER : now + MonotonicClock.renewalDelay(life),
             now + life,
-            Math.min(now + ttl + source.grace(), fetched.endsAt()));
+            Math.min(now + ttl + fetched.grace(), fetched.endsAt()));
     Lease replaced = old == null ? null : old.fetched().lease();
     if (replaced != null && !replaced.equals(fetched.lease())) {
       if (checkingRejection) {
-        // Or a client could collect leases, by provoking a 401 and holding a stream on each.
-        release(replaced, Leases.OVERLAP);
+        // Otherwise a client could collect leases, by provoking a 401 and holding a stream on each.
+        replaced.revokeAfter(Lease.OVERLAP);
       } else {
-        source.revokeOnceUnused(replaced);
+        replaced.revokeOnceUnused();
       }
     }
     return value;
@@ -272,7 +277,7 @@ final class CacheEntry {
 
   private @Nullable Secret fail(SecretUnavailable cause) {
     long now = time.now();
-    Held current = held;
+    Cached current = cached;
     inOutage = cause.kind() == SecretUnavailable.Kind.OUTAGE;
     Secret kept =
         current != null && inOutage && current.serves(now) ? current.fetched().value() : null;
@@ -297,15 +302,17 @@ final class CacheEntry {
   }
 
   private void drop() {
-    Held current = held;
-    held = null;
+    Cached current = cached;
+    cached = null;
     rejected = false;
-    release(current == null ? null : current.fetched().lease(), 0);
+    if (current != null) {
+      revoke(current.fetched());
+    }
   }
 
-  private void release(@Nullable Lease lease, long delay) {
-    if (lease != null) {
-      source.revokeAfter(delay, lease);
+  private static void revoke(FetchedSecret fetched) {
+    if (fetched.lease() != null) {
+      fetched.lease().revokeAfter(0);
     }
   }
 

@@ -13,11 +13,11 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 
 /**
- * Threads for blocking reads. A read has a deadline from when it gets a thread. It waits for one
- * for as long as reads ahead of it succeed, so a burst is served and an outage is not waited out.
+ * Threads for blocking reads. A read has a deadline from when it gets a thread. A read stays queued
+ * only while earlier reads succeed, so a burst is served but an outage fails fast.
  */
-final class FetchPool implements AutoCloseable {
-  interface Read<T> {
+public final class FetchPool implements AutoCloseable {
+  public interface Read<T> {
     T run() throws SecretUnavailable;
   }
 
@@ -25,7 +25,7 @@ final class FetchPool implements AutoCloseable {
   private final Duration deadline;
   private final AtomicLong successes = new AtomicLong();
 
-  FetchPool(String name, int threads, Duration deadline) {
+  public FetchPool(String name, int threads, Duration deadline) {
     this.deadline = deadline;
     this.pool =
         new ThreadPoolExecutor(
@@ -33,7 +33,7 @@ final class FetchPool implements AutoCloseable {
     pool.allowCoreThreadTimeOut(true);
   }
 
-  static ThreadFactory daemons(String name) {
+  public static ThreadFactory daemons(String name) {
     return work -> {
       Thread thread = new Thread(work, name);
       thread.setDaemon(true);
@@ -41,12 +41,12 @@ final class FetchPool implements AutoCloseable {
     };
   }
 
-  <T> CompletableFuture<T> start(Read<T> read) {
+  public <T> CompletableFuture<T> start(Read<T> read) {
     return start(read, late -> {});
   }
 
   /** {@code tooLate} is given a result that came after the deadline, which nobody else sees. */
-  <T> CompletableFuture<T> start(Read<T> read, Consumer<T> tooLate) {
+  public <T> CompletableFuture<T> start(Read<T> read, Consumer<T> tooLate) {
     CompletableFuture<T> result = new CompletableFuture<>();
     try {
       CompletableFuture<Void> started = new CompletableFuture<>();
@@ -106,7 +106,7 @@ final class FetchPool implements AutoCloseable {
   }
 
   /** Closes, after giving the reads under way this long to finish. */
-  void drain(Duration patience) {
+  public void drain(Duration patience) {
     pool.shutdown();
     pool.getQueue().clear();
     try {

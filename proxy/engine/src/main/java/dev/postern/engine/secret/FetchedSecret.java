@@ -3,12 +3,13 @@ package dev.postern.engine.secret;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a source gave.
+ * A value as its store gave it. A lease overrules the two times.
  *
- * @param endsAt when a value with no lease stops working, if the source said so
+ * @param endsAt when the value stops working, if the store said so
+ * @param grace how long past its ttl the value may be served in an outage
  */
-record FetchedSecret(Secret value, @Nullable Lease lease, long endsAt) {
+public record FetchedSecret(Secret value, @Nullable Lease lease, long endsAt, long grace) {
   FetchedSecret(Secret value) {
-    this(value, null, MonotonicClock.NEVER);
+    this(value, null, MonotonicClock.NEVER, 0);
   }
 }

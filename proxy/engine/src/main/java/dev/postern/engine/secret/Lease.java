@@ -1,67 +1,25 @@
 package dev.postern.engine.secret;
 
-/** Vault's lease on one client's dynamic secret. */
-final class Lease {
-  /** When to renew or replace it, when it ends, and which of the two to try. */
-  private record Term(long dueAt, long endsAt, boolean renewable) {}
+/** A store's lease on one client's dynamic secret. Times are {@link MonotonicClock}'s. */
+public interface Lease {
+  /** Requests that already carry a replaced secret have this long to reach their origin. */
+  long OVERLAP = 30 * MonotonicClock.SECOND;
 
-  private final String id;
-  private final String path;
-  private final VaultToken token;
-  private final long usual;
-  private volatile Term term;
-  private volatile long lastCarried;
+  long endsAt();
 
-  Lease(String id, String path, VaultToken token, long from, long life, boolean renewable) {
-    this.id = id;
-    this.path = path;
-    this.token = token;
-    this.usual = life;
-    this.term = new Term(from + MonotonicClock.renewalDelay(life), from + life, renewable);
-  }
+  /** Whether the lease must be renewed or replaced. */
+  boolean isDue(long now);
 
-  String id() {
-    return id;
-  }
+  /** How long the lease may go unused before it is revoked. */
+  long idleLimit();
 
-  String path() {
-    return path;
-  }
+  /** Notes that a request which carries the secret is still open. */
+  void carried(long now);
 
-  long usualSeconds() {
-    return usual / MonotonicClock.SECOND;
-  }
+  long lastCarried();
 
-  /** Its own end or its token's, whichever is first. */
-  long endsAt() {
-    return Math.min(term.endsAt(), token.life().endsAt());
-  }
+  void revokeAfter(long delay);
 
-  boolean isDue(long now) {
-    return now >= term.dueAt() || now >= endsAt() || token.isSuperseded(now);
-  }
-
-  boolean isWorthRenewing(long now) {
-    return term.renewable() && now < endsAt() && !token.isSuperseded(now);
-  }
-
-  /** Returns whether it got its usual time again; if not, it is time for another lease. */
-  boolean renewed(long from, long granted) {
-    boolean whole = !MonotonicClock.shrank(granted, usual);
-    term = new Term(whole ? from + MonotonicClock.renewalDelay(granted) : 0, from + granted, whole);
-    return whole;
-  }
-
-  /** A request that went out with it is still open. */
-  void carried(long now) {
-    lastCarried = now;
-  }
-
-  long lastCarried() {
-    return lastCarried;
-  }
-
-  void end() {
-    term = new Term(0, 0, false);
-  }
+  /** Revokes the lease once no request has carried the secret for {@link #OVERLAP}. */
+  void revokeOnceUnused();
 }

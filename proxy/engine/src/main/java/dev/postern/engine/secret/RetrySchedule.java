@@ -4,14 +4,14 @@ import dev.postern.core.net.Backoff;
 import java.time.Duration;
 
 /** When a failed call may be tried again, and whether to log the failure. Not thread-safe. */
-final class RetrySchedule {
+public final class RetrySchedule {
   private final Backoff backoff = new Backoff(Duration.ofMillis(500), Duration.ofSeconds(5));
   private long retryAt;
   private String lastCause = "";
   private long quietUntil;
 
   /** Returns whether to log the failure: a cause that repeats is logged once a minute. */
-  boolean failed(long now, String cause) {
+  public boolean failed(long now, String cause) {
     retryAt = now + backoff.nextPause().toNanos();
     if (cause.equals(lastCause) && now < quietUntil) {
       return false;
@@ -25,21 +25,21 @@ final class RetrySchedule {
     retryAt = time;
   }
 
-  void succeeded() {
+  public void succeeded() {
     backoff.reset();
     retryAt = 0;
     lastCause = "";
   }
 
-  boolean isFailing() {
+  public boolean isFailing() {
     return backoff.isFailing();
   }
 
-  boolean allows(long now) {
+  public boolean allows(long now) {
     return now >= retryAt;
   }
 
-  String lastCause() {
+  public String lastCause() {
     return lastCause;
   }
 }

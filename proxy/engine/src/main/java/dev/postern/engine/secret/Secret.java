@@ -5,7 +5,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A value that must not be printed. Only {@link #reveal()} gives it up. */
+/** A value that must not be printed. Only {@link #reveal()} exposes the bytes. */
 public final class Secret {
   private final byte[] value;
   private final int hash;

@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -31,102 +30,103 @@ final class SecretCache {
   }
 
   /** With the client's id, all that decides a {@link Key}. */
-  private record Question(
+  private record Lookup(
       SecretRef ref, Duration ttl, @Nullable String namespace, @Nullable String template) {
-    Question(SecretRef ref, Duration ttl, Client client) {
+    Lookup(SecretRef ref, Duration ttl, Client client) {
       this(ref, ttl, client.namespace(), client.template());
     }
   }
 
-  /** Where one client's questions led before, so that a warm request fills in no path. */
-  private static final class Routes {
-    final Map<Question, CacheEntry> known = new ConcurrentHashMap<>();
+  /** The entries that one client has used, so that a cache hit need not resolve the reference. */
+  private static final class ClientIndex {
+    final Map<Lookup, CacheEntry> known = new ConcurrentHashMap<>();
     volatile boolean ended;
   }
 
   private final Map<Key, CacheEntry> entries = new ConcurrentHashMap<>();
-  private final Cache<String, Routes> clients =
+  private final Cache<String, ClientIndex> clients =
       Caffeine.newBuilder().maximumSize(MAX_CLIENTS).build();
-  private final Function<Key, Source> sources;
-  private final MonotonicClock time;
-  private final Consumer<String> log;
+  private final Function<SecretRef, SecretStore> stores;
+  private final SecretRuntime runtime;
 
-  SecretCache(Function<Key, Source> sources, MonotonicClock time, Consumer<String> log) {
-    this.sources = sources;
-    this.time = time;
-    this.log = log;
+  SecretCache(Function<SecretRef, SecretStore> stores, SecretRuntime runtime) {
+    this.stores = stores;
+    this.runtime = runtime;
   }
 
   CompletableFuture<Secret> get(SecretRef ref, Duration ttl, Client client) {
-    Routes routes = clients.get(client.id(), id -> new Routes());
-    Question question = new Question(ref, ttl, client);
-    CacheEntry known = routes.known.get(question);
+    ClientIndex index = clients.get(client.id(), id -> new ClientIndex());
+    Lookup lookup = new Lookup(ref, ttl, client);
+    CacheEntry known = index.known.get(lookup);
     CompletableFuture<Secret> hit = known == null ? null : known.hit();
-    return hit != null ? hit : find(question, client, routes);
+    return hit != null ? hit : find(lookup, client, index);
   }
 
   CompletableFuture<Optional<Secret>> getStored(SecretRef ref, Duration ttl, Client client) {
     try {
-      return entry(new Key(PathTemplate.resolve(ref, client), ttl, null), sources).getIfAny();
+      return entry(new Key(stores.apply(ref).resolve(ref, client), ttl, null)).getIfAny();
     } catch (SecretUnavailable notForThisClient) {
       return CompletableFuture.completedFuture(Optional.empty());
     }
   }
 
-  private CompletableFuture<Secret> find(Question question, Client client, Routes routes) {
+  private CompletableFuture<Secret> find(Lookup lookup, Client client, ClientIndex index) {
     SecretRef ref;
     try {
-      ref = PathTemplate.resolve(question.ref(), client);
+      ref = stores.apply(lookup.ref()).resolve(lookup.ref(), client);
     } catch (SecretUnavailable e) {
       // Through an entry, so that a client that retries is not logged each time.
-      Key key = new Key(question.ref(), question.ttl(), client.id());
-      return entry(key, unused -> held -> CompletableFuture.failedFuture(e)).get();
+      Key key = new Key(lookup.ref(), lookup.ttl(), client.id());
+      return entry(key, renewable -> CompletableFuture.failedFuture(e)).get();
     }
-    Key own = new Key(ref, question.ttl(), client.id());
-    CacheEntry shared = entry(new Key(ref, question.ttl(), null), sources);
+    Key own = new Key(ref, lookup.ttl(), client.id());
+    CacheEntry shared = entry(new Key(ref, lookup.ttl(), null));
     if (shared.isPerClient()) {
-      return getOwn(own, question, routes);
+      return getOwn(own, lookup, index);
     }
-    routes.known.put(question, shared);
+    index.known.put(lookup, shared);
     CompletableFuture<Secret> answer = shared.get();
     if (answer.isDone() && !answer.isCompletedExceptionally()) {
       return answer;
     }
-    // Only Vault can say that a path is dynamic, so the first request finds out on the way.
+    // Only the store knows that a secret is dynamic, so the first request has to find out.
     return answer.exceptionallyCompose(
-        failure -> shared.isPerClient() ? getOwn(own, question, routes) : CacheEntry.refusal());
+        failure -> shared.isPerClient() ? getOwn(own, lookup, index) : CacheEntry.refusal());
   }
 
-  private CompletableFuture<Secret> getOwn(Key key, Question question, Routes routes) {
-    CacheEntry entry = entry(key, sources);
-    // Checked after the entry exists: either this sees the end, or the end sees the entry.
-    if (routes.ended) {
+  private CompletableFuture<Secret> getOwn(Key key, Lookup lookup, ClientIndex index) {
+    CacheEntry entry = entry(key);
+    // Checked after the entry exists: either this sees the flag, or clientEnded sees the entry.
+    if (index.ended) {
       retire(key);
       return CacheEntry.refusal();
     }
-    routes.known.put(question, entry);
+    index.known.put(lookup, entry);
     return entry.get();
   }
 
-  private CacheEntry entry(Key key, Function<Key, Source> source) {
+  private CacheEntry entry(Key key) {
+    return entry(
+        key, renewable -> stores.apply(key.ref()).fetch(key.ref(), key.owner(), renewable));
+  }
+
+  private CacheEntry entry(Key key, CacheEntry.Fetcher fetcher) {
     return entries.compute(
-        key,
-        (k, known) ->
-            known == null ? new CacheEntry(k, source.apply(k), time, log) : known.touched());
+        key, (k, known) -> known == null ? new CacheEntry(k, fetcher, runtime) : known.touched());
   }
 
   void rejected(SecretRef ref, Duration ttl, Client client, Secret used) {
-    Routes routes = clients.getIfPresent(client.id());
-    CacheEntry entry = routes == null ? null : routes.known.get(new Question(ref, ttl, client));
+    ClientIndex index = clients.getIfPresent(client.id());
+    CacheEntry entry = index == null ? null : index.known.get(new Lookup(ref, ttl, client));
     if (entry != null) {
       entry.rejected(used);
     }
   }
 
   void clientEnded(String id) {
-    Routes routes = clients.asMap().remove(id);
-    if (routes != null) {
-      routes.ended = true;
+    ClientIndex index = clients.asMap().remove(id);
+    if (index != null) {
+      index.ended = true;
     }
     entries.keySet().stream().filter(key -> id.equals(key.owner())).forEach(this::retire);
   }

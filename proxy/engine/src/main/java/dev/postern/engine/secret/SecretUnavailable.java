@@ -10,10 +10,10 @@ public final class SecretUnavailable extends Exception {
   private static final long serialVersionUID = 1L;
 
   /** What a failure means for a value that is already cached. */
-  enum Kind {
-    /** The source gave no verdict, so the value may serve on. */
+  public enum Kind {
+    /** The store gave no verdict, so the value may serve on. */
     OUTAGE,
-    /** The source says that the value is gone, forbidden or unusable. */
+    /** The store says that the value is gone, forbidden or unusable. */
     WITHDRAWN,
     /** As withdrawn, and each further try would make and revoke a real credential. */
     WASTED,
@@ -24,21 +24,21 @@ public final class SecretUnavailable extends Exception {
   private final String why;
   private final Kind kind;
 
-  SecretUnavailable(String why) {
+  public SecretUnavailable(String why) {
     this(Kind.OUTAGE, why);
   }
 
-  SecretUnavailable(Kind kind, String why) {
+  public SecretUnavailable(Kind kind, String why) {
     super(why, null, false, false);
     this.kind = kind;
     this.why = why;
   }
 
-  static SecretUnavailable withdrawn(String why) {
+  public static SecretUnavailable withdrawn(String why) {
     return new SecretUnavailable(Kind.WITHDRAWN, why);
   }
 
-  static SecretUnavailable from(Throwable failure) {
+  public static SecretUnavailable from(Throwable failure) {
     if (failure instanceof SecretUnavailable unavailable) {
       return unavailable;
     }
@@ -53,7 +53,7 @@ public final class SecretUnavailable extends Exception {
     return why;
   }
 
-  Kind kind() {
+  public Kind kind() {
     return kind;
   }
 }

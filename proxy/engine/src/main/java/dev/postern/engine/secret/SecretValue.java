@@ -4,15 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.regex.Pattern;
 
-/** The one check between a source's text and a {@link Secret} that is fit for a header. */
-final class SecretValue {
+/** The one check between a store's text and a {@link Secret} that is fit for a header. */
+public final class SecretValue {
   static final int MAX_BYTES = 64 * 1024;
   private static final Pattern SPACE_AT_AN_END = Pattern.compile("^\\p{Z}|\\p{Z}\\z");
   private static final Pattern INVISIBLE = Pattern.compile("\\p{Cf}");
 
   private SecretValue() {}
 
-  static Secret check(String text) throws SecretUnavailable {
+  public static Secret check(String text) throws SecretUnavailable {
     byte[] value = text.getBytes(UTF_8);
     if (value.length == 0) {
       throw new SecretUnavailable("the value is empty");

@@ -1,70 +1,29 @@
 package dev.postern.engine.secret;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.github.benmanes.caffeine.cache.Ticker;
 import dev.postern.core.identity.Client;
 import dev.postern.core.policy.SecretRef;
-import dev.postern.core.refusal.Misconfigured;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.Map;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
-/** Gives a request its secret. None is fetched until one asks, so Vault may be down at start. */
+/** Gives a request its secret. Fetching is lazy, so a store may be down at start-up. */
 public final class Secrets implements AutoCloseable {
-  private static final Duration DEADLINE = Duration.ofSeconds(10);
   private static final long SWEEP_MILLIS = 200;
 
-  private final @Nullable Vault vault;
-  private final MonotonicClock time;
-  private final LocalSource local;
+  private final List<SecretStore> stores;
+  private final SecretRuntime runtime;
   private final SecretCache cache;
-  // Apart from Vault's, so that a Vault that hangs delays no file.
-  private final FetchPool localThreads;
   private final ScheduledExecutorService sweeper;
-  private final Consumer<String> log;
 
-  /** The state folder remembers refused AppRole logins across restarts. */
-  public Secrets(
-      @Nullable VaultSettings vault, Map<String, String> environment, @Nullable Path stateDir)
-      throws Misconfigured {
-    this(
-        vault,
-        environment,
-        stateDir,
-        Ticker.systemTicker(),
-        DEADLINE,
-        LoggerFactory.getLogger(Secrets.class)::warn);
-  }
-
-  Secrets(
-      @Nullable VaultSettings vault,
-      Map<String, String> environment,
-      @Nullable Path stateDir,
-      Ticker ticker,
-      Duration deadline,
-      Consumer<String> log)
-      throws Misconfigured {
-    // Paths hold names that others choose.
-    this.log = line -> log.accept(line.replaceAll("\\p{Cntrl}", "?"));
-    this.time = new MonotonicClock(ticker);
-    this.vault = vault == null ? null : new Vault(vault, stateDir, time, deadline, this.log);
-    if (vault != null && vault.auth() instanceof VaultAuth.None) {
-      log.accept(
-          "VAULT_TOKEN is not set, so no credential can be read from "
-              + vault.address()
-              + " unless it is a Vault Proxy with auto-auth");
-    }
-    this.local = new LocalSource(environment);
-    this.localThreads = new FetchPool("postern-secret", 2, deadline);
-    this.cache = new SecretCache(this::source, time, this.log);
+  /** Takes one store for each kind of {@link SecretRef}, and closes the stores when it closes. */
+  public Secrets(List<SecretStore> stores, SecretRuntime runtime) {
+    this.stores = List.copyOf(stores);
+    this.runtime = runtime;
+    this.cache = new SecretCache(this::storeOf, runtime);
     this.sweeper = Executors.newSingleThreadScheduledExecutor(FetchPool.daemons("postern-refresh"));
     var unused =
         sweeper.scheduleWithFixedDelay(
@@ -99,59 +58,47 @@ public final class Secrets implements AutoCloseable {
   public void stillCarried(Secret used) {
     Lease lease = used.lease();
     if (lease != null) {
-      lease.carried(time.now());
+      lease.carried(runtime.time().now());
     }
   }
 
-  /** Forgets what was this client's alone, and revokes its leases. Never blocks. */
+  /** Drops the secrets that were issued for this client, and revokes their leases. Never blocks. */
   public void clientEnded(String clientId) {
     cache.clientEnded(clientId);
-    if (vault != null) {
-      vault.clientEnded(clientId);
-    }
+    stores.forEach(store -> store.clientEnded(clientId));
   }
 
-  /**
-   * A blocking POST of strings, numbers and booleans under Postern's login. Returns the answer's
-   * {@code data}.
-   */
-  public JsonNode writeToVault(String apiPath, Map<String, Object> body) throws SecretUnavailable {
-    if (vault == null) {
-      throw noVault();
-    }
-    return vault.write(apiPath, body);
+  /** What each store needs kept from sandboxes, for itself and for these secrets. */
+  public List<Protection> protections(List<SecretRef> refs) {
+    // A reference that no store holds throws here, rather than go unprotected.
+    return stores.stream()
+        .map(
+            store ->
+                store.protection(refs.stream().filter(ref -> storeOf(ref).equals(store)).toList()))
+        .toList();
   }
 
-  private Source source(SecretCache.Key key) {
-    if (key.ref() instanceof SecretRef.File file) {
-      return held -> localThreads.start(() -> new FetchedSecret(LocalSource.read(file)));
+  private SecretStore storeOf(SecretRef ref) {
+    for (SecretStore store : stores) {
+      if (store.holds(ref)) {
+        return store;
+      }
     }
-    if (key.ref() instanceof SecretRef.Env variable) {
-      return held -> localThreads.start(() -> new FetchedSecret(local.read(variable)));
-    }
-    return vault == null
-        ? held -> CompletableFuture.failedFuture(noVault())
-        : vault.source((SecretRef.VaultPath) key.ref(), key.owner());
-  }
-
-  private static SecretUnavailable noVault() {
-    return new SecretUnavailable("no Vault is configured; set VAULT_ADDR or vault.address");
+    throw new IllegalStateException("no secret store holds " + ref);
   }
 
   /** Starts whatever renewal, refresh or revocation is due. */
-  void sweep() {
+  private void sweep() {
     try {
-      if (vault != null) {
-        vault.sweep();
-      }
+      stores.forEach(SecretStore::sweep);
       cache.sweep();
     } catch (RuntimeException e) {
-      // Letting it out would end every later sweep.
-      log.accept("Secrets could not be refreshed: " + e.getClass().getName());
+      // An exception would cancel every later sweep.
+      runtime.log().accept("Secrets could not be refreshed: " + e.getClass().getName());
     }
   }
 
-  /** Revokes every lease, and a token that Postern itself obtained. Takes at most five seconds. */
+  /** Revokes every lease and closes the stores, which can take a few seconds. */
   @Override
   public void close() {
     if (sweeper.isShutdown()) {
@@ -159,9 +106,6 @@ public final class Secrets implements AutoCloseable {
     }
     sweeper.shutdownNow();
     cache.clear();
-    if (vault != null) {
-      vault.close();
-    }
-    localThreads.close();
+    stores.forEach(SecretStore::close);
   }
 }

@@ -4,17 +4,17 @@ import dev.postern.core.policy.SecretRef;
 import dev.postern.core.refusal.Misconfigured;
 import java.util.Map;
 
-/** A secret of Postern's own, read once from a file or a variable. It blocks. */
+/** A secret of Postern's own, read once from a file or a variable. Reading blocks. */
 public final class StartUpSecret {
   private StartUpSecret() {}
 
-  /** {@code key} is the setting that names it. */
+  /** {@code key} is the setting that names the secret. */
   public static Secret read(String key, SecretRef ref, Map<String, String> environment)
       throws Misconfigured {
     try {
       return ref instanceof SecretRef.File file
-          ? LocalSource.read(file)
-          : new LocalSource(environment).read((SecretRef.Env) ref);
+          ? FileStore.read(file.path())
+          : new EnvironmentStore(environment).read(ref);
     } catch (SecretUnavailable e) {
       String place =
           ref instanceof SecretRef.File file ? file.path().toString() : "the variable it names";

@@ -1,6 +1,6 @@
 /**
- * Secrets, where they come from, and their cache. May use {@code identity}, {@code net} and {@code
- * refusal}; no Netty.
+ * Secrets, their cache, the {@link dev.postern.engine.secret.SecretStore} interface, and the stores
+ * for files and variables. May use {@code core}; no Netty.
  */
 @NullMarked
 package dev.postern.engine.secret;

@@ -11,7 +11,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Puts a CA's chain in order, and refuses now what clients would refuse later. */
-final class CaChain {
+public final class CaChain {
   private static final Logger LOG = LoggerFactory.getLogger(CaChain.class);
   private static final int KEY_CERT_SIGN = 5;
   private static final String BASIC_CONSTRAINTS = "2.5.29.19";
@@ -19,7 +19,7 @@ final class CaChain {
   private CaChain() {}
 
   /** {@code own}, then its issuers among the candidates. Errors start with {@code source}. */
-  static List<X509Certificate> from(
+  public static List<X509Certificate> from(
       X509Certificate own, List<X509Certificate> candidates, String source, Instant now)
       throws Misconfigured {
     List<X509Certificate> rest = new ArrayList<>(candidates);

@@ -57,7 +57,7 @@ public final class Certificates {
 
   private Certificates() {}
 
-  static KeyPair newKey() {
+  public static KeyPair newKey() {
     try {
       KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
       generator.initialize(new ECGenParameterSpec("secp256r1"));
@@ -122,12 +122,12 @@ public final class Certificates {
   }
 
   /** Trust stores look issuers up by name, so two keys must not share one. */
-  static String caName(PublicKey key) throws GeneralSecurityException {
+  public static String caName(PublicKey key) throws GeneralSecurityException {
     return "Postern CA " + HexFormat.of().formatHex(keyId(key), 0, 4);
   }
 
   /** A PKCS#10 request to certify this key as a CA. */
-  static byte[] signingRequest(KeyPair key) throws GeneralSecurityException {
+  public static byte[] signingRequest(KeyPair key) throws GeneralSecurityException {
     try {
       return new JcaPKCS10CertificationRequestBuilder(
               name(caName(key.getPublic())), key.getPublic())
@@ -152,7 +152,7 @@ public final class Certificates {
     }
   }
 
-  static boolean isSelfIssued(X509Certificate certificate) {
+  public static boolean isSelfIssued(X509Certificate certificate) {
     return certificate.getSubjectX500Principal().equals(certificate.getIssuerX500Principal());
   }
 

@@ -62,7 +62,7 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
   }
 
   /** Rewrites the certificate, the bundle and, if there is one, the JVM's store. */
-  void publish(List<X509Certificate> chain) throws Misconfigured {
+  public void publish(List<X509Certificate> chain) throws Misconfigured {
     StateFolder.open(stateDir).publish(CERTIFICATE, Certificates.pem(chain));
     publishBundle(chain);
     if (Files.exists(stateDir.resolve(JavaTrustStore.FILE_NAME))) {

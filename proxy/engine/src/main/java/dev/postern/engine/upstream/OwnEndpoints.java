@@ -7,6 +7,7 @@ import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
@@ -14,18 +15,18 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Where Postern itself, its Vault and its upstream proxy listen. No rule reaches these. */
+/** Where Postern itself, its secret stores and its upstream proxy listen. No rule reaches these. */
 public final class OwnEndpoints {
   private static final Logger LOG = LoggerFactory.getLogger(OwnEndpoints.class);
 
-  private final @Nullable Authority vault;
+  private final List<Authority> stores;
   private final @Nullable UpstreamProxy upstreamProxy;
   private final Set<Integer> ports = ConcurrentHashMap.newKeySet();
   private volatile Set<InetAddress> machine = Set.of();
-  private volatile Set<InetAddress> vaultAddresses = Set.of();
+  private final Map<Authority, List<InetAddress>> storeAddresses = new ConcurrentHashMap<>();
 
-  public OwnEndpoints(@Nullable Authority vault, @Nullable UpstreamProxy upstreamProxy) {
-    this.vault = vault;
+  public OwnEndpoints(List<Authority> stores, @Nullable UpstreamProxy upstreamProxy) {
+    this.stores = List.copyOf(stores);
     this.upstreamProxy = upstreamProxy;
   }
 
@@ -46,13 +47,13 @@ public final class OwnEndpoints {
     } catch (SocketException e) {
       LOG.debug("Cannot list this machine's addresses: {}", e.getMessage());
     }
-    try {
-      if (vault != null) {
-        // The JDK's resolver, search domains and all, since that is how Vault is reached.
-        vaultAddresses = Set.copyOf(List.of(InetAddress.getAllByName(vault.host().name())));
+    for (Authority store : stores) {
+      try {
+        // The JDK's resolver, search domains and all, since that is how a store is reached.
+        storeAddresses.put(store, List.of(InetAddress.getAllByName(store.host().name())));
+      } catch (UnknownHostException e) {
+        LOG.debug("Cannot look up a secret store's address: {}", e.getMessage());
       }
-    } catch (UnknownHostException e) {
-      LOG.debug("Cannot look up Vault's address: {}", e.getMessage());
     }
   }
 
@@ -66,7 +67,7 @@ public final class OwnEndpoints {
 
   /** By name alone, for a host that has no address here. */
   boolean includes(Authority target) {
-    return target.equals(vault)
+    return stores.contains(target)
         || (upstreamProxy != null && target.equals(upstreamProxy.authority()));
   }
 
@@ -77,12 +78,20 @@ public final class OwnEndpoints {
     if (ports.contains(target.port()) && isThisMachine(address)) {
       return true;
     }
-    if (vault == null || vault.port() != target.port()) {
-      return false;
+    for (Authority store : stores) {
+      if (store.port() == target.port() && (store.equals(target) || isAt(store, address, kind))) {
+        return true;
+      }
     }
-    // A public address may be a load balancer that Vault shares with other names.
-    boolean sameAddress = kind != AddressClass.PUBLIC && vaultAddresses.contains(address);
-    return vault.equals(target) || sameAddress || (isThisMachine(address) && vaultIsHere());
+    return false;
+  }
+
+  private boolean isAt(Authority store, InetAddress address, AddressClass kind) {
+    List<InetAddress> known = storeAddresses.getOrDefault(store, List.of());
+    // A public address may be a load balancer that the store shares with other names.
+    return (kind != AddressClass.PUBLIC && known.contains(address))
+        // A server on this machine may answer on every one of the machine's addresses.
+        || (isThisMachine(address) && known.stream().anyMatch(this::isThisMachine));
   }
 
   /** A sandbox that could talk to the upstream proxy could ask it for any host. */
@@ -92,10 +101,5 @@ public final class OwnEndpoints {
         && upstreamProxy.addresses().stream()
             .map(AddressClass::unwrap)
             .anyMatch(its -> its.equals(address) || (isThisMachine(its) && isThisMachine(address)));
-  }
-
-  /** A server on this machine may answer on every one of its addresses. */
-  private boolean vaultIsHere() {
-    return vaultAddresses.stream().anyMatch(this::isThisMachine);
   }
 }

@@ -75,7 +75,7 @@ class PipelinesTest {
                   lookups.add(new CompletableFuture<>());
                   return lookups.get(lookups.size() - 1);
                 },
-                new AddressGuard(List.of(), new OwnEndpoints(null, null))),
+                new AddressGuard(List.of(), new OwnEndpoints(List.of(), null))),
             new Credentials(null, null, null),
             new Connector(null));
     EventLoopContext loop = new EventLoopContext(channel.eventLoop(), Clock.systemUTC());

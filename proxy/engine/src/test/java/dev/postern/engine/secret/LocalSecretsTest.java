@@ -3,6 +3,7 @@ package dev.postern.engine.secret;
 import static dev.postern.engine.secret.SecretsRig.VALUE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.awaitility.Awaitility.await;
 
 import dev.postern.core.policy.SecretRef;
@@ -10,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -24,7 +26,10 @@ class LocalSecretsTest {
 
   @BeforeEach
   void open() throws Exception {
-    rig = new SecretsRig(Map.of("KEY", VALUE, "EMPTY", ""));
+    SecretStore variables = new EnvironmentStore(Map.of("KEY", VALUE, "EMPTY", ""));
+    rig =
+        new SecretsRig(
+            Duration.ofSeconds(30), runtime -> List.of(new FileStore(runtime), variables));
   }
 
   @AfterEach
@@ -69,7 +74,22 @@ class LocalSecretsTest {
     assertThat(rig.refusal(new SecretRef.File(folder))).endsWith("not a regular file");
     assertThat(rig.refusal(new SecretRef.Env("UNSET"))).endsWith("UNSET: it is not set");
     assertThat(rig.refusal(new SecretRef.Env("EMPTY"))).endsWith("is empty");
-    assertThat(rig.refusal(SecretsRig.token("secret/a"))).contains("no Vault is configured");
+  }
+
+  @Test
+  void eachStoreProtectsItsOwnSecrets() {
+    List<Protection> protections =
+        rig.secrets.protections(List.of(new SecretRef.Env("KEY"), new SecretRef.File(folder)));
+
+    assertThat(protections).flatMap(Protection::variables).containsExactly("KEY");
+    assertThat(protections).flatMap(Protection::secretFiles).containsExactly(folder);
+  }
+
+  @Test
+  void aSecretThatNoStoreHoldsCannotGoUnprotected() {
+    List<SecretRef> refs = List.of(new SecretRef.VaultPath("secret/a", "token"));
+
+    assertThatIllegalStateException().isThrownBy(() -> rig.secrets.protections(refs));
   }
 
   @Test

@@ -12,69 +12,64 @@ import dev.postern.core.refusal.Refused;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** {@link Secrets} on a clock that the test moves, with its log kept. */
-final class SecretsRig implements AutoCloseable {
+public final class SecretsRig implements AutoCloseable {
   /** In every value that a test stores, so that a leak of any is seen. */
-  static final String VALUE = "s3cr3t";
+  public static final String VALUE = "s3cr3t";
 
-  static final Duration TTL = Duration.ofMinutes(5);
+  public static final Duration TTL = Duration.ofMinutes(5);
 
-  final List<String> log = new CopyOnWriteArrayList<>();
+  public final List<String> log = new CopyOnWriteArrayList<>();
   private final AtomicLong now = new AtomicLong();
-  final Secrets secrets;
+  public final Secrets secrets;
 
-  SecretsRig(VaultSettings vault, Map<String, String> environment, Duration deadline)
-      throws Misconfigured {
-    secrets = new Secrets(vault, environment, null, now::get, deadline, log::add);
+  /** Makes the stores on the rig's clock and log. */
+  public interface Stores {
+    List<SecretStore> open(SecretRuntime runtime) throws Misconfigured;
   }
 
-  /** With the Vault, if any, that these variables name. */
-  SecretsRig(Map<String, String> environment) throws Misconfigured {
-    this(VaultSettings.fromEnvironment(environment), environment, Duration.ofSeconds(30));
+  public SecretsRig(Duration deadline, Stores stores) throws Misconfigured {
+    SecretRuntime runtime = new SecretRuntime(new MonotonicClock(now::get), deadline, log::add);
+    secrets = new Secrets(stores.open(runtime), runtime);
   }
 
-  static Client client(String name) {
+  public static Client client(String name) {
     return Client.named(name, InetAddress.getLoopbackAddress(), null);
   }
 
-  static SecretRef token(String path) {
-    return new SecretRef.VaultPath(path, "token");
-  }
-
-  void pass(Duration time) {
+  public void pass(Duration time) {
     now.addAndGet(time.toNanos());
   }
 
-  CompletableFuture<Secret> start(SecretRef ref) {
+  public CompletableFuture<Secret> start(SecretRef ref) {
     return secrets.get(ref, TTL, client("ci"));
   }
 
   /** Asserts that a request would not wait. */
-  Secret warm(SecretRef ref) {
+  public Secret warm(SecretRef ref) {
     CompletableFuture<Secret> secret = start(ref);
     assertThat(secret).isCompleted();
     return secret.join();
   }
 
-  String read(SecretRef ref) {
+  public String read(SecretRef ref) {
     return read(ref, client("ci"));
   }
 
-  String read(SecretRef ref, Client client) {
+  public String read(SecretRef ref, Client client) {
     return new String(secrets.get(ref, TTL, client).join().reveal(), UTF_8);
   }
 
-  String refusal(SecretRef ref) {
+  public String refusal(SecretRef ref) {
     return refusal(ref, client("ci"));
   }
 
   /** Asserts a refusal that gives nothing away, and returns the operator's last line. */
-  String refusal(SecretRef ref, Client client) {
+  public String refusal(SecretRef ref, Client client) {
     Throwable failure = catchThrowable(() -> read(ref, client));
     assertThat(failure).as("refusal of %s", ref).hasCauseInstanceOf(Refused.class);
     Refused refused = (Refused) failure.getCause();

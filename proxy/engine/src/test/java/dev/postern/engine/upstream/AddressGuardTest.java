@@ -39,7 +39,7 @@ class AddressGuardTest {
           """)
   void judges(String story, String target, String answers, String opened, boolean passes)
       throws Refused {
-    OwnEndpoints own = new OwnEndpoints(Authority.parse("10.9.9.9:8200", 0), null);
+    OwnEndpoints own = new OwnEndpoints(List.of(Authority.parse("10.9.9.9:8200", 0)), null);
     own.addPort(3128);
     own.refresh();
     AddressGuard guard = new AddressGuard(List.of(Cidr.parse("93.184.217.0/24")), own);

@@ -58,7 +58,8 @@ class UpstreamProxyGuardTest {
     UpstreamProxy upstreamProxy = UpstreamProxy.open(settings(null, List.of()), Map.of());
     var guard =
         new AddressGuard(
-            List.of(), new OwnEndpoints(Authority.parse("10.9.9.9:8200", 0), upstreamProxy));
+            List.of(),
+            new OwnEndpoints(List.of(Authority.parse("10.9.9.9:8200", 0)), upstreamProxy));
     Authority authority = Authority.parse(target, 0);
     List<InetAddress> answers = answer == null ? List.of() : List.of(IpLiteral.parse(answer));
     List<Cidr> ranges = opened == null ? List.of() : List.of(Cidr.parse(opened));

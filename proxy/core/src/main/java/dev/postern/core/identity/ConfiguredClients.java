@@ -1,8 +1,8 @@
 package dev.postern.core.identity;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
-import dev.postern.core.net.Cidr;
 import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -21,23 +21,22 @@ import org.jspecify.annotations.Nullable;
  * password. Any other gets the narrowest CIDR entry that covers its address and needs no password.
  */
 public final class ConfiguredClients implements ClientAuthenticator {
-  private record Range(Cidr cidr, ClientEntry entry) {}
-
   /** Keyed by hash, so the timing of a look-up tells a guesser nothing about the password. */
   private final Map<String, ClientEntry> byPassword = new HashMap<>();
 
-  private final List<Range> narrowestFirst = new ArrayList<>();
+  private final List<ClientEntry> narrowestFirst = new ArrayList<>();
 
   /** With no entries, every caller is the client {@code default}. */
   public ConfiguredClients(List<ClientEntry> entries) {
     for (ClientEntry entry : entries) {
       if (entry.tokenSha256() != null) {
         byPassword.putIfAbsent(entry.tokenSha256().toLowerCase(Locale.ROOT), entry);
-      } else if (entry.cidr() != null) {
-        narrowestFirst.add(new Range(entry.cidr(), entry));
+      } else {
+        narrowestFirst.add(entry);
       }
     }
-    narrowestFirst.sort(Comparator.comparingInt(range -> -range.cidr().prefixLength()));
+    narrowestFirst.sort(
+        Comparator.comparingInt(entry -> -requireNonNull(entry.cidr()).prefixLength()));
   }
 
   @Override
@@ -61,9 +60,9 @@ public final class ConfiguredClients implements ClientAuthenticator {
   }
 
   private @Nullable ClientEntry inRange(InetAddress source) {
-    for (Range range : narrowestFirst) {
-      if (range.cidr().contains(source)) {
-        return range.entry();
+    for (ClientEntry entry : narrowestFirst) {
+      if (admits(entry, source)) {
+        return entry;
       }
     }
     return null;

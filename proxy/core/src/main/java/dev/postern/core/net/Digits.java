@@ -6,33 +6,26 @@ final class Digits {
 
   /** The value of one to five decimal digits, or -1. */
   static int decimal(String text, int from, int to) {
-    if (to <= from || to - from > 5) {
-      return -1;
-    }
-    int value = 0;
-    for (int i = from; i < to; i++) {
-      char c = text.charAt(i);
-      if (c < '0' || c > '9') {
-        return -1;
-      }
-      value = value * 10 + (c - '0');
-    }
-    return value;
+    return to - from > 5 ? -1 : value(text, from, to, 10);
   }
 
   /** The value of one to four hexadecimal digits, or -1. */
   static int hex(String text, int from, int to) {
-    if (to <= from || to - from > 4 || to > text.length()) {
+    return to - from > 4 ? -1 : value(text, from, to, 16);
+  }
+
+  private static int value(String text, int from, int to, int radix) {
+    if (to <= from || to > text.length()) {
       return -1;
     }
     int value = 0;
     for (int i = from; i < to; i++) {
       char c = text.charAt(i);
-      int digit = c < 0x80 ? Character.digit(c, 16) : -1;
+      int digit = c < 0x80 ? Character.digit(c, radix) : -1;
       if (digit < 0) {
         return -1;
       }
-      value = value * 16 + digit;
+      value = value * radix + digit;
     }
     return value;
   }

@@ -2,7 +2,9 @@ package dev.postern.core.net;
 
 import java.net.InetAddress;
 import java.net.UnknownHostException;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and prints IP addresses. Unlike the JDK it takes no short, octal or zoned form. */
@@ -26,28 +28,24 @@ public final class IpLiteral {
     if (bytes.length == 4) {
       return address.getHostAddress();
     }
+    List<String> groups = new ArrayList<>(8);
     int gapStart = -1;
     int gapLength = 1;
     int run = 0;
     for (int i = 0; i < 8; i++) {
-      run = group(bytes, i) == 0 ? run + 1 : 0;
+      int group = ((bytes[2 * i] & 0xff) << 8) | (bytes[2 * i + 1] & 0xff);
+      groups.add(Integer.toHexString(group));
+      run = group == 0 ? run + 1 : 0;
       if (run > gapLength) {
         gapLength = run;
         gapStart = i - run + 1;
       }
     }
-    StringBuilder text = new StringBuilder();
-    for (int i = 0; i < 8; i++) {
-      if (i == gapStart) {
-        text.append("::");
-      } else if (gapStart < 0 || i < gapStart || i >= gapStart + gapLength) {
-        if (!text.isEmpty() && text.charAt(text.length() - 1) != ':') {
-          text.append(':');
-        }
-        text.append(Integer.toHexString(group(bytes, i)));
-      }
+    if (gapStart < 0) {
+      return String.join(":", groups);
     }
-    return text.toString();
+    String head = String.join(":", groups.subList(0, gapStart));
+    return head + "::" + String.join(":", groups.subList(gapStart + gapLength, 8));
   }
 
   static InetAddress of(byte[] bytes) {
@@ -56,10 +54,6 @@ public final class IpLiteral {
     } catch (UnknownHostException e) {
       throw new IllegalArgumentException("an address has 4 or 16 bytes", e);
     }
-  }
-
-  private static int group(byte[] bytes, int index) {
-    return ((bytes[2 * index] & 0xff) << 8) | (bytes[2 * index + 1] & 0xff);
   }
 
   private static byte @Nullable [] ipv4(String text) {

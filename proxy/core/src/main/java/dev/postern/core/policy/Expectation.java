@@ -2,12 +2,10 @@ package dev.postern.core.policy;
 
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.yaml.Location;
-import dev.postern.core.yaml.PastedSecrets;
-import dev.postern.core.yaml.Spelling;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
-import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +26,7 @@ public record Expectation(
 
   /** Those that a method and a URL alone can lead to. */
   private static final String[] REASONS =
-      List.of(
+      Stream.of(
               Reason.BAD_REQUEST,
               Reason.HOST_NOT_ALLOWED,
               Reason.METHOD_NOT_ALLOWED,
@@ -38,7 +36,6 @@ public record Expectation(
               Reason.PRIVATE_ADDRESS,
               Reason.CLEARTEXT_CREDENTIAL,
               Reason.GIT_REF_NOT_ALLOWED)
-          .stream()
           .map(Reason::code)
           .toArray(String[]::new);
 
@@ -72,14 +69,10 @@ public record Expectation(
 
   private static @Nullable String credential(YamlValue value, Set<String> declared) {
     String name = value.text();
-    if (NO_CREDENTIAL.equals(name)) {
-      if (declared.contains(name)) {
-        value.problem("in a test, \"none\" means no credential (rename the credential)");
-      }
-    } else if (name != null && !declared.contains(name)) {
-      String mend = declared.isEmpty() ? "write none" : Spelling.hint(name, declared);
-      value.problem(
-          "credential \"" + PastedSecrets.shown(name) + "\" is not defined (" + mend + ")");
+    if (!NO_CREDENTIAL.equals(name)) {
+      RuleReader.checkDeclared(value, name, declared, "write none");
+    } else if (declared.contains(name)) {
+      value.problem("in a test, \"none\" means no credential (rename the credential)");
     }
     return name;
   }

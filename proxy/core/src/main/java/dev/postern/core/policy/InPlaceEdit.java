@@ -1,7 +1,6 @@
 package dev.postern.core.policy;
 
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -15,17 +14,9 @@ import org.jspecify.annotations.Nullable;
  * nothing marks a file's end. So the more an edit resembles a partial write, the longer the wait.
  * An edit that cannot be shown to narrow access is assumed to widen it.
  */
-final class InPlaceEdit {
+record InPlaceEdit(Policy before, Policy after) {
   private static final Duration SHORT = Duration.ofSeconds(2);
   private static final Duration LONG = Duration.ofSeconds(5);
-
-  private final Policy before;
-  private final Policy after;
-
-  private InPlaceEdit(Policy before, Policy after) {
-    this.before = before;
-    this.after = after;
-  }
 
   static Duration quietTime(Revision.@Nullable Good inForce, Revision next) {
     return inForce != null && next instanceof Revision.Good good
@@ -103,16 +94,12 @@ final class InPlaceEdit {
       return false;
     }
     Rule last = rules.get(rules.size() - 1);
-    Selection is = Selection.of(last.selector());
-    List<Rule> tighter = new ArrayList<>();
-    for (Rule old : before.allowRules()) {
-      if (old.selector().host().equals(is.host()) && lacksAKeyOf(last, old)) {
-        tighter.add(old);
-      }
-    }
     Set<Selection> kept = new HashSet<>();
     rules.subList(0, rules.size() - 1).forEach(rule -> kept.add(Selection.of(rule.selector())));
-    return tighter.stream().anyMatch(old -> !kept.contains(Selection.of(old.selector())));
+    return before.allowRules().stream()
+        .filter(
+            old -> old.selector().host().equals(last.selector().host()) && lacksAKeyOf(last, old))
+        .anyMatch(old -> !kept.contains(Selection.of(old.selector())));
   }
 
   private static boolean lacksAKeyOf(Rule rule, Rule old) {

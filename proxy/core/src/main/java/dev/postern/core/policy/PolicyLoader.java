@@ -3,10 +3,14 @@ package dev.postern.core.policy;
 import dev.postern.core.refusal.Misconfigured;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /** Loads policies once. {@link PolicyWatcher} also follows their changes. */
 public final class PolicyLoader {
@@ -16,7 +20,7 @@ public final class PolicyLoader {
 
   /** A file, or each {@code .yaml} and {@code .yml} file directly in a folder: all or none. */
   public static PolicySet load(Path fileOrFolder) throws Misconfigured {
-    List<LoadedFile> files = PolicyFiles.loadEach(fileOrFolder);
+    List<LoadedFile> files = LoadedFile.allIn(fileOrFolder);
     List<String> problems = files.stream().flatMap(file -> file.problems().stream()).toList();
     if (!problems.isEmpty()) {
       throw new Misconfigured(String.join("\n", problems));
@@ -40,5 +44,29 @@ public final class PolicyLoader {
     } catch (IOException | Misconfigured e) {
       throw new IllegalStateException("the built-in policy is damaged", e);
     }
+  }
+
+  /** The folder's policy files, in the order of their names. */
+  static List<Path> list(Path folder) throws Misconfigured {
+    try (Stream<Path> entries = Files.list(folder)) {
+      return entries.filter(PolicyLoader::isPolicy).sorted().toList();
+    } catch (IOException | UncheckedIOException e) {
+      throw new Misconfigured(
+          folder
+              + ": the folder cannot be listed (check that it exists, and let Postern's user read it)",
+          e);
+    }
+  }
+
+  static String holdsNoPolicy(Path folder) {
+    return folder + ": the folder holds no policy (add a .yaml or .yml file)";
+  }
+
+  /** A leading dot marks editors' files and a ConfigMap's {@code ..data}. */
+  private static boolean isPolicy(Path entry) {
+    String name = String.valueOf(entry.getFileName()).toLowerCase(Locale.ROOT);
+    return !name.startsWith(".")
+        && (name.endsWith(".yaml") || name.endsWith(".yml"))
+        && !Files.isDirectory(entry);
   }
 }

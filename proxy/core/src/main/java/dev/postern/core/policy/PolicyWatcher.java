@@ -144,8 +144,8 @@ public final class PolicyWatcher implements AutoCloseable {
   /** If the folder cannot be listed, the files of the previous listing are still polled. */
   private void list() {
     try {
-      listed = isFolder ? PolicyFiles.list(path) : List.of(path);
-      listingProblem = listed.isEmpty() ? PolicyFiles.holdsNoPolicy(path) : null;
+      listed = isFolder ? PolicyLoader.list(path) : List.of(path);
+      listingProblem = listed.isEmpty() ? PolicyLoader.holdsNoPolicy(path) : null;
     } catch (Misconfigured e) {
       listingProblem = e.getMessage();
     }

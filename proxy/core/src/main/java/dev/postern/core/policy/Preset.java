@@ -15,8 +15,12 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A named set of rules that ships in the jar, as YAML that users can read. */
-public final class Preset {
+/**
+ * A named set of rules that ships in the jar, as YAML that users can read.
+ *
+ * @param text its file, comments included
+ */
+public record Preset(String name, String about, String text, List<Part> parts) {
   public static final List<String> NAMES =
       List.of(
           "github",
@@ -41,20 +45,6 @@ public final class Preset {
       boolean takesCredential,
       ForeignSetting foreign) {}
 
-  private final String name;
-  private final String about;
-  private final String text;
-  private final List<Part> parts;
-
-  private Preset(String name, YamlFile file) throws Misconfigured {
-    YamlMap top = file.root().map("about", "rules");
-    this.name = name;
-    this.about = requireNonNull(top.require("about").text());
-    this.text = file.text();
-    this.parts = top.require("rules").list().stream().map(Preset::part).toList();
-    file.check();
-  }
-
   /** Null if there is none of that name, in any case. */
   public static @Nullable Preset named(String name) {
     String key = name.toLowerCase(Locale.ROOT);
@@ -65,31 +55,19 @@ public final class Preset {
     return NAMES.stream().map(name -> LOADED.computeIfAbsent(name, Preset::load)).toList();
   }
 
-  public String name() {
-    return name;
-  }
-
-  public String about() {
-    return about;
-  }
-
-  /** Its file, comments included. */
-  public String text() {
-    return text;
-  }
-
   public boolean needsHost() {
     return parts.stream().anyMatch(part -> part.host() == null);
-  }
-
-  List<Part> parts() {
-    return parts;
   }
 
   private static Preset load(String name) {
     String resource = "presets/" + name + ".yaml";
     try (InputStream in = requireNonNull(Preset.class.getResourceAsStream(resource))) {
-      return new Preset(name, YamlFile.parse(Path.of(resource), in.readAllBytes()));
+      YamlFile file = YamlFile.parse(Path.of(resource), in.readAllBytes());
+      YamlMap top = file.root().map("about", "rules");
+      String about = requireNonNull(top.require("about").text());
+      List<Part> parts = top.require("rules").list().stream().map(Preset::part).toList();
+      file.check();
+      return new Preset(name, about, file.text(), parts);
     } catch (IOException | Misconfigured e) {
       throw new IllegalStateException("the preset " + name + " is damaged", e);
     }

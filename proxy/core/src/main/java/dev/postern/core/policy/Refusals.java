@@ -115,9 +115,7 @@ final class Refusals {
   private static String paths(Rule rule) {
     List<?> paths = rule.selector().paths();
     StringJoiner text = new StringJoiner(", ", "", paths.size() > MAX_PATHS ? " and more" : "");
-    for (Object path : paths.subList(0, Math.min(MAX_PATHS, paths.size()))) {
-      text.add(path.toString());
-    }
+    paths.stream().limit(MAX_PATHS).forEach(path -> text.add(path.toString()));
     return text.toString();
   }
 

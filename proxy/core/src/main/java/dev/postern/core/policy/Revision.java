@@ -6,7 +6,6 @@ import dev.postern.core.yaml.MemoryBudget;
 import dev.postern.core.yaml.YamlFile;
 import java.nio.file.Path;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -44,14 +43,14 @@ sealed interface Revision {
   }
 
   /** Parses the file, unless its bytes are those of a {@code known} revision. */
-  static Revision read(Path path, long room, List<Revision> known) {
+  static Revision read(Path path, long room, @Nullable Revision... known) {
     String hash = "";
     Map<String, Path> names = new HashMap<>();
     try {
       byte[] content = YamlFile.content(path);
       hash = Sha256.hex(content);
       for (Revision revision : known) {
-        if (revision.hash().equals(hash)) {
+        if (revision != null && revision.hash().equals(hash)) {
           return revision;
         }
       }

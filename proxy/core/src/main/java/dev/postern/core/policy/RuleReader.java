@@ -56,24 +56,27 @@ final class RuleReader {
     this.credentials = credentials;
   }
 
-  /** One rule, or a preset's several. */
+  /** One rule, or a preset's several, which share the entry's name and so its rate. */
   List<Rule> allow(YamlValue item) {
-    if (item.hasKey("preset")) {
-      return preset(item);
+    if (!item.isMap()) {
+      HostPattern host = allowedHost(item);
+      return host == null ? List.of() : List.of(Rule.plain(host.toString(), item.location(), host));
     }
-    Rule rule = single(item);
-    return rule == null ? List.of() : List.of(rule);
-  }
-
-  /** The rules share the entry's name, and so its rate. */
-  private List<Rule> preset(YamlValue item) {
     YamlMap map = item.map(ALLOW_KEYS);
-    PresetEntry entry = PresetEntry.read(map);
+    boolean isPreset = map.has("preset");
+    PresetEntry entry = isPreset ? PresetEntry.read(map) : null;
     String name = name(map.get("name"));
+    Selector selector = isPreset ? null : selector(allowedHost(map.require("host")), map);
     Credential credential = credential(map.get("credential"));
     List<Cidr> ranges = map.get("private").listOf(RuleReader::privateRange);
     ForeignSetting foreign = foreign(map.get("foreign"), credential);
     Bounds bounds = Bounds.read(map);
+    boolean tunnel = !isPreset && Tunnels.read(map);
+    if (selector != null) {
+      String shown = requireNonNullElse(name, selector.toString());
+      return List.of(
+          new Rule(shown, item.location(), selector, credential, foreign, ranges, bounds, tunnel));
+    }
     if (entry == null) {
       return List.of();
     }
@@ -93,36 +96,11 @@ final class RuleReader {
         .toList();
   }
 
-  private @Nullable Rule single(YamlValue item) {
-    if (!item.isMap()) {
-      HostPattern host = allowedHost(item);
-      return host == null ? null : Rule.plain(host.toString(), item.location(), host);
-    }
-    YamlMap map = item.map(ALLOW_KEYS);
-    String name = name(map.get("name"));
-    Selector selector = selector(allowedHost(map.require("host")), map);
-    Credential credential = credential(map.get("credential"));
-    List<Cidr> ranges = map.get("private").listOf(RuleReader::privateRange);
-    ForeignSetting foreign = foreign(map.get("foreign"), credential);
-    Bounds bounds = Bounds.read(map);
-    boolean tunnel = Tunnels.read(map);
-    return selector == null
-        ? null
-        : new Rule(
-            requireNonNullElse(name, selector.toString()),
-            item.location(),
-            selector,
-            credential,
-            foreign,
-            ranges,
-            bounds,
-            tunnel);
-  }
-
   @Nullable DenyRule deny(YamlValue item) {
     if (!item.isMap()) {
-      Selector host = wholeHost(item.parse(RuleReader::host));
-      return host == null ? null : new DenyRule(host.toString(), item.location(), host, null);
+      HostPattern host = item.parse(RuleReader::host);
+      Selector all = host == null ? null : new Selector(host, List.of(), List.of());
+      return all == null ? null : new DenyRule(all.toString(), item.location(), all, null);
     }
     YamlMap map = item.map(DENY_KEYS);
     String name = name(map.get("name"));
@@ -132,10 +110,6 @@ final class RuleReader {
         ? null
         : new DenyRule(
             requireNonNullElse(name, selector.toString()), item.location(), selector, reason);
-  }
-
-  private static @Nullable Selector wholeHost(@Nullable HostPattern host) {
-    return host == null ? null : new Selector(host, List.of(), List.of());
   }
 
   private static @Nullable Selector selector(@Nullable HostPattern host, YamlMap map) {
@@ -188,13 +162,18 @@ final class RuleReader {
 
   private @Nullable Credential credential(YamlValue value) {
     String name = value.text();
+    checkDeclared(value, name, declared, "add it under \"credentials\"");
+    return name == null ? null : credentials.get(name);
+  }
+
+  /** {@code ifNone} is the fix to suggest when the policy declares no credential. */
+  static void checkDeclared(
+      YamlValue value, @Nullable String name, Set<String> declared, String ifNone) {
     if (name != null && !declared.contains(name)) {
-      String mend =
-          declared.isEmpty() ? "add it under \"credentials\"" : Spelling.hint(name, declared);
+      String mend = declared.isEmpty() ? ifNone : Spelling.hint(name, declared);
       value.problem(
           "credential \"" + PastedSecrets.shown(name) + "\" is not defined (" + mend + ")");
     }
-    return name == null ? null : credentials.get(name);
   }
 
   private static ForeignSetting foreign(YamlValue value, @Nullable Credential credential) {

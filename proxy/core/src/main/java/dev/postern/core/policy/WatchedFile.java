@@ -4,8 +4,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -60,7 +58,7 @@ final class WatchedFile {
   void readNow(long room, boolean mayBePipe) {
     stamp = FileStamp.of(path);
     hasSameLinkTarget();
-    latest = mayBePipe ? Revision.read(path, room, List.of()) : read(room);
+    latest = mayBePipe ? Revision.read(path, room) : read(room);
     settled = true;
   }
 
@@ -123,14 +121,8 @@ final class WatchedFile {
     if (stamp.special()) {
       return new Revision.Bad(path + ": this is not a regular file (remove it)");
     }
-    List<Revision> known = new ArrayList<>();
-    if (inForce != null) {
-      known.add(inForce);
-    }
-    if (latest != null && !mayFitNow(latest, room)) {
-      known.add(latest);
-    }
-    return Revision.read(path, room, known);
+    Revision reusable = mayFitNow(latest, room) ? null : latest;
+    return Revision.read(path, room, inForce, reusable);
   }
 
   private static boolean mayFitNow(@Nullable Revision revision, long room) {

@@ -68,15 +68,15 @@ final class Composer {
     }
   }
 
-  private void checkText(Node.Scalar scalar, int line) throws Misconfigured {
+  private void checkText(Node.Scalar scalar) throws Misconfigured {
     String objection = Typography.objection(scalar.text());
     if (objection != null) {
-      throw problem(line, objection);
+      throw problem(scalar.line(), objection);
     }
     // With letters lost, a deny rule would be about some other host or path.
     if (source.lossy() && !Typography.isAscii(scalar.text())) {
       throw problem(
-          line,
+          scalar.line(),
           "the file is not UTF-8, so the letters of this value are in doubt (save it as UTF-8)");
     }
   }
@@ -137,10 +137,9 @@ final class Composer {
     if (known != null) {
       return known;
     }
-    int line = node.line();
     long size = 1;
     if (node instanceof Node.Scalar scalar) {
-      checkText(scalar, line);
+      checkText(scalar);
     } else if (node instanceof Node.Sequence sequence) {
       for (Node item : sequence.items()) {
         size += expandedSize(item, tree);
@@ -158,7 +157,8 @@ final class Composer {
     }
     if (size > MAX_VALUES) {
       throw problem(
-          line, "this holds more than a million values once aliases are expanded (use fewer)");
+          node.line(),
+          "this holds more than a million values once aliases are expanded (use fewer)");
     }
     if (tree.isAnchored(node)) {
       anchoredSizes.put(node, (int) size);

@@ -41,11 +41,6 @@ final class Typography {
   }
 
   static boolean isAscii(String text) {
-    for (int i = 0; i < text.length(); i++) {
-      if (text.charAt(i) > 0x7f) {
-        return false;
-      }
-    }
-    return true;
+    return text.chars().allMatch(c -> c < 0x80);
   }
 }

@@ -29,25 +29,16 @@ public final class YamlValue {
   private static final Map<String, Long> MILLIS =
       Map.of("ms", 1L, "s", 1000L, "m", 60_000L, "h", 3_600_000L, "d", 86_400_000L);
   private static final Map<String, Long> BYTES =
-      Map.of(
-          "",
-          1L,
-          "B",
-          1L,
-          "KiB",
-          1L << 10,
-          "MiB",
-          1L << 20,
-          "GiB",
-          1L << 30,
-          "kB",
-          1000L,
-          "KB",
-          1000L,
-          "MB",
-          1_000_000L,
-          "GB",
-          1_000_000_000L);
+      Map.ofEntries(
+          Map.entry("", 1L),
+          Map.entry("B", 1L),
+          Map.entry("KiB", 1L << 10),
+          Map.entry("MiB", 1L << 20),
+          Map.entry("GiB", 1L << 30),
+          Map.entry("kB", 1000L),
+          Map.entry("KB", 1000L),
+          Map.entry("MB", 1_000_000L),
+          Map.entry("GB", 1_000_000_000L));
 
   private final YamlFile file;
   private final String label;

@@ -51,8 +51,8 @@ public final class AuditLog implements AutoCloseable {
   private final ChainWriter writer;
   private final Deque<AutoCloseable> files;
   private final long stallNanos;
-  private final Thread writing = new Thread(this::write, "audit-writer");
-  private final Thread watching = new Thread(this::watch, "audit-watchdog");
+  private final Thread writing = daemon(this::write, "audit-writer");
+  private final Thread watching = daemon(this::watch, "audit-watchdog");
   private volatile boolean closing;
   private volatile boolean whole;
   private volatile Consumer<RequestRecord> observer = record -> {};
@@ -96,8 +96,6 @@ public final class AuditLog implements AutoCloseable {
       Sink sink = opener.open();
       files.push(sink);
       AuditLog log = new AuditLog(state, key, sink, files, intervals);
-      log.writing.setDaemon(true);
-      log.watching.setDaemon(true);
       log.writing.start();
       log.watching.start();
       return log;
@@ -162,9 +160,9 @@ public final class AuditLog implements AutoCloseable {
    * byte goes upstream; if it returns false, the request must be refused.
    */
   public boolean intend(RequestRecord record) {
-    Event event = RequestFields.interrupted(record, false);
+    Event event = record.interruptedEvent(false);
     if (isLarge(event) && journal.usedBytes() > ROOM_FOR_LARGE_INTENTS) {
-      event = RequestFields.interrupted(record, true);
+      event = record.interruptedEvent(true);
     }
     Journal.Entry kept = journal.storeIntent(event, record.intent());
     if (kept != null) {
@@ -182,8 +180,8 @@ public final class AuditLog implements AutoCloseable {
    * many bytes its line has, or would have if it were not cut.
    */
   public int request(RequestRecord record, boolean brief) {
-    Event full = RequestFields.request(record, false);
-    Event event = brief && isLarge(full) ? RequestFields.request(record, true) : full;
+    Event full = record.requestEvent(false);
+    Event event = brief && isLarge(full) ? record.requestEvent(true) : full;
     quota.charge(record, sizeOf(event));
     add(event, record.intent());
     record.intent(null);
@@ -198,8 +196,8 @@ public final class AuditLog implements AutoCloseable {
 
   /** As {@link #request}, for a request that is still open. */
   public int start(RequestRecord record, boolean brief) {
-    Event full = RequestFields.start(record, false);
-    Event event = brief && isLarge(full) ? RequestFields.start(record, true) : full;
+    Event full = record.startEvent(false);
+    Event event = brief && isLarge(full) ? record.startEvent(true) : full;
     quota.charge(record, sizeOf(event));
     add(event, null);
     return sizeOf(full);
@@ -213,19 +211,16 @@ public final class AuditLog implements AutoCloseable {
   }
 
   public void policyLoaded(String name, String hash) {
-    add(
-        Event.of(
-            "policy",
-            out -> out.field("result", "loaded").field("policy", name).field("policy_hash", hash)),
-        null);
+    addPolicy(
+        out -> out.field("result", "loaded").field("policy", name).field("policy_hash", hash));
   }
 
   public void policyFailed(String problems) {
-    add(
-        Event.of(
-            "policy",
-            out -> out.field("result", "failed").field("error", problems, Event.MAX_LONG_TEXT)),
-        null);
+    addPolicy(out -> out.field("result", "failed").field("error", problems, Event.MAX_LONG_TEXT));
+  }
+
+  private void addPolicy(Consumer<JsonLines> fields) {
+    add(Event.of("policy", fields), null);
   }
 
   /** Writes the queue and a final checkpoint. Gives up only if the sink is stalled. */
@@ -287,6 +282,12 @@ public final class AuditLog implements AutoCloseable {
       whole = false;
       LOG.error("A record came after the audit log had closed, and is lost");
     }
+  }
+
+  static Thread daemon(Runnable task, String name) {
+    Thread thread = new Thread(task, name);
+    thread.setDaemon(true);
+    return thread;
   }
 
   private static int sizeOf(Event event) {

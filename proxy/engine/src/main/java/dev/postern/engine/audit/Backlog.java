@@ -106,8 +106,7 @@ final class Backlog {
 
   /** Logs on a new thread, since stderr may be the same pipe on which the audit log is blocked. */
   static Thread logInBackground(Runnable log) {
-    Thread report = new Thread(log, "audit-report");
-    report.setDaemon(true);
+    Thread report = AuditLog.daemon(log, "audit-report");
     report.start();
     return report;
   }

@@ -23,12 +23,7 @@ final class CheckpointSyncer {
   private final StateFolder state;
   private final AtomicReference<@Nullable SavedChainPosition> newest = new AtomicReference<>();
   private final ExecutorService thread =
-      Executors.newSingleThreadExecutor(
-          task -> {
-            Thread syncing = new Thread(task, "audit-sync");
-            syncing.setDaemon(true);
-            return syncing;
-          });
+      Executors.newSingleThreadExecutor(task -> AuditLog.daemon(task, "audit-sync"));
   private volatile boolean failed;
 
   CheckpointSyncer(Sink sink, Journal journal, StateFolder state) {

@@ -118,7 +118,7 @@ final class DiskQuota {
         Event.of(
             "outage",
             out ->
-                RequestFields.client(out, key.source(), usage.client)
+                RequestRecord.encodeClient(out, key.source(), usage.client)
                     .field("refused", count)
                     .field("duration_ms", millis)));
   }

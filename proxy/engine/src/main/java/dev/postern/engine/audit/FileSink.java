@@ -60,7 +60,10 @@ final class FileSink implements Sink {
 
   FileSink(Path file, long rotateBytes, int keepFiles) throws IOException {
     // Rotation renames the file itself, not a link to it.
-    this.file = Files.exists(file) ? file.toRealPath() : inRealFolder(file);
+    this.file =
+        Files.exists(file)
+            ? file.toRealPath()
+            : folderOf(file).toRealPath().resolve(file.getFileName());
     this.rotateBytes = rotateBytes > 0 ? rotateBytes : Long.MAX_VALUE / 2;
     this.keepFiles = keepFiles;
     tail = readTail();
@@ -249,10 +252,6 @@ final class FileSink implements Sink {
       }
     }
     return found;
-  }
-
-  private static Path inRealFolder(Path file) throws IOException {
-    return folderOf(file).toRealPath().resolve(file.getFileName());
   }
 
   private static Path folderOf(Path file) {

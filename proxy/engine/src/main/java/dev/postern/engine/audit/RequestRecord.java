@@ -5,12 +5,22 @@ import dev.postern.core.net.Authority;
 import dev.postern.core.net.Scheme;
 import dev.postern.core.refusal.Reason;
 import java.net.InetAddress;
+import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The fields of one request's audit record. Only one thread may fill it and log it. */
+/**
+ * The fields of one request's audit record, and their encoding. A {@code brief} event has less of
+ * the text that the client chose. Only one thread may fill the record and log it.
+ */
 public final class RequestRecord {
   private static final int MAX_REFS = 16;
+  private static final int BRIEF_PATH_BYTES = 256;
+  private static final int BRIEF_WORD_BYTES = 64;
+  private static final int BRIEF_ITEMS = 2;
+
+  /** No valid path holds a space, so no tool can take what is left for a whole one. */
+  private static final String CUT = " [cut]";
 
   private final String id;
   private final InetAddress source;
@@ -29,7 +39,10 @@ public final class RequestRecord {
   private @Nullable String foreignAction;
   private List<String> refs = List.of();
   private boolean tunnel;
+
+  /** 0 until a response has begun. */
   private int status;
+
   private int scrubbed;
   private long bytesUp;
   private long bytesDown;
@@ -38,15 +51,11 @@ public final class RequestRecord {
   private Journal.@Nullable Entry intent;
 
   /** Caches the fields that the intent and the final record share. Their setters clear it. */
-  byte @Nullable [] encodedOpening;
+  private byte @Nullable [] encodedOpening;
 
   public RequestRecord(String id, InetAddress source) {
     this.id = id;
     this.source = source;
-  }
-
-  public String id() {
-    return id;
   }
 
   public InetAddress source() {
@@ -66,10 +75,6 @@ public final class RequestRecord {
     encodedOpening = null;
     policy = name;
     policyHash = hash;
-  }
-
-  public @Nullable String policy() {
-    return policy;
   }
 
   public @Nullable String policyHash() {
@@ -124,10 +129,6 @@ public final class RequestRecord {
     this.credential = credential;
   }
 
-  public @Nullable String credential() {
-    return credential;
-  }
-
   /** Where the client brought a credential of its own, and what the rule does about that. */
   public void foreign(List<String> places, String action) {
     encodedOpening = null;
@@ -145,18 +146,6 @@ public final class RequestRecord {
   public void tunnelled() {
     encodedOpening = null;
     tunnel = true;
-  }
-
-  public boolean isTunnel() {
-    return tunnel;
-  }
-
-  public List<String> refs() {
-    return refs;
-  }
-
-  public List<String> foreign() {
-    return foreign;
   }
 
   public @Nullable String foreignAction() {
@@ -179,11 +168,6 @@ public final class RequestRecord {
 
   public void status(int status) {
     this.status = status;
-  }
-
-  /** 0 until a response has begun. */
-  public int status() {
-    return status;
   }
 
   public void scrubbed(int scrubbed) {
@@ -215,19 +199,100 @@ public final class RequestRecord {
     this.complete = complete;
   }
 
-  public long durationMillis() {
-    return durationMillis;
-  }
-
-  public boolean complete() {
-    return complete;
-  }
-
   void intent(Journal.@Nullable Entry entry) {
     intent = entry;
   }
 
   Journal.@Nullable Entry intent() {
     return intent;
+  }
+
+  Event startEvent(boolean brief) {
+    return Event.of("start", out -> opening(out, brief));
+  }
+
+  Event requestEvent(boolean brief) {
+    return Event.of("request", out -> outcome(opening(out, brief)));
+  }
+
+  /** What the log gets if the request never ends. */
+  Event interruptedEvent(boolean brief) {
+    return Event.of(
+        "request", out -> opening(out, brief).field("complete", false).field("interrupted", true));
+  }
+
+  static JsonLines encodeClient(JsonLines out, InetAddress source, @Nullable Client client) {
+    out.raw(",\"client\":{\"address\":").quoted(source.getHostAddress());
+    if (client != null) {
+      out.field("name", client.name()).field("namespace", client.namespace());
+      out.field("sandbox", client.sandbox());
+      out.field("template", client.template()).field("claim", client.claim());
+    }
+    return out.raw("}");
+  }
+
+  private JsonLines opening(JsonLines out, boolean brief) {
+    if (!brief && encodedOpening != null) {
+      return out.raw(encodedOpening);
+    }
+    int start = out.length();
+    encodeOpening(out, brief);
+    if (!brief && out.length() - start <= AuditLog.ORDINARY_RECORD_BYTES && !out.isTruncated()) {
+      encodedOpening = Arrays.copyOfRange(out.bytes(), start, out.length());
+    }
+    return out;
+  }
+
+  private void encodeOpening(JsonLines out, boolean brief) {
+    out.field("id", id);
+    encodeClient(out, source, client);
+    out.field("policy", policy).field("policy_hash", policyHash);
+    out.field("decision", decision == null ? null : decision.code());
+    out.field("reason", reason == null ? null : reason.code());
+    out.field("rule", rule);
+    out.field("method", brief && method != null ? cut(method, BRIEF_WORD_BYTES, out) : method);
+    if (scheme != null && authority != null) {
+      out.field("scheme", scheme.text());
+      out.field("host", authority.host().name()).field("port", authority.port());
+    }
+    out.field(
+        "path",
+        brief && path != null ? cut(path, BRIEF_PATH_BYTES, out) : path,
+        Event.MAX_LONG_TEXT);
+    out.field("credential", credential);
+    if (tunnel) {
+      out.field("tunnel", true);
+    }
+    out.field("refs", brief ? cut(refs, out) : refs);
+    out.field("foreign", brief ? cut(foreign, out) : foreign);
+    out.field("foreign_action", foreignAction);
+  }
+
+  private void outcome(JsonLines out) {
+    if (status != 0) {
+      out.field("status", status);
+    }
+    out.field("scrubbed", scrubbed);
+    out.field("bytes_up", bytesUp).field("bytes_down", bytesDown);
+    out.field("duration_ms", durationMillis).field("complete", complete);
+  }
+
+  private static String cut(String text, int maxBytes, JsonLines out) {
+    int bytes = 0;
+    for (int i = 0; i < text.length(); i++) {
+      bytes += JsonLines.widthOf(text.charAt(i));
+      if (bytes > maxBytes) {
+        out.markTruncated();
+        return text.substring(0, i) + CUT;
+      }
+    }
+    return text;
+  }
+
+  private static List<String> cut(List<String> items, JsonLines out) {
+    if (items.size() > BRIEF_ITEMS) {
+      out.markTruncated();
+    }
+    return items.stream().limit(BRIEF_ITEMS).map(item -> cut(item, BRIEF_WORD_BYTES, out)).toList();
   }
 }

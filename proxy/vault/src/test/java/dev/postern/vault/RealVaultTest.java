@@ -97,7 +97,16 @@ class RealVaultTest {
   void eachClientGetsTheSecretAtItsOwnPath() {
     SecretRef own = token("secret/agents/{client}");
     Client pod =
-        new Client("uid", "eng/sb", InetAddress.getLoopbackAddress(), "p", "eng", "python", null);
+        new Client(
+            "uid",
+            "eng/sb",
+            InetAddress.getLoopbackAddress(),
+            "p",
+            "eng",
+            null,
+            "python",
+            null,
+            List.of());
 
     assertThat(rig.read(own, client("ci"))).isEqualTo("ci-value");
     assertThat(rig.refusal(own, client("other"))).contains("404");

@@ -23,19 +23,9 @@ public record Client(
     @Nullable String template,
     @Nullable String claim,
     List<String> extraHosts) {
-  public Client(
-      String id,
-      String name,
-      InetAddress address,
-      @Nullable String policy,
-      @Nullable String namespace,
-      @Nullable String template,
-      @Nullable String claim) {
-    this(id, name, address, policy, namespace, null, template, claim, List.of());
-  }
 
   /** A caller outside Kubernetes. */
   public static Client named(String name, InetAddress address, @Nullable String policy) {
-    return new Client(name, name, address, policy, null, null, null);
+    return new Client(name, name, address, policy, null, null, null, null, List.of());
   }
 }

@@ -1,5 +1,6 @@
 package dev.postern.core.yaml;
 
+import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Misconfigured;
 import java.util.IdentityHashMap;
 import java.util.regex.Pattern;
@@ -17,21 +18,19 @@ final class Composer {
 
   private static final Pattern NOT_SYNTAX = Pattern.compile("(^| )(#|(reason|contact): ).*");
 
-  private final String name;
   private final Decoded source;
   private final IdentityHashMap<Node, Integer> anchoredSizes = new IdentityHashMap<>();
   private boolean warned;
 
-  Composer(String name, Decoded source) {
+  Composer(Decoded source) {
     this.source = source;
-    this.name = name;
   }
 
   Node compose() throws Misconfigured {
     Lookahead text = new Lookahead(source.text());
     LoaderOptions options = new LoaderOptions();
     options.setCodePointLimit(YamlFile.MAX_BYTES);
-    TreeBuilder tree = new TreeBuilder(name, new ParserImpl(text.stream, options));
+    TreeBuilder tree = new TreeBuilder(source.name(), new ParserImpl(text.stream, options));
     Node root;
     try {
       root = tree.document();
@@ -40,7 +39,6 @@ final class Composer {
       throw explain(e);
     } catch (ReaderException e) {
       throw source.problem(
-          name,
           source.text().indexOf(e.getCodePoint()),
           "the file holds a control character (remove it)");
     } catch (YAMLException e) {
@@ -74,7 +72,7 @@ final class Composer {
       throw problem(scalar.line(), objection);
     }
     // With letters lost, a deny rule would be about some other host or path.
-    if (source.lossy() && !Typography.isAscii(scalar.text())) {
+    if (source.lossy() && !Host.isAscii(scalar.text())) {
       throw problem(
           scalar.line(),
           "the file is not UTF-8, so the letters of this value are in doubt (save it as UTF-8)");
@@ -86,12 +84,12 @@ final class Composer {
   }
 
   private void warnOfLostLetters(Node.Scalar prose) {
-    if (source.lossy() && !warned && !Typography.isAscii(prose.text())) {
+    if (source.lossy() && !warned && !Host.isAscii(prose.text())) {
       warned = true;
       LoggerFactory.getLogger(Composer.class)
           .warn(
               YamlFile.line(
-                  new Location(name, prose.line()),
+                  new Location(source.name(), prose.line()),
                   "the file is not UTF-8, so some letters of this text are lost (save it as UTF-8)"));
     }
   }
@@ -167,7 +165,7 @@ final class Composer {
   }
 
   private Misconfigured problem(int line, String message) {
-    return problem(name, line, message);
+    return problem(source.name(), line, message);
   }
 
   static Misconfigured problem(String name, int line, String message) {

@@ -16,9 +16,10 @@ import java.util.regex.Pattern;
 /**
  * A file's text, without its byte order mark.
  *
+ * @param name of the file, for messages
  * @param lossy whether some bytes were not UTF-8, and were read as U+FFFD
  */
-record Decoded(String text, boolean lossy) {
+record Decoded(String name, String text, boolean lossy) {
   private static final char REPLACEMENT = 0xfffd;
 
   /** YAML ends a comment at these characters, where an editor shows the comment going on. */
@@ -32,20 +33,19 @@ record Decoded(String text, boolean lossy) {
       charset = input.charset();
       input.reader().transferTo(read);
     } catch (IOException e) {
-      throw new Decoded(read.toString(), true).notText(name, Integer.MAX_VALUE, charset);
+      throw new Decoded(name, read.toString(), true).notText(Integer.MAX_VALUE, charset);
     }
     String text = read.toString();
     int replaced = text.indexOf(REPLACEMENT);
-    Decoded decoded = new Decoded(text, replaced >= 0 && isMalformed(content, charset));
+    Decoded decoded = new Decoded(name, text, replaced >= 0 && isMalformed(content, charset));
     // Malformed UTF-16 can swallow a line break, and so turn a rule into a comment.
     int bad = decoded.lossy && !charset.equals(UTF_8) ? replaced : text.indexOf(0);
     if (bad >= 0) {
-      throw decoded.notText(name, bad, charset);
+      throw decoded.notText(bad, charset);
     }
     Matcher hidden = HIDDEN_BREAK.matcher(text);
     if (hidden.find()) {
       throw decoded.problem(
-          name,
           hidden.start(),
           "U+%04X is a line break that most editors do not show (remove it)"
               .formatted((int) hidden.group().charAt(0)));
@@ -61,11 +61,11 @@ record Decoded(String text, boolean lossy) {
         .isError();
   }
 
-  private Misconfigured notText(String name, int index, Charset charset) {
-    return problem(name, index, "the file is not " + charset + " text (save it as UTF-8)");
+  private Misconfigured notText(int index, Charset charset) {
+    return problem(index, "the file is not " + charset + " text (save it as UTF-8)");
   }
 
-  Misconfigured problem(String name, int index, String message) {
+  Misconfigured problem(int index, String message) {
     int line = 1 + (int) text.chars().limit(Math.max(0, index)).filter(c -> c == '\n').count();
     return new Misconfigured(YamlFile.line(new Location(name, line), message));
   }

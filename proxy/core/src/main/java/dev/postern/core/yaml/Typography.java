@@ -1,5 +1,6 @@
 package dev.postern.core.yaml;
 
+import dev.postern.core.net.Host;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -25,7 +26,7 @@ final class Typography {
   /** What is wrong with this key, value or line, and the fix; null if nothing. */
   static @Nullable String objection(String text) {
     Matcher found = LOOKALIKE.matcher(text);
-    if (isAscii(text) || !found.find()) {
+    if (Host.isAscii(text) || !found.find()) {
       return null;
     }
     String code = "U+%04X".formatted((int) found.group().charAt(0));
@@ -38,9 +39,5 @@ final class Typography {
     return found.group("quote") != null
         ? "YAML does not read curly quotes as quotes (type straight ones: \")"
         : "this line starts with a typographic dash (type a hyphen: -)";
-  }
-
-  static boolean isAscii(String text) {
-    return text.chars().allMatch(c -> c < 0x80);
   }
 }

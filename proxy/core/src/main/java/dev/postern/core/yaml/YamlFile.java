@@ -1,5 +1,6 @@
 package dev.postern.core.yaml;
 
+import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Misconfigured;
 import java.io.IOException;
 import java.io.InputStream;
@@ -75,7 +76,7 @@ public final class YamlFile {
   public static YamlFile parse(Path path, byte[] content, MemoryBudget kept) throws Misconfigured {
     Decoded source = Decoded.of(path.toString(), content);
     kept.charge(bytesOf(source.text()));
-    return new YamlFile(path, source.text(), new Composer(path.toString(), source).compose(), kept);
+    return new YamlFile(path, source.text(), new Composer(source).compose(), kept);
   }
 
   /** A file's bytes, up to 16 MiB and a sixteenth of the heap. */
@@ -149,7 +150,7 @@ public final class YamlFile {
 
   /** What the characters of a string take on the heap, at most. */
   static long bytesOf(String text) {
-    return (Typography.isAscii(text) ? 1L : 2L) * text.length();
+    return (Host.isAscii(text) ? 1L : 2L) * text.length();
   }
 
   Location locate(Node node) {

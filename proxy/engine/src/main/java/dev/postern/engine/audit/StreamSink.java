@@ -11,29 +11,16 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /** Stdout, a pipe or a device. A write may block, and no chain is resumed after a crash. */
-final class StreamSink implements Sink {
+record StreamSink(String name, WritableByteChannel channel) implements Sink {
   private static final String STDOUT = "stdout";
   private static final Path STDOUT_FILE = Path.of("/dev/stdout");
 
   /** A pipe keeps a write this small whole, even if stderr shares it. */
   private static final int PIPE_BUF = 4096;
 
-  private final String name;
-  private final WritableByteChannel channel;
-
-  StreamSink(String name, WritableByteChannel channel) {
-    this.name = name;
-    this.channel = channel;
-  }
-
   /** Not {@code System.out}, which hides failures. */
   static StreamSink stdout() {
     return new StreamSink(STDOUT, new FileOutputStream(FileDescriptor.out).getChannel());
-  }
-
-  @Override
-  public String name() {
-    return name;
   }
 
   @Override

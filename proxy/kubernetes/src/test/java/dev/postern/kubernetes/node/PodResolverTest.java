@@ -56,7 +56,8 @@ class PodResolverTest {
   @Test
   void podWithNoTemplateGetsTheDefaultIfThereIsOne() {
     IdentityResult fallback =
-        new IdentityResult.Known(new Client("p1", "ns/pod", ADDRESS, "fallback", "ns", null, null));
+        new IdentityResult.Known(
+            new Client("p1", "ns/pod", ADDRESS, "fallback", "ns", null, null, null, List.of()));
     has(Kind.SANDBOX, "'uid': 's1'");
 
     assertThat(answer("", null)).isEqualTo(fallback);

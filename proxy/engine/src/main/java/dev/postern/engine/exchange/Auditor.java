@@ -9,23 +9,10 @@ import io.netty.channel.EventLoop;
 import java.net.InetAddress;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
-/** Opens each request's audit record, and makes clients wait who outrun the log. */
-public final class Auditor {
-  private final AuditLog log;
-  private final Metrics metrics;
-  private final ClientQuotas quotas;
-  private final ClientAuthenticator authenticator;
-
-  public Auditor(
-      AuditLog log, Metrics metrics, ClientQuotas quotas, ClientAuthenticator authenticator) {
-    this.log = log;
-    this.metrics = metrics;
-    this.quotas = quotas;
-    this.authenticator = authenticator;
-  }
-
+/** What writing audit records takes. It also makes clients wait who outrun the log. */
+public record Auditor(
+    AuditLog log, Metrics metrics, ClientQuotas quotas, ClientAuthenticator authenticator) {
   /** Whether this client is flooding the audit log, or the log is behind for everyone. */
   public boolean mustWait(InetAddress source) {
     return quotas.delayNanos(source) > 0 || log.congested();
@@ -49,9 +36,5 @@ public final class Auditor {
 
   public void connectionDropped() {
     metrics.connectionDropped();
-  }
-
-  RequestAudit open(ConnectionInfo from, @Nullable String method) {
-    return new RequestAudit(log, metrics, quotas, authenticator, from, method);
   }
 }

@@ -46,13 +46,13 @@ public final class Connect extends RequestScope {
 
   /** {@code head} is null where the client asked by SOCKS or by SNI. */
   Connect(
-      Environment environment,
+      Dispatcher dispatcher,
       ConnectionInfo connectionInfo,
       @Nullable RequestHead head,
       Authority target,
       TunnelResponder responder) {
-    super(environment, connectionInfo, "CONNECT");
-    this.quotas = environment.quotas();
+    super(dispatcher, connectionInfo, "CONNECT");
+    this.quotas = dispatcher.quotas();
     this.head = head;
     this.target = target;
     this.responder = responder;

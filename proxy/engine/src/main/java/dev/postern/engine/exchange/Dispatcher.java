@@ -2,7 +2,6 @@ package dev.postern.engine.exchange;
 
 import dev.postern.core.net.Authority;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.exchange.RequestScope.Environment;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.quota.ClientQuotas;
@@ -10,24 +9,14 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** Where the listeners of one event loop hand over what a client has asked for. */
-public final class Dispatcher {
-  private final Environment environment;
-
-  public Dispatcher(
-      EventLoopContext loopContext,
-      Auditor auditor,
-      ClientQuotas quotas,
-      Duration idleTimeout,
-      Pipelines pipelines) {
-    environment = new Environment(loopContext, auditor, quotas, idleTimeout, pipelines);
-  }
-
-  public EventLoopContext loopContext() {
-    return environment.loopContext();
-  }
-
+public record Dispatcher(
+    EventLoopContext loopContext,
+    Auditor auditor,
+    ClientQuotas quotas,
+    Duration idleTimeout,
+    Pipelines pipelines) {
   public Exchange request(ConnectionInfo from, RequestHead head, ClientLeg client) {
-    return new Exchange(environment, from, head, client);
+    return new Exchange(this, from, head, client);
   }
 
   public Connect connect(
@@ -35,7 +24,7 @@ public final class Dispatcher {
       @Nullable RequestHead head,
       Authority target,
       TunnelResponder responder) {
-    return new Connect(environment, from, head, target, responder);
+    return new Connect(this, from, head, target, responder);
   }
 
   /**
@@ -45,7 +34,7 @@ public final class Dispatcher {
    */
   public void refuse(
       ConnectionInfo from, @Nullable RequestHead head, Refused why, @Nullable ClientLeg client) {
-    RequestAudit audit = environment.auditor().open(from, head == null ? null : head.method());
+    RequestAudit audit = new RequestAudit(auditor, from, head == null ? null : head.method());
     audit.nameCaller(from);
     audit.failed(why);
     audit.record().status(client == null ? 0 : why.status());

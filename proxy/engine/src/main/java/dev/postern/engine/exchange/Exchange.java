@@ -39,8 +39,8 @@ public final class Exchange extends RequestScope {
   private boolean reused;
 
   Exchange(
-      Environment environment, ConnectionInfo connectionInfo, RequestHead head, ClientLeg client) {
-    super(environment, connectionInfo, head.method());
+      Dispatcher dispatcher, ConnectionInfo connectionInfo, RequestHead head, ClientLeg client) {
+    super(dispatcher, connectionInfo, head.method());
     this.head = head;
     this.client = client;
     this.relay = new Relay(this, client);

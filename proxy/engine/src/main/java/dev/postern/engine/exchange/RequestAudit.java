@@ -1,7 +1,6 @@
 package dev.postern.engine.exchange;
 
 import dev.postern.core.identity.Client;
-import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
 import dev.postern.core.net.Scheme;
@@ -12,8 +11,6 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.audit.Verdict;
-import dev.postern.engine.metrics.Metrics;
-import dev.postern.engine.quota.ClientQuotas;
 import java.net.InetAddress;
 import java.util.HexFormat;
 import java.util.concurrent.CompletableFuture;
@@ -34,9 +31,7 @@ final class RequestAudit {
   record Reference(String id, @Nullable Host host, @Nullable String contact, boolean goneOut) {}
 
   private final AuditLog log;
-  private final Metrics metrics;
-  private final ClientQuotas quotas;
-  private final ClientAuthenticator authenticator;
+  private final Auditor auditor;
   private final InetAddress source;
   private final String id = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
   private final RequestRecord record;
@@ -49,17 +44,9 @@ final class RequestAudit {
   private boolean goneOut;
   private boolean announced;
 
-  RequestAudit(
-      AuditLog log,
-      Metrics metrics,
-      ClientQuotas quotas,
-      ClientAuthenticator authenticator,
-      ConnectionInfo from,
-      @Nullable String method) {
-    this.log = log;
-    this.metrics = metrics;
-    this.quotas = quotas;
-    this.authenticator = authenticator;
+  RequestAudit(Auditor auditor, ConnectionInfo from, @Nullable String method) {
+    this.auditor = auditor;
+    log = auditor.log();
     source = from.source();
     record = new RequestRecord(id, source);
     if (method != null) {
@@ -86,7 +73,8 @@ final class RequestAudit {
 
   /** For what is refused before it is authenticated: names the caller if that takes no wait. */
   void nameCaller(ConnectionInfo from) {
-    CompletableFuture<Client> caller = authenticator.authenticate(source, from.password());
+    CompletableFuture<Client> caller =
+        auditor.authenticator().authenticate(source, from.password());
     if (caller.isDone() && !caller.isCompletedExceptionally()) {
       record.client(caller.join());
     }
@@ -166,7 +154,7 @@ final class RequestAudit {
       record.decision(Verdict.DENY, Reason.BAD_REQUEST); // The client left before any decision.
     }
     record.finish(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), complete);
-    metrics.requestEnded(record);
+    auditor.metrics().requestEnded(record);
     int bytes = 0;
     // While the log is down only what was already let through is kept, so its queue stays bounded.
     // A request with a start record was in flight too, and would look open for ever.
@@ -176,7 +164,7 @@ final class RequestAudit {
       log.countUnrecorded(record);
     }
     if (!goneOut) {
-      quotas.chargeRefusals(source, 1 + bytes / AuditLog.ORDINARY_RECORD_BYTES);
+      auditor.quotas().chargeRefusals(source, 1 + bytes / AuditLog.ORDINARY_RECORD_BYTES);
     }
   }
 
@@ -194,9 +182,9 @@ final class RequestAudit {
 
   /** Writes a record, briefly if the client has had too many large ones, and charges for it. */
   private int charged(ToIntFunction<Boolean> write) {
-    boolean brief = quotas.needsBriefRecords(source);
+    boolean brief = auditor.quotas().needsBriefRecords(source);
     int bytes = write.applyAsInt(brief);
-    quotas.chargeRecord(source, bytes, bytes > AuditLog.ORDINARY_RECORD_BYTES && !brief);
+    auditor.quotas().chargeRecord(source, bytes, bytes > AuditLog.ORDINARY_RECORD_BYTES && !brief);
     return bytes;
   }
 }

@@ -5,11 +5,9 @@ import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.quota.ClientQuotas;
 import dev.postern.engine.quota.RequestPermit;
 import dev.postern.engine.upstream.Dial;
 import io.netty.channel.EventLoop;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,14 +22,6 @@ import org.jspecify.annotations.Nullable;
  * event loop's sweep. Closing the scope releases those and writes the one audit record.
  */
 abstract class RequestScope implements EventLoopContext.Member {
-  /** What the scopes of one event loop share. */
-  record Environment(
-      EventLoopContext loopContext,
-      Auditor auditor,
-      ClientQuotas quotas,
-      Duration idleTimeout,
-      Pipelines pipelines) {}
-
   final ConnectionInfo connectionInfo;
   final RequestAudit audit;
   final RequestPermit permit;
@@ -45,13 +35,13 @@ abstract class RequestScope implements EventLoopContext.Member {
   private long lastMovedNanos;
   private boolean closed;
 
-  RequestScope(Environment environment, ConnectionInfo connectionInfo, @Nullable String method) {
+  RequestScope(Dispatcher dispatcher, ConnectionInfo connectionInfo, @Nullable String method) {
     this.connectionInfo = connectionInfo;
-    loopContext = environment.loopContext();
-    pipelines = environment.pipelines();
-    idleNanos = environment.idleTimeout().toNanos();
-    audit = environment.auditor().open(connectionInfo, method);
-    permit = new RequestPermit(loop(), environment.quotas(), connectionInfo.source(), this::cutOff);
+    loopContext = dispatcher.loopContext();
+    pipelines = dispatcher.pipelines();
+    idleNanos = dispatcher.idleTimeout().toNanos();
+    audit = new RequestAudit(dispatcher.auditor(), connectionInfo, method);
+    permit = new RequestPermit(loop(), dispatcher.quotas(), connectionInfo.source(), this::cutOff);
   }
 
   /** Ends with a refusal, in whatever form the client can still be told. */

@@ -27,7 +27,7 @@ abstract class AbstractTunnelResponder implements TunnelResponder {
   @Override
   public final void intercept(Authority target) {
     if (connection.channel().isActive()) {
-      open(() -> TunnelProtocolDetector.on(connection, connectionInfo, target));
+      open(() -> ProtocolDetector.inTunnel(connection, connectionInfo, target));
     }
   }
 

@@ -201,6 +201,6 @@ public final class ProxyServer {
       connection.channel().pipeline().addLast(tls);
       connection.speaksTls(tls);
     }
-    ProxyProtocolDetector.on(connection, connectionInfo);
+    ProtocolDetector.onProxyPort(connection, connectionInfo);
   }
 }

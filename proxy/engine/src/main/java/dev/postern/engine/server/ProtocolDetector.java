@@ -11,27 +11,31 @@ import dev.postern.engine.exchange.ConnectionInfo.Tunnel;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
+import org.jspecify.annotations.Nullable;
 
-/** Looks at a tunnel's first byte, to tell TLS from plain HTTP. */
-final class TunnelProtocolDetector extends ChannelInboundHandlerAdapter {
+/** Looks at the first bytes: SOCKS5 or HTTP on the proxy port, and TLS or HTTP inside a tunnel. */
+final class ProtocolDetector extends ChannelInboundHandlerAdapter {
   private static final byte TLS_HANDSHAKE = 0x16;
 
   private final Connection connection;
-  private final ConnectionInfo connectionInfo;
-  private final Authority target;
+  private final ConnectionInfo from;
+  private final @Nullable Authority tunnelTarget;
 
-  private TunnelProtocolDetector(
-      Connection connection, ConnectionInfo connectionInfo, Authority target) {
+  private ProtocolDetector(
+      Connection connection, ConnectionInfo from, @Nullable Authority tunnelTarget) {
     this.connection = connection;
-    this.connectionInfo = connectionInfo;
-    this.target = target;
+    this.from = from;
+    this.tunnelTarget = tunnelTarget;
   }
 
-  static void on(Connection connection, ConnectionInfo connectionInfo, Authority target) {
-    connection
-        .channel()
-        .pipeline()
-        .addLast(new TunnelProtocolDetector(connection, connectionInfo, target));
+  static void onProxyPort(Connection connection, ConnectionInfo from) {
+    connection.channel().pipeline().addLast(new ProtocolDetector(connection, from, null));
+    connection.onDrain(connection::drop);
+    connection.setDeadline(connection.limits().headerTimeout(), connection::drop);
+  }
+
+  static void inTunnel(Connection connection, ConnectionInfo from, Authority target) {
+    connection.channel().pipeline().addLast(new ProtocolDetector(connection, from, target));
     connection.setDeadline(
         connection.limits().handshakeTimeout(),
         () ->
@@ -46,19 +50,22 @@ final class TunnelProtocolDetector extends ChannelInboundHandlerAdapter {
       bytes.release();
       return;
     }
-    if (bytes.getByte(bytes.readerIndex()) == TLS_HANDSHAKE) {
-      Interception.on(connection, connectionInfo, target);
-    } else if (!looksLikeHttp(bytes)) {
+    byte first = bytes.getByte(bytes.readerIndex());
+    if (tunnelTarget == null && first == SocksHandshake.VERSION) {
+      SocksHandshake.on(connection, from);
+    } else if (tunnelTarget == null) {
+      Http1Connection.on(connection, from);
+    } else if (first == TLS_HANDSHAKE) {
+      Interception.on(connection, from, tunnelTarget);
+    } else if (looksLikeHttp(bytes)) {
+      Tunnel plain = new Tunnel(tunnelTarget, Scheme.HTTP, null);
+      Http1Connection.on(connection, new ConnectionInfo(from.source(), from.password(), plain));
+    } else {
       bytes.release();
       connection.failTunnel(
           new Refused(
               Reason.BAD_REQUEST, "Only a rule with tunnel: true lets other protocols pass."));
       return;
-    } else {
-      Tunnel plain = new Tunnel(target, Scheme.HTTP, null);
-      Http1Connection.on(
-          connection,
-          new ConnectionInfo(connectionInfo.source(), connectionInfo.password(), plain));
     }
     ctx.pipeline().remove(this);
     ctx.fireChannelRead(bytes);

@@ -70,6 +70,8 @@
                     <exclude>META-INF/*.RSA</exclude>
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/INDEX.LIST</exclude>
+                    <!-- A runtime that lacks some JDK providers would load Bouncy Castle's in its search. -->
+                    <exclude>META-INF/services/java.security.Provider</exclude>
                     <exclude>META-INF/native/*.dll</exclude>
                     <exclude>META-INF/versions/*/OSGI-INF/**</exclude>
                     <exclude>**/module-info.class</exclude>

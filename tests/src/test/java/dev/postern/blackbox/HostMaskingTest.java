@@ -229,6 +229,28 @@ class HostMaskingTest {
   }
 
   @Test
+  void credentialThatAHostGainsWhileARequestWaitsIsMasked() {
+    String pushes = "{%1$s, git: {push: refs/heads/**}}";
+    Postern growing = lab.postern("allow: " + pushes, other.rule()).env("KEY", TOKEN).start();
+    String path = "/app.git/git-receive-pack";
+    var held = other.holds(path);
+    // A push waits for its commands after it is decided, which the 100 shows.
+    Exchange push =
+        growing.sandbox().tunnel(other, HTTP_1).begin("POST", path, "Expect: 100-continue");
+    assertThat(push.head().status()).isEqualTo(100);
+
+    growing.reload(
+        "allow: [{%1$s, paths: /store, credential: key}, "
+            + pushes
+            + "]\ncredentials: {key: {fromEnv: KEY}}",
+        other.rule());
+    push.write("0000").end();
+    held.join().respond(200).write(TOKEN).end();
+
+    assertThat(push.reply().body()).isEqualTo("*".repeat(TOKEN.length()));
+  }
+
+  @Test
   void hostIsNotReadWhileAnOutageHidesWhatAnEarlierRunSent() {
     Site vault = lab.deadSite("vault.test");
     Setup setup =

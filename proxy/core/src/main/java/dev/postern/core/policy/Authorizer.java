@@ -49,7 +49,7 @@ public final class Authorizer {
       return decision;
     }
     GitAccess git = decision.bounds().git();
-    if (facts.namesPush() && git != null && !git.isSameAs(given.bounds().git())) {
+    if (git != null && facts.namesPush().getAsBoolean() && !git.isSameAs(given.bounds().git())) {
       return decision.denied(
           new Refused(Reason.GIT_REF_NOT_ALLOWED, "The policy on pushes has changed. Push again."));
     }
@@ -64,7 +64,7 @@ public final class Authorizer {
     if (keys.action() == Foreign.STRIP && !sent.isEmpty()) {
       String why = "The policy no longer lets a request bring " + String.join(", ", sent) + ".";
       return decision
-          .with(new Keys(keys.hostRules(), keys.guard(), sent, Foreign.DENY))
+          .with(new Keys(keys.guard(), sent, Foreign.DENY))
           .denied(new Refused(Reason.FOREIGN_CREDENTIAL, why));
     }
     return decision;
@@ -117,10 +117,10 @@ public final class Authorizer {
     BroughtKeys brought = guard == null ? BroughtKeys.NONE : facts.keys().apply(guard);
     List<String> places = guard == null ? List.of() : guard.notAllowed(brought.places());
     if (guard == null || places.isEmpty()) {
-      return decision.with(new Keys(hostRules, guard, List.of(), null));
+      return decision.with(new Keys(guard, List.of(), null));
     }
     Foreign action = guard.actionFor(places, brought.entangled());
-    Decision guarded = decision.with(new Keys(hostRules, guard, places, action));
+    Decision guarded = decision.with(new Keys(guard, places, action));
     return action == Foreign.DENY
         ? guarded.denied(
             new Refused(Reason.FOREIGN_CREDENTIAL, guard.explain(decision.rule(), places)))
@@ -136,7 +136,7 @@ public final class Authorizer {
     GitAccess git = decision.bounds().git();
     boolean refuses =
         git != null
-            && ((facts.namesPush() && git.isFetchOnly())
+            && ((git.isFetchOnly() && facts.namesPush().getAsBoolean())
                 || !facts.refs().stream().allMatch(git::allows));
     return git != null && refuses
         ? decision.denied(

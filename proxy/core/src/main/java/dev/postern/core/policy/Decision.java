@@ -34,19 +34,14 @@ public record Decision(
   }
 
   /**
-   * What happens to credentials on this request's host.
+   * What happens to the client's own keys.
    *
-   * @param hostRules the policy's rules that attach a credential on the host
    * @param guard null if the client's own keys are not looked for
    * @param places where the client brought a key that the guard does not allow
    * @param action null if there is no such key
    */
-  public record Keys(
-      List<Rule> hostRules,
-      @Nullable ForeignGuard guard,
-      List<String> places,
-      @Nullable Foreign action) {
-    static final Keys NONE = new Keys(List.of(), null, List.of(), null);
+  public record Keys(@Nullable ForeignGuard guard, List<String> places, @Nullable Foreign action) {
+    static final Keys NONE = new Keys(null, List.of(), null);
 
     /** Whether a key in this place reaches the origin. */
     boolean passes(String place) {

@@ -1,6 +1,7 @@
 package dev.postern.core.policy;
 
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
 /**
@@ -8,7 +9,8 @@ import java.util.function.Function;
  *
  * @param extraHosts what the client's template adds to its policy
  * @param keys where the client brought keys of its own. The policy says where to look
- * @param namesPush whether a server could take it for a git push
+ * @param namesPush whether a server could take it for a git push. Asked only under a rule with
+ *     {@code git}
  * @param refs those of a push, where they are known
  * @param uploadBytes the least that the body is known to hold
  */
@@ -16,12 +18,13 @@ public record RequestFacts(
     Request request,
     List<String> extraHosts,
     Function<ForeignGuard, BroughtKeys> keys,
-    boolean namesPush,
+    BooleanSupplier namesPush,
     List<String> refs,
     long uploadBytes) {
 
   /** A request with no query, no headers and no body. */
   public static RequestFacts of(Request request) {
-    return new RequestFacts(request, List.of(), guard -> BroughtKeys.NONE, false, List.of(), 0);
+    return new RequestFacts(
+        request, List.of(), guard -> BroughtKeys.NONE, () -> false, List.of(), 0);
   }
 }

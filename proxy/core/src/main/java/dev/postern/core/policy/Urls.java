@@ -45,7 +45,7 @@ final class Urls {
         request,
         List.of(),
         guard -> guard.keysIn(target),
-        GitAccess.namesPush(target),
+        () -> GitAccess.namesPush(target),
         List.of(),
         0);
   }

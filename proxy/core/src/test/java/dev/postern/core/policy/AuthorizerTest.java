@@ -151,7 +151,7 @@ class AuthorizerTest {
         Request.of("POST", "https://a.test/repo/git-receive-pack"),
         List.of(),
         guard -> keys,
-        true,
+        () -> true,
         List.of(),
         100);
   }

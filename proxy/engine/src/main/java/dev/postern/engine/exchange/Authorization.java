@@ -71,8 +71,12 @@ public final class Authorization {
     // Most changes are another client's, and deciding again would be work outside any quota.
     if (!live.holdsFor(caller, now)) {
       live.replace(client, scope.reauthorize(caller.policy(), client, now), now);
-      live.decision().throwIfDenied();
+      if (live.decision().isDenied()) {
+        scope.audit.endedBy(live.decision());
+        live.decision().throwIfDenied();
+      }
     }
+    scope.requireMasking();
     return Result.of(live);
   }
 

@@ -55,7 +55,7 @@ record AuthorizedRequest(
       long uploadedBytes) {
     long bytes = Math.max(uploadedBytes, head.length());
     return new RequestFacts(
-        request, client.extraHosts(), keys, PushGate.namesPush(head), List.of(), bytes);
+        request, client.extraHosts(), keys, () -> PushGate.namesPush(head), List.of(), bytes);
   }
 
   static BroughtKeys find(ForeignGuard guard, RequestHead head) {

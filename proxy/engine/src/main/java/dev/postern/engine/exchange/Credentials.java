@@ -2,11 +2,13 @@ package dev.postern.engine.exchange;
 
 import dev.postern.core.identity.Client;
 import dev.postern.core.net.Host;
+import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Rule;
 import dev.postern.core.policy.SecretRef;
+import dev.postern.core.refusal.Refused;
 import dev.postern.engine.credential.KnownSecrets;
 import dev.postern.engine.credential.KnownSecrets.Value;
 import dev.postern.engine.credential.Scrubber;
@@ -43,15 +45,24 @@ public final class Credentials {
     this.policies = policies;
   }
 
-  Result<OutgoingRequest> apply(Exchange exchange, Routed<AuthorizedRequest> routed) {
+  Result<OutgoingRequest> apply(Exchange exchange, Routed<AuthorizedRequest> routed)
+      throws Refused {
+    exchange.audit.requireRoom();
     AuthorizedRequest request = routed.authorized();
     Credential own = request.decision().credential();
     exchange.audit.record().credential(own == null ? null : own.name());
-    return Result.after(fetch(request), values -> outgoing(exchange, routed, values));
+    // What to mask goes by the present policies, which may be newer than the decision.
+    PolicySet present = policies.get();
+    Host host = request.target().host();
+    List<Rule> hostRules =
+        Authorizer.policyOf(request.client(), present).credentialHosts().on(host);
+    boolean masksHost = known.masks(host, present) || (own != null && own.masked());
+    return Result.after(
+        fetch(request, hostRules), values -> outgoing(exchange, routed, values, masksHost));
   }
 
   /** The secret to attach comes first, and then those that are only to be masked. */
-  private CompletableFuture<List<Value>> fetch(AuthorizedRequest request) {
+  private CompletableFuture<List<Value>> fetch(AuthorizedRequest request, List<Rule> hostRules) {
     Decision decision = request.decision();
     Rule rule = decision.rule();
     Credential own = decision.credential();
@@ -60,7 +71,7 @@ public final class Credentials {
       var secret = secrets.get(own.source(), own.ttl(), request.client());
       all = and(all, rule, secret.thenApply(Optional::of));
     }
-    for (Rule other : decision.keys().hostRules()) {
+    for (Rule other : hostRules) {
       Credential credential = Objects.requireNonNull(other.credential());
       if (credential.masked() && !credential.equals(own)) {
         all = and(all, other, fetchToMask(credential, request.client(), own != null));
@@ -84,7 +95,7 @@ public final class Credentials {
   }
 
   private OutgoingRequest outgoing(
-      Exchange exchange, Routed<AuthorizedRequest> routed, List<Value> values) {
+      Exchange exchange, Routed<AuthorizedRequest> routed, List<Value> values, boolean masksHost) {
     AuthorizedRequest request = routed.authorized();
     Decision decision = request.decision();
     RequestHead head = request.head();
@@ -98,7 +109,6 @@ public final class Credentials {
             null);
 
     Credential own = decision.credential();
-    boolean masksHost = known.masks(host, policies.get()) || (own != null && own.masked());
     BasicLogin proxyLogin =
         routed.addresses() instanceof VettedName name
                 && Origins.isForwarded(route, head.websocket())

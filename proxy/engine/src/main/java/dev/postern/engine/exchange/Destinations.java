@@ -1,6 +1,7 @@
 package dev.postern.engine.exchange;
 
 import dev.postern.core.net.Host;
+import dev.postern.core.policy.Decision;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.upstream.AddressGuard;
@@ -26,23 +27,36 @@ public final class Destinations {
     this.guard = guard;
   }
 
-  <T extends Authorized> Result<Resolved<T>> resolve(RequestScope scope, T authorized) {
+  <T extends Authorized> Result<Resolved<T>> resolve(RequestScope scope, T authorized)
+      throws Refused {
+    scope.audit.requireRoom();
     return Result.after(
         resolver.apply(authorized.target().host()), answers -> new Resolved<>(authorized, answers));
   }
 
-  /** By the live decision, since a reload may have come during the lookup. */
-  <T> Result<Routed<T>> vetAddresses(RequestScope scope, Resolved<T> resolved) throws Refused {
+  <T extends Authorized> Result<Routed<T>> vetAddresses(RequestScope scope, Resolved<T> resolved)
+      throws Refused {
+    T authorized = resolved.authorized();
+    Decision first = authorized.decision();
+    Vetted vetted = guard.vet(authorized.target(), resolved.answers(), first.privateRanges());
     LiveDecision live = scope.live();
-    Vetted vetted = guard.vet(live.target(), resolved.answers(), live.decision().privateRanges());
     live.vetted(vetted.all());
-    return Result.of(new Routed<>(resolved.authorized(), vetted));
+    // A reload may have come during the lookup.
+    if (!live.decision().privateRanges().equals(first.privateRanges())) {
+      vetAgain(scope, live);
+    }
+    return Result.of(new Routed<>(authorized, vetted));
   }
 
   void vetAgain(RequestScope scope, LiveDecision live) throws Refused {
     List<InetAddress> addresses = live.addresses();
-    if (addresses != null) {
-      guard.vet(live.target(), addresses, live.decision().privateRanges());
+    try {
+      if (addresses != null) {
+        guard.vet(live.target(), addresses, live.decision().privateRanges());
+      }
+    } catch (Refused closed) {
+      scope.audit.endedBy(live.decision());
+      throw closed;
     }
   }
 }

@@ -97,8 +97,9 @@ public final class Exchange extends RequestScope {
     authorized = request;
   }
 
-  void sending(OutgoingRequest request) {
+  void sending(OutgoingRequest request) throws Refused {
     sent = request;
+    requireMasking();
   }
 
   /** Shows the gate the body as it comes. A client that expects 100 Continue is told to send it. */
@@ -169,19 +170,14 @@ public final class Exchange extends RequestScope {
     super.tick(nowNanos);
   }
 
-  /**
-   * Any client's policy can give the host a secret, which an unchecked response could then show.
-   */
+  /** Any client's policy can give the host a secret, which an unchecked response could show. */
   @Override
-  public void revalidate() {
+  void requireMasking() throws Refused {
     if (sent != null && sent.credential().lacksMasking().getAsBoolean()) {
-      fail(
-          new Refused(
-              Reason.SECRET_IN_RESPONSE,
-              "The host has been given a credential, for which this response is not checked. Send"
-                  + " the request again."));
-    } else {
-      super.revalidate();
+      throw new Refused(
+          Reason.SECRET_IN_RESPONSE,
+          "The host has been given a credential, for which this response is not checked. Send the"
+              + " request again.");
     }
   }
 

@@ -103,6 +103,15 @@ final class RequestAudit {
     }
   }
 
+  /** The record names the decision that let the request go, unless a later one ends it. */
+  void endedBy(Decision later) {
+    under(later.policy());
+    record.rule(later.ruleName());
+    if (later.keys().action() == Foreign.DENY) {
+      record.foreign(later.keys().places(), Foreign.DENY.text());
+    }
+  }
+
   void failed(Refused why) {
     refusedForLog = why.reason() == Reason.AUDIT_UNAVAILABLE;
     record.decision(why.reason().isError() ? Verdict.ERROR : Verdict.DENY, why.reason());

@@ -50,6 +50,9 @@ abstract class RequestScope implements EventLoopContext.Member {
   /** Decides again, under a policy that may have changed. */
   abstract Decision reauthorize(Policy policy, Client client, Instant now) throws Refused;
 
+  /** Refuses to go on with a response that now needs masking, and has none. */
+  void requireMasking() throws Refused {}
+
   /** Whether a byte has passed either way since the last call. */
   abstract boolean hasMoved();
 
@@ -84,7 +87,11 @@ abstract class RequestScope implements EventLoopContext.Member {
 
   /** Null while so many bytes of body may be sent, as far as is decided yet. */
   final @Nullable Refused uploadRefusal(long bytes) {
-    return live == null ? null : live.decision().uploadRefusal(bytes);
+    Refused refusal = live == null ? null : live.decision().uploadRefusal(bytes);
+    if (refusal != null) {
+      audit.endedBy(live().decision());
+    }
+    return refusal;
   }
 
   final void onClose(Runnable action) {
@@ -159,10 +166,6 @@ abstract class RequestScope implements EventLoopContext.Member {
   }
 
   private void close(Refused why, boolean complete) {
-    // The record names the decision that let the request go, unless a later one is what ends it.
-    if (live != null && !why.reason().isError()) {
-      audit.decided(live.decision());
-    }
     audit.failed(why);
     close(complete);
   }

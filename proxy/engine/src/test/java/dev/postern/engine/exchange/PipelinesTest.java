@@ -123,6 +123,18 @@ class PipelinesTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"", TUNNEL})
+  void rangeThatAReloadOpensStaysClosedToWhatWasDecidedBefore(String kind) throws Exception {
+    open(kind + "name: old, ");
+
+    reload("allow: {" + kind + "name: new, host: a.test, private: 10.0.0.0/8}");
+    lookups.get(0).complete(List.of(InetAddress.getByName("10.0.0.1")));
+
+    assertEnded(Reason.PRIVATE_ADDRESS);
+    assertThat(records.get(0).rule()).isEqualTo("old");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", TUNNEL})
   void denyRuleEndsWhatIsOpenAndNoLaterStageRuns(String kind) throws Exception {
     open(kind);
 

@@ -86,7 +86,7 @@ sealed interface Comparison {
     BroughtKeys keys = new BroughtKeys(entry.foreign(), false);
     RequestFacts facts =
         new RequestFacts(
-            request, templateHosts, guard -> keys, false, entry.refs(), entry.bytesUp());
+            request, templateHosts, guard -> keys, () -> false, entry.refs(), entry.bytesUp());
     Decision decision = Authorizer.authorize(policy, facts, when);
     Comparison result =
         denied && reason != null && reason.fault() != Reason.Fault.REQUEST

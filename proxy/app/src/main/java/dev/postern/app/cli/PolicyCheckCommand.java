@@ -1,7 +1,5 @@
 package dev.postern.app.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.postern.tools.policy.lint.Check;
 import dev.postern.tools.policy.lint.CheckFormat;
 import java.nio.file.Path;
@@ -38,8 +36,7 @@ final class PolicyCheckCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     Check check = Check.of(paths, Instant.now());
-    System.out.writeBytes((json ? CheckFormat.JSON : format).render(check, strict).getBytes(UTF_8));
-    System.out.flush();
+    System.out.print((json ? CheckFormat.JSON : format).render(check, strict));
     return check.passes(strict) ? 0 : 1;
   }
 

@@ -1,7 +1,5 @@
 package dev.postern.app.cli;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.postern.core.policy.Request;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.policy.lint.Explanation;
@@ -40,8 +38,7 @@ final class PolicyExplainCommand implements Callable<Integer> {
       return 2;
     }
     Explanation explanation = Explanation.of(policy, name, method, url, Instant.now());
-    System.out.writeBytes((json ? explanation.json() : explanation.text()).getBytes(UTF_8));
-    System.out.flush();
+    System.out.print(json ? explanation.json() : explanation.text());
     return explanation.isAllowed() ? 0 : 1;
   }
 }

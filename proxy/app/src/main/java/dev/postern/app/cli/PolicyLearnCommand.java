@@ -27,10 +27,10 @@ final class PolicyLearnCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Misconfigured {
     Learner learner = new Learner(policy == null ? null : PolicyLoader.load(policy), Instant.now());
-    PolicyRecords.forEach(audit.input(), only, (entry, hash) -> learner.add(entry));
+    audit.input().forEachRequestUnder(only, (entry, hash) -> learner.add(entry));
     Learner.Draft draft = learner.finish();
     System.out.print(draft.yaml());
-    System.out.flush();
+
     draft.notes().forEach(note -> System.err.println("postern: " + note));
     return 0;
   }

@@ -45,7 +45,7 @@ final class PolicyReplayCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Misconfigured {
     Replay replay = new Replay(PolicyLoader.load(policy), today ? Instant.now() : null);
-    PolicyRecords.forEach(new AuditInput(logs, filters.filter()), only, replay::add);
+    new AuditInput(logs, filters.filter()).forEachRequestUnder(only, replay::add);
     Changes changes = replay.finish();
     if (json) {
       Json.print(changes.json());

@@ -9,16 +9,15 @@ import dev.postern.core.refusal.Reason;
 import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.audit.Verdict;
 import dev.postern.tools.audit.review.Printable;
+import dev.postern.tools.policy.advice.Learner;
 import dev.postern.tools.policy.advice.RuleDraft;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +25,6 @@ import org.jspecify.annotations.Nullable;
 public final class RunSummary implements Consumer<RequestRecord> {
   private static final int SHOWN = 5;
   private static final int WIDTH = 160;
-  private static final Set<Reason> LACKS_A_RULE =
-      Set.of(Reason.HOST_NOT_ALLOWED, Reason.METHOD_NOT_ALLOWED, Reason.PATH_NOT_ALLOWED);
 
   private record Refusal(
       Verdict verdict,
@@ -37,11 +34,11 @@ public final class RunSummary implements Consumer<RequestRecord> {
       @Nullable Authority authority,
       @Nullable String path) {
     @Nullable String rule() {
-      return reason == null || !LACKS_A_RULE.contains(reason) || authority == null
+      return reason == null || !Learner.MENDABLE.contains(reason) || authority == null
           ? null
           : RuleDraft.yamlFor(
               method,
-              scheme == null ? null : scheme.name().toLowerCase(Locale.ROOT),
+              scheme == null ? null : scheme.text(),
               authority.host().toString(),
               authority.port(),
               path);

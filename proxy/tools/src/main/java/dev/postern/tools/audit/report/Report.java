@@ -9,7 +9,7 @@ import java.util.Map;
 public final class Report {
   private final Totals totals = new Totals();
   private final Timeline timeline = new Timeline();
-  private final Table denials = new Table(Ranking.BUSIEST, Report::withRemedy);
+  private final Table denials = new Table(Ranking.BUSIEST);
   private final Table credentials = new Table(Ranking.BUSIEST);
   private final Table hosts = new Table(Ranking.RAREST);
   private final Table uploads = new Table(Ranking.LARGEST);
@@ -75,12 +75,12 @@ public final class Report {
     headline.put("decisions", timeline.decisions());
     var tables =
         Map.of(
-            "denials", denials.json(),
-            "credentials", credentials.json(),
-            "hosts", hosts.json(),
-            "uploads", uploads.json(),
-            "echoes", echoes.json(),
-            "foreign", foreign.json());
+            "denials", denials.json(Report::withRemedy),
+            "credentials", credentials.json(Row::json),
+            "hosts", hosts.json(Row::json),
+            "uploads", uploads.json(Row::json),
+            "echoes", echoes.json(Row::json),
+            "foreign", foreign.json(Row::json));
     return Page.of(
         Map.of(
             "notes",

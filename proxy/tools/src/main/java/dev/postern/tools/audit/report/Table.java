@@ -41,7 +41,6 @@ final class Table {
   }
 
   private final Ranking ranking;
-  private final Function<Row, Map<String, Object>> describe;
 
   /** Keyed by a string, since a hash map resists hash flooding only with comparable keys. */
   private final Map<String, Row> rows = new LinkedHashMap<>();
@@ -50,12 +49,7 @@ final class Table {
   private long forgotten;
 
   Table(Ranking ranking) {
-    this(ranking, Row::json);
-  }
-
-  Table(Ranking ranking, Function<Row, Map<String, Object>> describe) {
     this.ranking = ranking;
-    this.describe = describe;
   }
 
   void add(Map<String, String> key, Entry entry, Target target, String client) {
@@ -88,7 +82,7 @@ final class Table {
             });
   }
 
-  Map<String, Object> json() {
+  Map<String, Object> json(Function<Row, Map<String, Object>> describe) {
     List<Map<String, Object>> shown = new ArrayList<>();
     long leftOut = requests;
     long bytes = 0;

@@ -6,7 +6,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Sums over some requests, and the period that they cover. */
-final class Totals {
+sealed class Totals permits Row {
   private long requests;
   private long bytesUp;
   private long bytesDown;

@@ -6,22 +6,19 @@ import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
-/** The logs that a command was given, read as a stream in order of time. */
-public final class AuditInput {
+/**
+ * The logs that a command was given, read as a stream in order of time.
+ *
+ * @param paths each a file (gzipped or not), a folder, or {@code -} for stdin
+ */
+public record AuditInput(List<Path> paths, Filter filter) {
   /** Copies of a record have one time, so the merge brings them close together. */
   private static final int COPY_WINDOW = 8192;
-
-  private final List<Path> paths;
-  private final Filter filter;
-
-  /** Each path is a file (gzipped or not), a folder, or {@code -} for stdin. */
-  public AuditInput(List<Path> paths, Filter filter) {
-    this.paths = List.copyOf(paths);
-    this.filter = filter;
-  }
 
   public static AuditInput of(List<Path> paths) {
     return new AuditInput(paths, Filter.ALL);
@@ -37,11 +34,24 @@ public final class AuditInput {
     return forEachRequest(true, (entry, record) -> action.accept(entry));
   }
 
-  /** As {@link #forEachRequest(Consumer)}, with the record's {@code policy_hash} or "". */
-  public void forEachRequestWithPolicyHash(BiConsumer<Entry, String> action) throws Misconfigured {
+  /**
+   * As {@link #forEachRequest(Consumer)}, for one policy or all, with the record's {@code
+   * policy_hash} or "". A name that matches no request is probably a typo, so fails.
+   */
+  public void forEachRequestUnder(@Nullable String policy, BiConsumer<Entry, String> action)
+      throws Misconfigured {
+    AtomicBoolean found = new AtomicBoolean();
     forEachRequest(
         true,
-        (entry, record) -> action.accept(entry, record.json().path("policy_hash").asText("")));
+        (entry, record) -> {
+          if (policy == null || policy.equals(entry.policy())) {
+            found.set(true);
+            action.accept(entry, record.json().path("policy_hash").asText(""));
+          }
+        });
+    if (policy != null && !found.get()) {
+      throw new Misconfigured("no request was decided by a policy named \"" + policy + "\"");
+    }
   }
 
   long forEachRequest(boolean showProgress, BiConsumer<Entry, Logged> action) throws Misconfigured {
@@ -49,10 +59,6 @@ public final class AuditInput {
     long lost = forEachRecord(showProgress, requests);
     requests.flushOpen();
     return lost;
-  }
-
-  Filter filter() {
-    return filter;
   }
 
   List<Source> sources() throws Misconfigured {
@@ -67,9 +73,8 @@ public final class AuditInput {
     long[] unknown = {0};
     long[] lost = {0};
     try (Progress progress = new Progress(showProgress);
-        Merge merge = new Merge(skipped, progress)) {
+        Merge merge = new Merge(sources, skipped, progress)) {
       merge.read(
-          sources,
           (source, record) -> {
             copies.records++;
             unknown[0] += record.isOfKnownEvent() ? 0 : 1;

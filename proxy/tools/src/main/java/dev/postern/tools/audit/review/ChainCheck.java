@@ -52,19 +52,15 @@ final class ChainCheck {
     return end.endCause.equals("close");
   }
 
-  void check(boolean keyed) throws Misconfigured {
-    if (first().seq() > 1) {
+  void check() throws Misconfigured {
+    Link first = first();
+    long absent = first.seq() - 1;
+    if (absent > 0) {
+      String why = " records are not here: rotated away, not given, or removed";
       result.gap(
-          Gap.HEAD,
-          first().seq() - 1,
-          first()
-              .finding(
-                  "missing_head",
-                  "the chain's first "
-                      + (first().seq() - 1)
-                      + " records are not here: rotated away, not given, or removed"));
-    } else if (!first().prev().equals(Link.NOTHING)) {
-      result.problem(first().finding("changed", "a chain's first record cannot have this prev"));
+          Gap.HEAD, absent, first.finding("missing_head", "the chain's first " + absent + why));
+    } else if (!first.prev().equals(Link.NOTHING)) {
+      result.problem(first, "changed", "a chain's first record cannot have this prev");
     }
     take(end);
     for (Run run : runs.subList(1, runs.size())) {
@@ -81,7 +77,7 @@ final class ChainCheck {
         take(run);
       }
     }
-    ending(keyed);
+    ending();
   }
 
   private void take(Run run) {
@@ -102,25 +98,22 @@ final class ChainCheck {
       Run longer = run.last.seq() < last().seq() ? end : run;
       if (!result.holds(longer, shorter)) {
         result.problem(
-            run.first.finding(
-                "inserted",
-                "records from here to seq "
-                    + shorter.seq()
-                    + " differ from those with the same numbers in "
-                    + last().source().name()));
+            run.first,
+            "inserted",
+            "records from here to seq "
+                + shorter.seq()
+                + " differ from those with the same numbers in "
+                + last().source().name());
       }
     } else if (run.last.seq() > last().seq()
         && run.first.seq() == last().seq()
         && !run.first.hash().equals(last().hash())) {
       result.problem(
-          last()
-              .finding(
-                  "inserted",
-                  "the chain goes on from another record with this number, at "
-                      + run.first.place()));
+          end.last,
+          "inserted",
+          "the chain goes on from another record with this number, at " + run.first.place());
     } else {
-      result.problem(
-          run.first.finding("inserted", "the chain already has a record with this number"));
+      result.problem(run.first, "inserted", "the chain already has a record with this number");
     }
   }
 
@@ -130,27 +123,15 @@ final class ChainCheck {
     Run next = after.get(last());
     if (next != null && next.first.prev().equals(last().hash())) {
       result.problem(
-          new Finding(
-              "changed",
-              next.first.source(),
-              next.first.line(),
-              next.first.chain(),
-              from,
-              "its number now reads " + next.first.seq()));
+          next.first.finding("changed", from, "its number now reads " + next.first.seq()));
       return;
     }
-    result.problem(
-        new Finding(
-            "removed",
-            run.first.source(),
-            run.first.line(),
-            run.first.chain(),
-            from,
-            (from == to ? "this record is" : "records " + from + " to " + to + " are")
-                + " missing before this line"
-                + (run.first.source().equals(last().source())
-                    ? ""
-                    : ", and after " + last().place() + "; was every file given?")));
+    String what = from == to ? "this record is" : "records " + from + " to " + to + " are";
+    String after =
+        run.first.source().equals(last().source())
+            ? ""
+            : ", and after " + last().place() + "; was every file given?";
+    result.problem(run.first.finding("removed", from, what + " missing before this line" + after));
   }
 
   /** Either the record changed, or the next one's {@code prev} did. */
@@ -158,13 +139,12 @@ final class ChainCheck {
     Run next = after.get(run.first);
     if ((next != null && next.first.prev().equals(run.mendedHash))
         || (result.keyed() && last().equals(checkpoint))) {
-      result.problem(run.first.finding("changed", "its prev is not the hash of the record before"));
+      result.problem(run.first, "changed", "its prev is not the hash of the record before");
     } else {
       result.problem(
-          last()
-              .finding(
-                  "changed",
-                  "its hash is not the one that the next record holds, at " + run.first.place()));
+          end.last,
+          "changed",
+          "its hash is not the one that the next record holds, at " + run.first.place());
     }
   }
 
@@ -176,29 +156,29 @@ final class ChainCheck {
     }
     if (run.first.line() < earlier.last.line()) {
       result.problem(
-          run.first.finding(
-              "reordered",
-              "it stands before seq " + earlier.last.seq() + ", at " + earlier.last.place()));
+          run.first,
+          "reordered",
+          "it stands before seq " + earlier.last.seq() + ", at " + earlier.last.place());
     } else if (!last().source().equals(run.first.source())) {
-      result.problem(end.first.finding("reordered", "it belongs after " + earlier.last.place()));
+      result.problem(end.first, "reordered", "it belongs after " + earlier.last.place());
     }
   }
 
-  private void ending(boolean keyed) {
+  private void ending() {
     // A bad signature has been reported already, and says more.
-    if (keyed && unsigned != null && runs.stream().noneMatch(run -> run.badlySigned)) {
+    if (result.keyed() && unsigned != null && runs.stream().noneMatch(run -> run.badlySigned)) {
       String records = "records " + unsigned.seq() + " to " + last().seq();
       if (checkpoint == null) {
         result.problem(
-            unsigned.finding(
-                "unsigned",
-                "no good checkpoint signs this chain: they were stripped, or the proxy wrote for under 10 seconds"));
+            unsigned,
+            "unsigned",
+            "no good checkpoint signs this chain: they were stripped, or the proxy wrote for under 10 seconds");
       } else if (overdue(unsigned)) {
         result.problem(
-            unsigned.finding(
-                "unsigned",
-                records
-                    + " span over a minute with no good checkpoint; Postern signs within 10 seconds"));
+            unsigned,
+            "unsigned",
+            records
+                + " span over a minute with no good checkpoint; Postern signs within 10 seconds");
       } else {
         result.doubt(
             unsigned.finding(
@@ -211,12 +191,11 @@ final class ChainCheck {
       result.gap(
           rotated ? Gap.NEXT_FILE : Gap.OPEN_END,
           1,
-          last()
-              .finding(
-                  "open_end",
-                  rotated
-                      ? "the chain was rotated here, and its next file is not given"
-                      : "no clean stop ends the chain: the proxy still runs, or crashed, or the end was cut off"));
+          end.last.finding(
+              "open_end",
+              rotated
+                  ? "the chain was rotated here, and its next file is not given"
+                  : "no clean stop ends the chain: the proxy still runs, or crashed, or the end was cut off"));
     }
   }
 

@@ -11,12 +11,7 @@ import java.util.function.Consumer;
  * A verification's result, for a person or a script. Each list holds only the first few of the
  * findings counted.
  */
-record Conclusion(
-    Verification result,
-    List<Finding> problems,
-    long problemCount,
-    List<Finding> notes,
-    long noteCount) {
+record Conclusion(Verification result) {
   private static final int PROBLEMS_FOR_A_PERSON = 10;
 
   private String verdict() {
@@ -48,27 +43,19 @@ record Conclusion(
       return;
     }
     out.accept(headline());
-    list(problems.subList(0, Math.min(problems.size(), PROBLEMS_FOR_A_PERSON)), problemCount, out);
+    list(result.problems, PROBLEMS_FOR_A_PERSON, out);
     out.accept("");
     for (ChainCheck chain : result.chains()) {
-      out.accept(
-          Printable.of(
-              "chain "
-                  + chain.first().chain()
-                  + ": seq "
-                  + chain.first().seq()
-                  + " to "
-                  + chain.last().seq()
-                  + ", "
-                  + chain.first().time()
-                  + " to "
-                  + chain.last().time()
-                  + (result.keyed() && chain.signedThrough() > 0
-                      ? ", last good checkpoint " + chain.signedThrough()
-                      : "")
-                  + (chain.closed() ? ", closed" : "")));
+      Link first = chain.first();
+      Link last = chain.last();
+      long signed = result.keyed() ? chain.signedThrough() : 0;
+      String span =
+          "chain %s: seq %s to %s, %s to %s"
+              .formatted(first.chain(), first.seq(), last.seq(), first.time(), last.time());
+      String checkpoint = signed > 0 ? ", last good checkpoint " + signed : "";
+      out.accept(Printable.of(span + checkpoint + (chain.closed() ? ", closed" : "")));
     }
-    list(notes, noteCount, out);
+    list(result.notes, Integer.MAX_VALUE, out);
     out.accept("");
     out.accept(limits());
   }
@@ -78,8 +65,8 @@ record Conclusion(
     Completeness completeness = result.completeness;
     if (result.broken()) {
       return "BROKEN: "
-          + problemCount
-          + (problemCount == 1 ? " problem" : " problems, the earliest first")
+          + result.problems.count
+          + (result.problems.count == 1 ? " problem" : " problems, the earliest first")
           + (completeness.isComplete() ? "" : ". " + completeness.sentence());
     }
     String integrity =
@@ -94,10 +81,11 @@ record Conclusion(
     return completeness.isComplete() ? integrity : completeness.sentence() + " " + integrity;
   }
 
-  private static void list(List<Finding> findings, long count, Consumer<String> out) {
-    findings.forEach(finding -> out.accept("  " + finding.text()));
-    if (count > findings.size()) {
-      out.accept("  and " + (count - findings.size()) + " more");
+  private static void list(Verification.Findings findings, int most, Consumer<String> out) {
+    List<Finding> shown = findings.earliest().stream().limit(most).toList();
+    shown.forEach(finding -> out.accept("  " + finding.text()));
+    if (findings.count > shown.size()) {
+      out.accept("  and " + (findings.count - shown.size()) + " more");
     }
   }
 
@@ -107,13 +95,13 @@ record Conclusion(
             .objectNode()
             .put("verdict", verdict())
             .put("signatures_checked", result.keyed())
-            .put("problem_count", problemCount)
-            .put("note_count", noteCount)
+            .put("problem_count", result.problems.count)
+            .put("note_count", result.notes.count)
             .put("skipped_lines", result.skipped.count());
     ArrayNode problemList = json.putArray("problems");
-    problems.forEach(finding -> finding.addTo(problemList));
+    result.problems.earliest().forEach(finding -> finding.addTo(problemList));
     ArrayNode noteList = json.putArray("notes");
-    notes.forEach(finding -> finding.addTo(noteList));
+    result.notes.earliest().forEach(finding -> finding.addTo(noteList));
     ArrayNode chains = json.putArray("chains");
     for (ChainCheck chain : result.chains()) {
       chains

@@ -15,27 +15,13 @@ import org.jspecify.annotations.Nullable;
  * Which requests to look at. Every part must match, by any one of its values; an empty part matches
  * all. In a value, {@code *} stands for any text, and case is ignored.
  */
-public final class Filter implements Predicate<Entry> {
+public record Filter(Predicate<Entry> accepts) {
   public static final Filter ALL = new Filter(entry -> true);
-
-  private final Predicate<Entry> test;
-
-  private Filter(Predicate<Entry> test) {
-    this.test = test;
-  }
-
-  @Override
-  public boolean test(Entry entry) {
-    return test.test(entry);
-  }
 
   /** From {@code since}, up to but not including {@code until}. */
   public Filter between(@Nullable Instant since, @Nullable Instant until) {
-    return new Filter(
-        test.and(
-            entry ->
-                (since == null || !entry.time().isBefore(since))
-                    && (until == null || entry.time().isBefore(until))));
+    return and(entry -> since == null || !entry.time().isBefore(since))
+        .and(entry -> until == null || entry.time().isBefore(until));
   }
 
   /** By name, Pod, sandbox, claim or address. */
@@ -97,11 +83,12 @@ public final class Filter implements Predicate<Entry> {
                 .map(value -> Pattern.quote(value.strip()).replace("*", "\\E.*\\Q"))
                 .collect(Collectors.joining("|")),
             Pattern.CASE_INSENSITIVE | Pattern.DOTALL);
-    return new Filter(
-        test.and(
-            entry ->
-                fields
-                    .apply(entry)
-                    .anyMatch(field -> field != null && any.matcher(field).matches())));
+    return and(
+        entry ->
+            fields.apply(entry).anyMatch(field -> field != null && any.matcher(field).matches()));
+  }
+
+  private Filter and(Predicate<Entry> other) {
+    return new Filter(accepts.and(other));
   }
 }

@@ -5,15 +5,8 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 /** Something to say about one line. A {@code seq} of 0, or an empty chain, is not known. */
 record Finding(String kind, Source source, long line, String chain, long seq, String message) {
   String text() {
-    return Printable.of(
-        source.name()
-            + ":"
-            + line
-            + ": "
-            + (seq == 0 ? "" : "seq " + seq + ": ")
-            + kind.replace('_', ' ')
-            + ": "
-            + message);
+    String place = source.name() + ":" + line + (seq == 0 ? "" : ": seq " + seq);
+    return Printable.of(place + ": " + kind.replace('_', ' ') + ": " + message);
   }
 
   void addTo(ArrayNode list) {

@@ -2,7 +2,7 @@ package dev.postern.tools.audit.review;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.hash.Hashing;
+import dev.postern.core.net.Sha256;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +17,7 @@ record Link(
     String event,
     String prev,
     String hash) {
-  static final String NOTHING = sha256(new byte[0]);
+  static final String NOTHING = sha256("");
 
   /** Also fits a line that was cut after its chain's id. */
   static final Pattern CHAIN =
@@ -46,12 +46,12 @@ record Link(
             head.group(3),
             head.group(4),
             end.group(1),
-            sha256(text.getBytes(UTF_8)))
+            sha256(text))
         : null;
   }
 
-  static String sha256(byte[] bytes) {
-    return Hashing.sha256().hashBytes(bytes).toString();
+  static String sha256(String text) {
+    return Sha256.hex(text.getBytes(UTF_8));
   }
 
   boolean follows(Link other) {
@@ -63,6 +63,11 @@ record Link(
   }
 
   Finding finding(String kind, String message) {
-    return new Finding(kind, source, line, chain, seq, message);
+    return finding(kind, seq, message);
+  }
+
+  /** A finding at this line about another record of the chain. */
+  Finding finding(String kind, long otherSeq, String message) {
+    return new Finding(kind, source, line, chain, otherSeq, message);
   }
 }

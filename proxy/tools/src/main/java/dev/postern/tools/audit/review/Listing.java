@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 /** Prints requests one a line, as they are read. */
 public final class Listing {
   private static final String ROW = "%-24s  %-20s  %-10s  %-6s  %8s  %8s  %s";
+  private static final String TABLE_HEADER =
+      ROW.formatted("TIME", "CLIENT", "DECISION", "STATUS", "UP", "DOWN", "REQUEST");
   private static final String CSV_HEADER =
       "time,id,client,address,namespace,template,claim,sandbox,policy,decision,reason,rule,method,scheme,host,port,path,"
           + "status,credential,refs,foreign,foreign_action,scrubbed,bytes_up,bytes_down,duration_ms,state";
@@ -71,7 +73,10 @@ public final class Listing {
   }
 
   private void print(Entry entry, Logged record) {
-    show(
+    if (shown++ == 0 && format != Format.JSON) {
+      out.accept(format == Format.CSV ? CSV_HEADER : TABLE_HEADER);
+    }
+    out.accept(
         switch (format) {
           case TABLE -> row(entry);
           case CSV -> csv(entry);
@@ -81,35 +86,11 @@ public final class Listing {
         });
   }
 
-  private void show(String row) {
-    if (shown++ == 0 && format != Format.JSON) {
-      out.accept(
-          format == Format.CSV
-              ? CSV_HEADER
-              : String.format(
-                  Locale.ROOT,
-                  ROW,
-                  "TIME",
-                  "CLIENT",
-                  "DECISION",
-                  "STATUS",
-                  "UP",
-                  "DOWN",
-                  "REQUEST"));
-    }
-    out.accept(row);
-  }
-
   private static String row(Entry entry) {
     StringBuilder request = new StringBuilder(Objects.toString(entry.method(), "-")).append(' ');
     if (entry.host() != null) {
-      request
-          .append(entry.scheme())
-          .append("://")
-          .append(
-              entry.host().contains(":") && !entry.host().startsWith("[")
-                  ? "[" + entry.host() + "]"
-                  : entry.host());
+      boolean bare = entry.host().contains(":") && !entry.host().startsWith("[");
+      request.append(entry.scheme() + "://" + (bare ? "[" + entry.host() + "]" : entry.host()));
       if (entry.port() != null && entry.port() != ("http".equals(entry.scheme()) ? 80 : 443)) {
         request.append(':').append(entry.port());
       }
@@ -124,9 +105,7 @@ public final class Listing {
     note(request, "state", entry.interrupted() ? entry.state() : null);
     note(request, "id", entry.id());
     return Printable.of(
-        String.format(
-            Locale.ROOT,
-            ROW,
+        ROW.formatted(
             TIME.format(entry.time()),
             entry.client(),
             entry.decision(),

@@ -20,17 +20,19 @@ final class Merge implements AutoCloseable {
           Comparator.<Cursor, Instant>comparing(cursor -> cursor.time)
               .thenComparingLong(cursor -> cursor.seq));
   private final List<Cursor> cursors = new ArrayList<>();
+  private final List<Source> sources;
   private final Skipped skipped;
   private final Progress progress;
 
-  Merge(Skipped skipped, Progress progress) {
+  Merge(List<Source> sources, Skipped skipped, Progress progress) {
+    this.sources = sources;
     this.skipped = skipped;
     this.progress = progress;
   }
 
-  void read(List<Source> sources, BiConsumer<Source, Logged> action) throws Misconfigured {
+  void read(BiConsumer<Source, Logged> action) throws Misconfigured {
     for (Source source : sources) {
-      Cursor cursor = new Cursor(source, sources);
+      Cursor cursor = new Cursor(source);
       cursors.add(cursor);
       if (cursor.advance()) {
         queue.add(cursor);
@@ -58,22 +60,21 @@ final class Merge implements AutoCloseable {
 
   private final class Cursor {
     final Source source;
-    final List<Source> inputs;
+
     @Nullable Lines lines;
     @Nullable Logged record;
     Instant time = Instant.MIN;
     long seq;
     long counted;
 
-    Cursor(Source source, List<Source> inputs) {
-      this.inputs = inputs;
+    Cursor(Source source) {
       this.source = source;
     }
 
     boolean advance() throws Misconfigured {
       try {
         if (lines == null) {
-          lines = new Lines(source, inputs);
+          lines = new Lines(source, sources);
         }
         for (String text = lines.next(); text != null; text = lines.next()) {
           progress.line(source);

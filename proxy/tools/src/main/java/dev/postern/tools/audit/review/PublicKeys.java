@@ -2,6 +2,7 @@ package dev.postern.tools.audit.review;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
 import java.nio.file.Path;
@@ -42,7 +43,7 @@ public final class PublicKeys {
           throw new Misconfigured(
               file + ": the key is not Ed25519; give the state folder's audit.pub");
         }
-        all.keys.put(Link.sha256(der).substring(0, 16), HexFormat.of().parseHex(key.group(1)));
+        all.keys.put(Sha256.hex(der).substring(0, 16), HexFormat.of().parseHex(key.group(1)));
       }
     }
     return all;

@@ -42,7 +42,7 @@ final class RequestRecords implements Consumer<Logged> {
   }
 
   private void pass(Entry entry, Logged record) {
-    if (filter.test(entry)) {
+    if (filter.accepts().test(entry)) {
       action.accept(entry, record);
     }
   }

@@ -1,7 +1,5 @@
 package dev.postern.tools.audit.review;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,7 +25,7 @@ final class RotatedRest {
             continue;
           }
           for (String whole : candidates) {
-            if (Link.sha256(whole.getBytes(UTF_8)).equals(next.prev())) {
+            if (Link.sha256(whole).equals(next.prev())) {
               return whole;
             }
           }

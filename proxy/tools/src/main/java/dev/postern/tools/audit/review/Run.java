@@ -1,7 +1,5 @@
 package dev.postern.tools.audit.review;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,10 +31,7 @@ final class Run {
     this.first = first;
     this.before = before;
     last = first;
-    mendedHash =
-        before == null
-            ? ""
-            : Link.sha256(text.replace(first.prev(), before.hash()).getBytes(UTF_8));
+    mendedHash = before == null ? "" : Link.sha256(text.replace(first.prev(), before.hash()));
   }
 
   boolean covers(long seq) {

@@ -1,7 +1,5 @@
 package dev.postern.tools.audit.review;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.audit.review.Completeness.Gap;
@@ -23,7 +21,7 @@ final class Scan {
 
   private static final Pattern DURATION = Pattern.compile(",\"duration_ms\":(\\d{1,18})");
 
-  private record Cut(Finding where, boolean couldBeTorn) {}
+  private record Cut(long line, String chain, long seq, boolean couldBeTorn) {}
 
   private final Map<String, Run> current = new HashMap<>();
   private final Map<String, Cut> cuts = new HashMap<>();
@@ -59,7 +57,7 @@ final class Scan {
       if (!last.isEmpty()
           && last.length() < Lines.RECORD_START.length() + 32
           && (Lines.RECORD_START.startsWith(last) || last.startsWith(Lines.RECORD_START))) {
-        cuts.put("", new Cut(new Finding("", source, lines.number(), "", 0, ""), true));
+        cuts.put("", new Cut(lines.number(), "", 0, true));
         otherLines.remove(Long.valueOf(lines.number()));
       }
     } catch (IOException e) {
@@ -68,7 +66,7 @@ final class Scan {
     countOtherLines();
     for (Cut cut : cuts.values()) {
       if (cut.couldBeTorn) {
-        result.note(as(cut, "torn", "the last line was cut short, as a crash leaves it"));
+        result.notes.add(as(cut, "torn", "the last line was cut short, as a crash leaves it"));
       } else {
         damaged(cut);
       }
@@ -100,7 +98,7 @@ final class Scan {
     boolean checkpoint = link.event().equals("checkpoint");
     String fault = checkpoint && !keys.isEmpty() ? keys.fault(text) : null;
     if (fault != null) {
-      result.problem(link.finding("bad_signature", fault));
+      result.problem(link, "bad_signature", fault);
       run.badlySigned = true;
     }
     if (checkpoint && fault == null) {
@@ -148,20 +146,17 @@ final class Scan {
     }
     if (!json.has("torn_bytes")) {
       result.note(
-          link.finding(
-              "restart", "the proxy started after a crash, or with a damaged log or state"));
-    } else if (Link.sha256(between.toString().getBytes(UTF_8))
-        .equals(json.path("torn_sha256").asText())) {
-      cuts.values().removeIf(cut -> cut.where.line() > lastRecordLine);
+          link, "restart", "the proxy started after a crash, or with a damaged log or state");
+    } else if (Link.sha256(between.toString()).equals(json.path("torn_sha256").asText())) {
+      cuts.values().removeIf(cut -> cut.line > lastRecordLine);
       otherLines.clear();
       result.note(
-          link.finding(
-              "torn",
-              "a crash tore the line before this one, and the restart vouches for its bytes"));
+          link,
+          "torn",
+          "a crash tore the line before this one, and the restart vouches for its bytes");
     } else if (midFile || !between.isEmpty()) {
       result.problem(
-          link.finding(
-              "changed", "the torn line that this record vouches for was changed or removed"));
+          link, "changed", "the torn line that this record vouches for was changed or removed");
     }
   }
 
@@ -185,20 +180,14 @@ final class Scan {
       long seq = head.group(2) == null ? 0 : Long.parseLong(head.group(2));
       Run run = current.get(head.group(1));
       boolean next = run == null || seq == 0 || seq == run.last.seq() + 1;
-      Cut cut =
-          new Cut(
-              new Finding("", source, lines.number(), head.group(1), seq, ""),
-              next && !Link.END.matcher(text).find());
-      cuts.merge(head.group(1), cut, (first, unused) -> new Cut(first.where, false));
+      Cut cut = new Cut(lines.number(), head.group(1), seq, next && !Link.END.matcher(text).find());
+      cuts.merge(
+          cut.chain, cut, (first, unused) -> new Cut(first.line, first.chain, first.seq, false));
     } else if (!text.isEmpty()) {
-      remember(lines.number());
-    }
-  }
-
-  private void remember(long line) {
-    otherLines.add(line);
-    if (otherLines.size() > 1000) {
-      countOtherLines();
+      otherLines.add(lines.number());
+      if (otherLines.size() > 1000) {
+        countOtherLines();
+      }
     }
   }
 
@@ -213,8 +202,7 @@ final class Scan {
     result.problem(as(cut, "changed", "this record is damaged, and no crash explains it"));
   }
 
-  private static Finding as(Cut cut, String kind, String message) {
-    return new Finding(
-        kind, cut.where.source(), cut.where.line(), cut.where.chain(), cut.where.seq(), message);
+  private Finding as(Cut cut, String kind, String message) {
+    return new Finding(kind, source, cut.line, cut.chain, cut.seq, message);
   }
 }

@@ -54,14 +54,9 @@ public final class Summary {
     }
     for (Group group : groups) {
       if (group.tally.undercount() > 0) {
-        System.err.println(
-            "postern: more than "
-                + Tally.MAX_NAMES
-                + " "
-                + group.name
-                + "s: each may be up to "
-                + group.tally.undercount()
-                + " requests short; the totals are exact");
+        System.err.printf(
+            "postern: more than %s %ss: each may be up to %s requests short; the totals are exact%n",
+            Tally.MAX_NAMES, group.name, group.tally.undercount());
       }
     }
   }
@@ -79,11 +74,8 @@ public final class Summary {
         section(group.name, group.tally.top(top), out);
       }
       if (size > top) {
-        out.accept(
-            "and "
-                + (group.tally.undercount() > 0 ? "over " : "")
-                + (size - top)
-                + " more (--top)");
+        String over = group.tally.undercount() > 0 ? "over " : "";
+        out.accept("and " + over + (size - top) + " more (--top)");
       }
     }
   }

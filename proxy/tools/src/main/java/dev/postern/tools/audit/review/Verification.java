@@ -1,7 +1,5 @@
 package dev.postern.tools.audit.review;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.audit.review.Completeness.Gap;
 import java.io.IOException;
@@ -34,12 +32,11 @@ public final class Verification {
               finding -> firstTimes.getOrDefault(finding.source(), ""))
           .thenComparing(finding -> finding.source().path())
           .thenComparingLong(Finding::line);
-  private final List<Finding> problems = new ArrayList<>();
-  private final List<Finding> notes = new ArrayList<>();
+  final Findings problems = new Findings();
+  final Findings notes = new Findings();
   private final boolean keyed;
   private final boolean strict;
-  private long problemCount;
-  private long noteCount;
+
   private int runCount;
 
   private Verification(List<Source> sources, boolean keyed, boolean strict) {
@@ -58,7 +55,7 @@ public final class Verification {
         new Scan(source, keys, result).read(progress);
       }
     }
-    if (result.runCount == 0 && result.problemCount == 0) {
+    if (result.runCount == 0 && !result.broken()) {
       throw result.skipped.nothingIn(sources);
     }
     result.skipped.report();
@@ -69,21 +66,15 @@ public final class Verification {
   private void checkChains() throws Misconfigured {
     for (Map.Entry<String, List<Run>> chain : runs.entrySet()) {
       ChainCheck check = new ChainCheck(chain.getValue(), this);
-      check.check(keyed);
+      check.check();
       chains.put(chain.getKey(), check);
     }
-    chains().stream()
-        .skip(1)
-        .forEach(
-            chain ->
-                note(
-                    chain
-                        .first()
-                        .finding(
-                            "new_chain",
-                            "chain "
-                                + chain.first().chain()
-                                + " begins: another proxy, or one that lost its place")));
+    for (Link first : chains().stream().skip(1).map(ChainCheck::first).toList()) {
+      note(
+          first,
+          "new_chain",
+          "chain " + first.chain() + " begins: another proxy, or one that lost its place");
+    }
     requests.flush();
     Set<String> absent = new HashSet<>();
     for (Lost lost : losses) {
@@ -96,21 +87,12 @@ public final class Verification {
                 "missing_chain", "chain " + lost.chain + " came before this one, and is not here"));
       } else if (chain != null && chain.last().seq() < lost.seq) {
         Link last = chain.last();
+        String reached = "had reached seq " + lost.seq + " according to " + lost.at.place();
         problem(
-            new Finding(
-                "removed",
-                last.source(),
-                last.line(),
-                last.chain(),
-                last.seq() + 1,
-                "the chain ends with this line, but had reached seq "
-                    + lost.seq
-                    + " according to "
-                    + lost.at.place()));
+            last.finding(
+                "removed", last.seq() + 1, "the chain ends with this line, but " + reached));
       }
     }
-    trim(problems);
-    trim(notes);
   }
 
   private void unfinished(Link start) {
@@ -146,16 +128,14 @@ public final class Verification {
 
   void problem(Finding finding) {
     problems.add(finding);
-    if (++problemCount % MAX_FINDINGS == 0) {
-      trim(problems);
-    }
   }
 
-  void note(Finding finding) {
-    notes.add(finding);
-    if (++noteCount % MAX_FINDINGS == 0) {
-      trim(notes);
-    }
+  void problem(Link at, String kind, String message) {
+    problems.add(at.finding(kind, message));
+  }
+
+  void note(Link at, String kind, String message) {
+    notes.add(at.finding(kind, message));
   }
 
   void gap(Gap gap, long count, Finding finding) {
@@ -165,16 +145,26 @@ public final class Verification {
 
   /** Something that ordinary running leaves, and that tampering could hide behind. */
   void doubt(Finding finding) {
-    if (strict) {
-      problem(finding);
-    } else {
-      note(finding);
-    }
+    (strict ? problems : notes).add(finding);
   }
 
-  private void trim(List<Finding> findings) {
-    findings.sort(inLogOrder);
-    findings.subList(Math.min(MAX_FINDINGS, findings.size()), findings.size()).clear();
+  /** Counts every finding, and keeps the earliest few. */
+  final class Findings {
+    private final List<Finding> kept = new ArrayList<>();
+    long count;
+
+    void add(Finding finding) {
+      kept.add(finding);
+      if (++count % MAX_FINDINGS == 0) {
+        earliest();
+      }
+    }
+
+    List<Finding> earliest() {
+      kept.sort(inLogOrder);
+      kept.subList(Math.min(MAX_FINDINGS, kept.size()), kept.size()).clear();
+      return kept;
+    }
   }
 
   /**
@@ -197,8 +187,7 @@ public final class Verification {
       for (String text = lines.next();
           text != null && lines.number() <= run.last.line();
           text = lines.next()) {
-        if (lines.number() >= run.first.line()
-            && Link.sha256(text.getBytes(UTF_8)).equals(wanted.hash())) {
+        if (lines.number() >= run.first.line() && Link.sha256(text).equals(wanted.hash())) {
           return true;
         }
       }
@@ -209,7 +198,7 @@ public final class Verification {
   }
 
   public boolean broken() {
-    return problemCount > 0;
+    return problems.count > 0;
   }
 
   boolean keyed() {
@@ -223,6 +212,6 @@ public final class Verification {
   }
 
   public void print(boolean json, Consumer<String> out) {
-    new Conclusion(this, problems, problemCount, notes, noteCount).print(json, out);
+    new Conclusion(this).print(json, out);
   }
 }

@@ -3,7 +3,6 @@ package dev.postern.tools.policy.advice;
 import dev.postern.core.net.Authority;
 import dev.postern.core.policy.Drafts;
 import dev.postern.core.policy.GitAccess;
-import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.Request;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.policy.advice.Endpoint.Proposal;
@@ -55,13 +54,11 @@ final class DraftWriter {
     Authority authority = proposal.authority();
     List<Seen> allow = new ArrayList<>();
     for (Seen seen : proposal.allow()) {
-      Policy policy =
-          RuleDraft.alone(
-              RuleDraft.flow(authority, List.of(proposal.method()), List.of(seen.pattern())));
+
       Request request =
           Requests.of(
               proposal.method(), "https", authority.host().name(), authority.port(), seen.sample());
-      if (policy != null && request != null && RuleDraft.allows(policy, request)) {
+      if (request != null && RuleDraft.proven(request, seen.pattern()) != null) {
         allow.add(seen);
       } else {
         skips.add(Learner.UNSPELLABLE, authority.host().name(), seen.count());

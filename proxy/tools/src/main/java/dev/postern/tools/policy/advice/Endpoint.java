@@ -8,6 +8,7 @@ import dev.postern.tools.policy.advice.PathTree.Seen;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** One method on one host and port: the paths that want a rule, and those that a rule denied. */
 final class Endpoint {
@@ -42,13 +43,12 @@ final class Endpoint {
     return wanted.add(literal, mayGrow && wanted.bytes() < MAX_TREE_BYTES);
   }
 
-  void deny(String literal, boolean mayGrow) {
-    lostDenial |= !denied.add(literal, mayGrow && denied.bytes() < MAX_TREE_BYTES);
-  }
-
-  /** A denied path that no pattern can name, so any wildcard might cover it. */
-  void denyUnnamed() {
-    lostDenial = true;
+  /**
+   * {@code literal} is null for a path that no pattern can name, which any wildcard might cover.
+   */
+  void deny(@Nullable String literal, boolean mayGrow) {
+    lostDenial |=
+        literal == null || !denied.add(literal, mayGrow && denied.bytes() < MAX_TREE_BYTES);
   }
 
   Proposal propose(Skips skips) {

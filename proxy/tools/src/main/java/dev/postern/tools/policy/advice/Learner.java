@@ -28,8 +28,11 @@ public final class Learner {
   static final String UNSPELLABLE = "no rule can name its method or path exactly";
   private static final String OVERFLOW =
       "too many different requests; learn from fewer, as with --host";
-  private static final Set<Reason> MENDABLE =
+
+  /** The refusals that a new allow rule mends. */
+  public static final Set<Reason> MENDABLE =
       Set.of(Reason.HOST_NOT_ALLOWED, Reason.METHOD_NOT_ALLOWED, Reason.PATH_NOT_ALLOWED);
+
   private static final int MAX_ENDPOINTS = 5_000;
   private static final int MAX_BYTES = 8 << 20;
   private static final int MAX_SEGMENTS = 64;
@@ -146,13 +149,9 @@ public final class Learner {
     if (endpoint == null) {
       return;
     }
-    String literal = whole == null ? null : literal(whole);
+
     long before = endpoint.bytes();
-    if (literal == null) {
-      endpoint.denyUnnamed();
-    } else {
-      endpoint.deny(literal, bytes < MAX_BYTES);
-    }
+    endpoint.deny(whole == null ? null : literal(whole), bytes < MAX_BYTES);
     bytes += endpoint.bytes() - before;
   }
 

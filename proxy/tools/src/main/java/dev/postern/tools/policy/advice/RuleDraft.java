@@ -3,7 +3,6 @@ package dev.postern.tools.policy.advice;
 import static java.util.stream.Collectors.joining;
 
 import dev.postern.core.net.AddressClass;
-import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Drafts;
@@ -14,7 +13,6 @@ import dev.postern.core.refusal.Misconfigured;
 import java.net.InetAddress;
 import java.time.Instant;
 import java.util.Collection;
-import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -44,12 +42,21 @@ public final class RuleDraft {
       return null;
     }
     String pattern = literal(request.path().raw());
-    if (pattern == null || !isMethod(request.method())) {
+    return pattern == null || !isMethod(request.method()) ? null : proven(request, pattern);
+  }
+
+  /** The rule for this pattern, if the loader takes it and it then allows the request. */
+  static @Nullable String proven(Request request, String pattern) {
+    // The port is always written, since a bare host would open both 443 and 80.
+    String rule =
+        "{host: %s, methods: [%s], paths: [%s]}"
+            .formatted(
+                scalar(request.authority().toString()), scalar(request.method()), scalar(pattern));
+    try {
+      return allows(Drafts.load("version: 1\nallow:\n  - " + rule + "\n"), request) ? rule : null;
+    } catch (Misconfigured refused) {
       return null;
     }
-    String rule = flow(request.authority(), List.of(request.method()), List.of(pattern));
-    Policy policy = alone(rule);
-    return policy != null && allows(policy, request) ? rule : null;
   }
 
   static boolean isPrivate(Host host) {
@@ -84,12 +91,6 @@ public final class RuleDraft {
     return pattern.toString();
   }
 
-  /** The port is always written, since a bare host would open both 443 and 80. */
-  static String flow(Authority authority, Collection<String> methods, Collection<String> paths) {
-    return "{host: %s, methods: %s, paths: %s}"
-        .formatted(scalar(authority.toString()), list(methods), list(paths));
-  }
-
   static String list(Collection<String> items) {
     return items.stream().map(RuleDraft::scalar).collect(joining(", ", "[", "]"));
   }
@@ -99,15 +100,6 @@ public final class RuleDraft {
     return BARE.matcher(text).matches()
         ? text
         : '"' + text.replace("\\", "\\\\").replace("\"", "\\\"") + '"';
-  }
-
-  /** The policy that has only this rule, or null if the loader refuses it. */
-  static @Nullable Policy alone(String rule) {
-    try {
-      return Drafts.load("version: 1\nallow:\n  - " + rule + "\n");
-    } catch (Misconfigured refused) {
-      return null;
-    }
   }
 
   /** For drafts, which have no date. */

@@ -15,64 +15,52 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
-/** The errors, failed tests and warnings of some policy files. */
-public final class Check {
+/** The errors, failed tests and warnings of some policy files, by file and then by line. */
+public record Check(List<Finding> findings, int files, int tests) {
   private static final Pattern PROBLEM = Pattern.compile("(?s)(.*?)(?::([0-9]{1,9}))?: (.*)");
   private static final Pattern IGNORE = Pattern.compile("# *lint: *ignore +([a-z, -]+)");
 
-  private final Set<Finding> findings = new LinkedHashSet<>();
-  private final Set<Path> files = new HashSet<>();
-  private int tests;
-
-  private Check() {}
-
   /** Each file or folder is loaded as the proxy would load it: names must differ within one. */
   public static Check of(List<Path> filesAndFolders, Instant now) {
-    Check check = new Check();
+    Set<Finding> findings = new LinkedHashSet<>();
+    Set<Path> files = new HashSet<>();
+    int tests = 0;
     for (Path path : filesAndFolders) {
-      LoadedFile.allIn(path).forEach(file -> check.add(file, now));
+      for (LoadedFile file : LoadedFile.allIn(path)) {
+        Policy policy = files.add(file.path()) ? file.policy() : null;
+        tests += policy == null ? 0 : policy.tests().size();
+        findings.addAll(findingsIn(file, policy, now));
+      }
     }
-    return check;
+    return new Check(List.copyOf(findings), files.size(), tests);
   }
 
   public boolean passes(boolean strict) {
     return count(Severity.ERROR) == 0 && (!strict || count(Severity.WARNING) == 0);
   }
 
-  /** By file, then by line. */
-  List<Finding> findings() {
-    return List.copyOf(findings);
-  }
-
-  int files() {
-    return files.size();
-  }
-
-  int tests() {
-    return tests;
-  }
-
   long count(Severity severity) {
     return findings.stream().filter(finding -> finding.severity() == severity).count();
   }
 
-  private void add(LoadedFile file, Instant now) {
+  /** {@code policy} is null if the file does not load, or was checked already. */
+  private static List<Finding> findingsIn(LoadedFile file, @Nullable Policy policy, Instant now) {
     List<String> lines = file.text().lines().toList();
     PastedSecrets secrets = new PastedSecrets(file.text());
     List<Finding> found = new ArrayList<>();
     secrets.kinds().forEach((line, kind) -> found.add(pasted(file.path(), line, kind)));
     file.problems().forEach(problem -> found.add(invalid(file.path().toString(), problem)));
-    Policy policy = file.policy();
-    if (files.add(file.path()) && policy != null) {
-      tests += policy.tests().size();
+    if (policy != null) {
       found.addAll(Expectations.failures(policy, now));
       found.addAll(Lint.findings(policy, now));
     }
-    found.stream()
+    return found.stream()
         .filter(finding -> !isIgnored(finding, lines))
         .sorted(Comparator.comparingInt(finding -> finding.location().line()))
-        .forEach(finding -> findings.add(finding.reworded(secrets::hiddenIn)));
+        .map(finding -> finding.reworded(secrets::hiddenIn))
+        .toList();
   }
 
   private static Finding pasted(Path file, int line, String kind) {

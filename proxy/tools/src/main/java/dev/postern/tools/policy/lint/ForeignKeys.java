@@ -18,16 +18,12 @@ final class ForeignKeys {
   private final Coverage coverage;
   private final Map<Integer, Finding> found = new LinkedHashMap<>();
 
-  private ForeignKeys(List<Rule> rules, Coverage coverage) {
+  ForeignKeys(List<Rule> rules, Coverage coverage) {
     this.rules = rules;
     this.coverage = coverage;
   }
 
-  static List<Finding> findings(List<Rule> rules, Coverage coverage) {
-    return new ForeignKeys(rules, coverage).search();
-  }
-
-  private List<Finding> search() {
+  List<Finding> findings() {
     Map<HostPattern, Rule> guarded = new LinkedHashMap<>();
     Map<String, List<Rule>> guardedByKey = new HashMap<>();
     Map<String, List<Integer>> openByKey = new HashMap<>();

@@ -23,7 +23,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** What loads, but is probably not what its author meant. */
-final class Lint {
+record Lint(Policy policy, List<Finding> findings) {
   /** Shared, but its owners publish pages and run no server that a request could reach. */
   private static final String DOCUMENTATION_HOST = "readthedocs.io";
 
@@ -39,15 +39,8 @@ final class Lint {
     }
   }
 
-  private final Policy policy;
-  private final List<Finding> findings = new ArrayList<>();
-
-  private Lint(Policy policy) {
-    this.policy = policy;
-  }
-
   static List<Finding> findings(Policy policy, Instant now) {
-    Lint lint = new Lint(policy);
+    Lint lint = new Lint(policy, new ArrayList<>());
     Coverage coverage = new Coverage(policy);
     for (Rule rule : policy.allowRules()) {
       lint.wildcard(rule);
@@ -55,10 +48,12 @@ final class Lint {
       lint.parameters(rule.selector(), rule.location());
     }
     policy.denyRules().forEach(rule -> lint.parameters(rule.selector(), rule.location()));
-    lint.findings.addAll(Precedence.findings(policy.allowRules()));
+    Precedence precedence = new Precedence(policy.allowRules());
+    lint.findings.addAll(precedence.tunnels());
+    lint.findings.addAll(precedence.pushes());
     lint.shadowed(coverage);
     lint.unusedCredentials();
-    lint.findings.addAll(ForeignKeys.findings(policy.allowRules(), coverage));
+    lint.findings.addAll(new ForeignKeys(policy.allowRules(), coverage).findings());
     return lint.findings;
   }
 
@@ -69,13 +64,12 @@ final class Lint {
     }
     Credential credential = rule.credential();
     if (credential != null) {
-      findings.add(
-          Finding.warning(
-              "wildcard-credential",
-              rule.location(),
-              "credential \"%s\" goes to every host that matches the wildcard %s"
-                  .formatted(credential.name(), host),
-              "name the hosts that need it"));
+      warn(
+          "wildcard-credential",
+          rule.location(),
+          "credential \"%s\" goes to every host that matches the wildcard %s"
+              .formatted(credential.name(), host),
+          "name the hosts that need it");
     }
     if (SharedHosting.isShared(host.host())) {
       Finding finding =
@@ -94,13 +88,12 @@ final class Lint {
 
   private void expiry(Rule rule, Instant now) {
     if (rule.bounds().hasExpired(now)) {
-      findings.add(
-          Finding.warning(
-              "expired-rule",
-              rule.location(),
-              "rule \"%s\" expired after %s, and refuses all that it matches"
-                  .formatted(rule.name(), rule.bounds().expires()),
-              "remove it, or move the date"));
+      warn(
+          "expired-rule",
+          rule.location(),
+          "rule \"%s\" expired after %s, and refuses all that it matches"
+              .formatted(rule.name(), rule.bounds().expires()),
+          "remove it, or move the date");
     }
   }
 
@@ -108,12 +101,11 @@ final class Lint {
     for (PathPattern path : selector.paths()) {
       Matcher parameter = PARAMETER.matcher(path.toString());
       if (parameter.find()) {
-        findings.add(
-            Finding.warning(
-                "literal-parameter",
-                location,
-                "%s in %s matches only that very text".formatted(parameter.group(), path),
-                "write * for any one segment"));
+        warn(
+            "literal-parameter",
+            location,
+            "%s in %s matches only that very text".formatted(parameter.group(), path),
+            "write * for any one segment");
       }
     }
   }
@@ -138,10 +130,10 @@ final class Lint {
             .map(Finding::location)
             .collect(toSet());
     takers.keySet().removeIf(entry -> byTunnel.contains(entry.location()));
-    takers.forEach((entry, others) -> findings.add(shadowed(entry, others)));
+    takers.forEach(this::shadowed);
   }
 
-  private static Finding shadowed(Entry entry, Set<Coverage.Taker> takers) {
+  private void shadowed(Entry entry, Set<Coverage.Taker> takers) {
     List<String> names =
         takers.stream()
             .map(
@@ -153,7 +145,7 @@ final class Lint {
                             taker.location().line()))
             .distinct()
             .toList();
-    return Finding.warning(
+    warn(
         "shadowed-rule",
         entry.location(),
         "rule \"%s\" never applies: it is shadowed by %s%s"
@@ -175,11 +167,14 @@ final class Lint {
     }
     unused.forEach(
         (name, location) ->
-            findings.add(
-                Finding.warning(
-                    "unused-credential",
-                    location,
-                    "credential \"" + name + "\" is unused",
-                    "name it in a rule, or remove it")));
+            warn(
+                "unused-credential",
+                location,
+                "credential \"" + name + "\" is unused",
+                "name it in a rule, or remove it"));
+  }
+
+  private void warn(String code, Location location, String problem, String mend) {
+    findings.add(Finding.warning(code, location, problem, mend));
   }
 }

@@ -12,24 +12,11 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Finds rules that another rule on their host undoes, though each still takes some requests. */
-final class Precedence {
+record Precedence(List<Rule> rules) {
   private record Place(String host, int port) {}
 
-  private final List<Rule> rules;
-
-  private Precedence(List<Rule> rules) {
-    this.rules = rules;
-  }
-
-  static List<Finding> findings(List<Rule> rules) {
-    Precedence precedence = new Precedence(rules);
-    List<Finding> findings = new ArrayList<>(precedence.tunnels());
-    findings.addAll(precedence.pushes());
-    return findings;
-  }
-
   /** The first rule for a host and port decides whether its connections are read. */
-  private List<Finding> tunnels() {
+  List<Finding> tunnels() {
     Map<Place, Integer> firsts = firstAtEachPlace(rule -> true);
     List<Finding> findings = new ArrayList<>();
     for (Rule rule : rules) {
@@ -52,7 +39,7 @@ final class Precedence {
   }
 
   /** A rule knows a repository by one name, and a forge may serve it under others. */
-  private List<Finding> pushes() {
+  List<Finding> pushes() {
     Map<Place, Integer> open = firstAtEachPlace(Precedence::takesAnyPush);
     List<Finding> findings = new ArrayList<>();
     for (Rule rule : rules) {

@@ -1,6 +1,5 @@
 package dev.postern.tools.audit.review;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
 
@@ -207,7 +206,7 @@ class VerificationTest {
           i,
           withPrev(edit.apply(lines.get(i)), prev)
               .replaceFirst("\"seq\":\\d+", "\"seq\":" + (i + 1)));
-      prev = Link.sha256(lines.get(i).getBytes(UTF_8));
+      prev = Link.sha256(lines.get(i));
     }
   }
 

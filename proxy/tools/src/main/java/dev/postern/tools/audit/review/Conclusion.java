@@ -7,10 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.util.List;
 import java.util.function.Consumer;
 
-/**
- * A verification's result, for a person or a script. Each list holds only the first few of the
- * findings counted.
- */
+/** A verification's result, for a person or a script. Only the earliest findings are listed. */
 record Conclusion(Verification result) {
   private static final int PROBLEMS_FOR_A_PERSON = 10;
 

@@ -2,7 +2,6 @@ package dev.postern.tools.audit.review;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -101,8 +100,6 @@ public record Entry(
   }
 
   private static List<String> texts(JsonNode json, String field) {
-    List<String> texts = new ArrayList<>();
-    json.path(field).forEach(item -> texts.add(item.asText()));
-    return List.copyOf(texts);
+    return json.path(field).valueStream().map(JsonNode::asText).toList();
   }
 }

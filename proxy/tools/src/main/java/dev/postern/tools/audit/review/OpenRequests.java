@@ -1,6 +1,6 @@
 package dev.postern.tools.audit.review;
 
-import java.util.Iterator;
+import com.google.common.collect.Iterables;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
@@ -52,9 +52,6 @@ final class OpenRequests<T> {
   }
 
   private static <E> E removeOldest(Iterable<E> all) {
-    Iterator<E> each = all.iterator();
-    E oldest = each.next();
-    each.remove();
-    return oldest;
+    return Iterables.consumingIterable(all).iterator().next();
   }
 }

@@ -12,7 +12,6 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -139,16 +138,8 @@ public final class Changes {
     String host = key.host().contains(":") ? "[" + key.host() + "]" : key.host();
     String policy = withPolicy ? "  (policy " + key.policy() + ")" : "";
     lines.add(
-        String.format(
-            Locale.ROOT,
-            "%8d  %s %s:%d  %s -> %s%s",
-            group.count,
-            key.method(),
-            host,
-            key.port(),
-            key.was(),
-            key.now(),
-            policy));
+        "%8s  %s %s:%s  %s -> %s%s"
+            .formatted(group.count, key.method, host, key.port, key.was, key.now, policy));
     group.paths.forEach(path -> lines.add(" ".repeat(12) + path));
   }
 

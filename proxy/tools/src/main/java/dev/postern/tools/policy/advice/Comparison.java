@@ -14,6 +14,7 @@ import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.tools.audit.review.Entry;
+import dev.postern.tools.policy.advice.Replay.Kind;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
@@ -29,7 +30,7 @@ sealed interface Comparison {
   /** {@code why} is one of a fixed few. */
   record Unknown(String why) implements Comparison {}
 
-  record Changed(Replay.Kind kind, String was, String now) implements Comparison {}
+  record Changed(Kind kind, String was, String now) implements Comparison {}
 
   String TEMPLATE_RULE = "postern/allow ";
 
@@ -106,7 +107,7 @@ sealed interface Comparison {
     if (!entry.tunnel()) {
       return refused || entry.decision().equals("would_deny")
           ? new Changed(
-              Replay.Kind.NEWLY_ALLOWED,
+              Kind.NEWLY_ALLOWED,
               refused && reason != null ? "deny " + reason.code() : entry.decision(),
               "tunnel")
           : new Unknown(Requests.whyNot(entry));
@@ -126,8 +127,7 @@ sealed interface Comparison {
     }
     return decision.isTunnel()
         ? new Same()
-        : new Changed(
-            Replay.Kind.NEWLY_DENIED, "tunnel", hasRule ? outcome(decision) : "no tunnel");
+        : new Changed(Kind.NEWLY_DENIED, "tunnel", hasRule ? outcome(decision) : "no tunnel");
   }
 
   private static Comparison afterRefusal(Entry entry, Reason reason, Decision decision) {
@@ -135,7 +135,7 @@ sealed interface Comparison {
     if (decision.isDenied()) {
       // A request that was told to wait would have passed later.
       return reason == Reason.RATE_LIMITED
-          ? new Changed(Replay.Kind.NEWLY_DENIED, was, outcome(decision))
+          ? new Changed(Kind.NEWLY_DENIED, was, outcome(decision))
           : new Same();
     }
     Bounds bounds = decision.bounds();
@@ -149,7 +149,7 @@ sealed interface Comparison {
         || (reason == Reason.GIT_REF_NOT_ALLOWED && bounds.git() != null)) {
       return new Unknown(reason.code() + " may or may not hold under its new rule");
     }
-    return new Changed(Replay.Kind.NEWLY_ALLOWED, was, outcome(decision));
+    return new Changed(Kind.NEWLY_ALLOWED, was, outcome(decision));
   }
 
   /** What passed with no rule did so in audit mode, whatever became of it later. */
@@ -157,13 +157,13 @@ sealed interface Comparison {
     boolean hadRule = entry.rule() != null || entry.decision().equals("allow");
     String was = hadRule ? allowed(entry.credential()) : "would_deny";
     if (decision.isDenied()) {
-      return new Changed(Replay.Kind.NEWLY_DENIED, was, outcome(decision));
+      return new Changed(Kind.NEWLY_DENIED, was, outcome(decision));
     }
     if (decision.granted() == null) {
-      return hadRule ? new Changed(Replay.Kind.NEWLY_DENIED, was, outcome(decision)) : new Same();
+      return hadRule ? new Changed(Kind.NEWLY_DENIED, was, outcome(decision)) : new Same();
     }
     if (!hadRule) {
-      return new Changed(Replay.Kind.NEWLY_ALLOWED, was, outcome(decision));
+      return new Changed(Kind.NEWLY_ALLOWED, was, outcome(decision));
     }
     if (was.equals(outcome(decision))) {
       return new Same();
@@ -172,7 +172,7 @@ sealed interface Comparison {
     boolean answered = entry.decision().equals("allow") && entry.status() != null;
     return entry.credential() == null && !answered
         ? new Unknown("it ended before its credential could be recorded")
-        : new Changed(Replay.Kind.CREDENTIAL_CHANGED, was, outcome(decision));
+        : new Changed(Kind.CREDENTIAL_CHANGED, was, outcome(decision));
   }
 
   private static String outcome(Decision decision) {

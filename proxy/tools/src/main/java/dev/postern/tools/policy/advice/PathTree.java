@@ -156,13 +156,11 @@ final class PathTree {
   }
 
   private boolean fold(Node node, int many, Predicate<Node> alike) {
-    List<String> names = new ArrayList<>();
-    node.children.forEach(
-        (name, child) -> {
-          if (alike.test(child)) {
-            names.add(name);
-          }
-        });
+    List<String> names =
+        node.children.entrySet().stream()
+            .filter(child -> alike.test(child.getValue()))
+            .map(Map.Entry::getKey)
+            .toList();
     if (names.size() < many) {
       return false;
     }

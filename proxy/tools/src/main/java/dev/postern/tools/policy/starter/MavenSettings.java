@@ -10,10 +10,10 @@ import java.util.regex.Pattern;
 import javax.xml.parsers.DocumentBuilder;
 import javax.xml.parsers.DocumentBuilderFactory;
 import javax.xml.parsers.ParserConfigurationException;
-import javax.xml.xpath.XPathConstants;
+import javax.xml.xpath.XPath;
 import javax.xml.xpath.XPathExpressionException;
 import javax.xml.xpath.XPathFactory;
-import org.w3c.dom.NodeList;
+import javax.xml.xpath.XPathNodes;
 import org.xml.sax.SAXException;
 import org.xml.sax.helpers.DefaultHandler;
 
@@ -65,15 +65,11 @@ final class MavenSettings {
     DocumentBuilder builder = factory.newDocumentBuilder();
     builder.setErrorHandler(new DefaultHandler());
     var document = builder.parse(new ByteArrayInputStream(xml));
-    var nodes =
-        (NodeList)
-            XPathFactory.newDefaultInstance()
-                .newXPath()
-                .evaluate(IN_USE, document, XPathConstants.NODESET);
+    XPath xpath = XPathFactory.newDefaultInstance().newXPath();
     List<String> urls = new ArrayList<>();
-    for (int i = 0; i < nodes.getLength(); i++) {
-      urls.add(nodes.item(i).getTextContent().strip());
-    }
+    xpath
+        .evaluateExpression(IN_USE, document, XPathNodes.class)
+        .forEach(url -> urls.add(url.getTextContent().strip()));
     return urls;
   }
 }

@@ -88,17 +88,12 @@ public final class StarterPolicy {
         return;
       }
       section.urls().add(url);
-      section
-          .lines()
-          .add(
-              "- {preset: %s, host: \"%s\"%s}%s"
-                  .formatted(
-                      section.preset(),
-                      url.registry(),
-                      ranges == null ? "" : ", private: " + ranges,
-                      url.hadSecret()
-                          ? " # what looked like a credential in its URL was left out"
-                          : ""));
+      String where = ranges == null ? "" : ", private: " + ranges;
+      String remark =
+          url.hadSecret() ? " # what looked like a credential in its URL was left out" : "";
+      section.lines.add(
+          "- {preset: %s, host: \"%s\"%s}%s"
+              .formatted(section.preset, url.registry(), where, remark));
     } catch (Unknown e) {
       section.lines().add("# " + section.preset() + ": " + e.getMessage() + ", and was left out.");
     }

@@ -2,7 +2,6 @@ package dev.postern.app.config;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
@@ -54,7 +53,7 @@ final class CaSection {
 
   private static String name(String text) throws Refused {
     if (!text.matches("\\w[\\w.-]*")) {
-      throw new Refused(Reason.BAD_REQUEST, "write a name of letters, digits and _ . -");
+      throw Refused.badRequest("write a name of letters, digits and _ . -");
     }
     return text;
   }

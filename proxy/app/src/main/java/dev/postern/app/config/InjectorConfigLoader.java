@@ -8,7 +8,6 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlFile;
 import dev.postern.core.yaml.YamlMap;
@@ -160,8 +159,7 @@ public final class InjectorConfigLoader {
 
   private static String name(String text) throws Refused {
     if (!DNS_LABEL.matcher(text).matches()) {
-      throw new Refused(
-          Reason.BAD_REQUEST, "write one name, of lower-case letters, digits and hyphens");
+      throw Refused.badRequest("write one name, of lower-case letters, digits and hyphens");
     }
     return text;
   }

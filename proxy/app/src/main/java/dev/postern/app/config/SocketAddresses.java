@@ -1,7 +1,6 @@
 package dev.postern.app.config;
 
 import dev.postern.core.net.IpLiteral;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -19,10 +18,11 @@ public final class SocketAddresses {
     String literal = bracketed ? host.substring(1, host.length() - 1) : host;
     InetAddress address = IpLiteral.parse(literal.equals("localhost") ? "127.0.0.1" : literal);
     if (address == null || bracketed != literal.contains(":")) {
-      throw malformed("write an IP address and a port, as in 127.0.0.1:3128 or \"[::1]:3128\"");
+      throw Refused.badRequest(
+          "write an IP address and a port, as in 127.0.0.1:3128 or \"[::1]:3128\"");
     }
     if (!port.matches("[0-9]{1,5}") || Integer.parseInt(port) > 65_535) {
-      throw malformed("the port must be a number up to 65535");
+      throw Refused.badRequest("the port must be a number up to 65535");
     }
     return new InetSocketAddress(address, Integer.parseInt(port));
   }
@@ -31,7 +31,7 @@ public final class SocketAddresses {
     InetAddress alone = IpLiteral.parse(text);
     InetSocketAddress server = alone != null ? new InetSocketAddress(alone, 53) : listener(text);
     if (server.getPort() == 0) {
-      throw malformed("a server's port cannot be 0");
+      throw Refused.badRequest("a server's port cannot be 0");
     }
     return server;
   }
@@ -39,12 +39,8 @@ public final class SocketAddresses {
   static InetAddress address(String text) throws Refused {
     InetAddress address = IpLiteral.parse(text);
     if (address == null) {
-      throw malformed("write an IP address, with no port");
+      throw Refused.badRequest("write an IP address, with no port");
     }
     return address;
-  }
-
-  private static Refused malformed(String hint) {
-    return new Refused(Reason.BAD_REQUEST, hint);
   }
 }

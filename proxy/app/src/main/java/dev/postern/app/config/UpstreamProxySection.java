@@ -6,7 +6,6 @@ import dev.postern.core.net.Authority;
 import dev.postern.core.net.Cidr;
 import dev.postern.core.net.Host;
 import dev.postern.core.policy.SecretRef;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
@@ -62,7 +61,7 @@ final class UpstreamProxySection {
   private static Login inUrl(String userInfo) throws Refused {
     int colon = userInfo.indexOf(':');
     if (colon < 1 || colon == userInfo.length() - 1) {
-      throw invalid("Write its login as user:password.");
+      throw Refused.badRequest("Write its login as user:password.");
     }
     return new UpstreamProxySettings.InUrl(
         user(decode(userInfo.substring(0, colon))),
@@ -73,13 +72,13 @@ final class UpstreamProxySection {
     try {
       return URLDecoder.decode(text.replace("+", "%2B"), UTF_8);
     } catch (IllegalArgumentException e) {
-      throw invalid("Write a percent sign in its login as %25.");
+      throw Refused.badRequest("Write a percent sign in its login as %25.");
     }
   }
 
   private static String user(String name) throws Refused {
     if (name.contains(":")) {
-      throw invalid("A user name cannot hold a colon.");
+      throw Refused.badRequest("A user name cannot hold a colon.");
     }
     return name;
   }
@@ -113,21 +112,17 @@ final class UpstreamProxySection {
       item.parse(
           text -> {
             if (text.startsWith(".") || text.contains(",")) {
-              throw invalid("Write a list of host, \"*.suffix\" or address/length.");
+              throw Refused.badRequest("Write a list of host, \"*.suffix\" or address/length.");
             }
             if (text.startsWith("*.")) {
               return parents.add(Host.parse(text.substring(2)));
             }
             if (text.indexOf(':') >= 0 && text.indexOf(':') == text.lastIndexOf(':')) {
-              throw invalid("An entry covers every port: leave the port out.");
+              throw Refused.badRequest("An entry covers every port: leave the port out.");
             }
             return text.contains("/") ? ranges.add(Cidr.parse(text)) : names.add(Host.parse(text));
           });
     }
     return new NoProxy(List.copyOf(names), List.copyOf(parents), List.copyOf(ranges));
-  }
-
-  private static Refused invalid(String hint) {
-    return new Refused(Reason.BAD_REQUEST, hint);
   }
 }

@@ -1,6 +1,5 @@
 package dev.postern.core.net;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.net.InetAddress;
 
@@ -17,16 +16,16 @@ public record Cidr(InetAddress network, int prefixLength) {
     int slash = text.indexOf('/');
     InetAddress address = IpLiteral.parse(slash < 0 ? text : text.substring(0, slash));
     if (address == null) {
-      throw malformed("A range is an IP address and a prefix length, as in 10.20.0.0/16.");
+      throw Refused.badRequest("A range is an IP address and a prefix length, as in 10.20.0.0/16.");
     }
     byte[] bytes = address.getAddress();
     if (bytes.length == 4 && text.indexOf(':') >= 0) {
-      throw malformed("Write an IPv4-mapped range as plain IPv4.");
+      throw Refused.badRequest("Write an IPv4-mapped range as plain IPv4.");
     }
     int bits = bytes.length * 8;
     int length = slash < 0 ? bits : Digits.decimal(text, slash + 1, text.length());
     if (length < 0 || length > bits) {
-      throw malformed("The prefix length must be from 0 to " + bits + ".");
+      throw Refused.badRequest("The prefix length must be from 0 to " + bits + ".");
     }
     for (int bit = length; bit < bits; bit++) {
       bytes[bit / 8] &= (byte) ~(0x80 >> (bit % 8));
@@ -34,7 +33,7 @@ public record Cidr(InetAddress network, int prefixLength) {
     Cidr range = new Cidr(IpLiteral.of(bytes), length);
     // 10.1.2.3/8 may mean one host or sixteen million: do not guess.
     if (!range.network.equals(address)) {
-      throw malformed(
+      throw Refused.badRequest(
           "The address has bits beyond its prefix; write "
               + range
               + " or "
@@ -71,10 +70,6 @@ public record Cidr(InetAddress network, int prefixLength) {
     }
     int rest = prefixLength % 8;
     return rest == 0 || ((own[whole] ^ address[whole]) & 0xff) >> (8 - rest) == 0;
-  }
-
-  private static Refused malformed(String detail) {
-    return new Refused(Reason.BAD_REQUEST, detail);
   }
 
   @Override

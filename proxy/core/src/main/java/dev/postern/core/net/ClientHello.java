@@ -2,7 +2,6 @@ package dev.postern.core.net;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -117,6 +116,6 @@ public record ClientHello(boolean isTls, @Nullable String serverName) {
   }
 
   private static Refused malformed() {
-    return new Refused(Reason.BAD_REQUEST, "The TLS hello is malformed.");
+    return Refused.badRequest("The TLS hello is malformed.");
   }
 }

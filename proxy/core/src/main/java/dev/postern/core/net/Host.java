@@ -1,6 +1,5 @@
 package dev.postern.core.net;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.net.InetAddress;
 import java.util.Locale;
@@ -109,7 +108,7 @@ public final class Host {
   }
 
   private static Refused malformed(String problem) {
-    return new Refused(Reason.BAD_REQUEST, "The host " + problem + ".");
+    return Refused.badRequest("The host " + problem + ".");
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.postern.core.net;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.net.IDN;
 import java.util.regex.Pattern;
@@ -51,6 +50,6 @@ public final class InternationalName {
   }
 
   static Refused malformed(String problem) {
-    return new Refused(Reason.BAD_REQUEST, "The host " + problem + "; write it in its xn-- form.");
+    return Refused.badRequest("The host " + problem + "; write it in its xn-- form.");
   }
 }

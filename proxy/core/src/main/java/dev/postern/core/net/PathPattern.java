@@ -1,6 +1,5 @@
 package dev.postern.core.net;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
@@ -52,20 +51,20 @@ public final class PathPattern {
   /** Spaces and Unicode stand for their percent-encoded UTF-8. */
   public static PathPattern parse(String text) throws Refused {
     if (!text.startsWith("/")) {
-      throw malformed("A path must start with a slash.");
+      throw Refused.badRequest("A path must start with a slash.");
     }
     if (text.contains("?")) {
-      throw malformed("The query is not part of the path; remove it.");
+      throw Refused.badRequest("The query is not part of the path; remove it.");
     }
     if (text.contains("//")) {
-      throw malformed("A path may not hold two slashes in a row.");
+      throw Refused.badRequest("A path may not hold two slashes in a row.");
     }
     if (text.contains("{") || text.contains("}")) {
-      throw malformed("Braces have no meaning in a path; use * for any one segment.");
+      throw Refused.badRequest("Braces have no meaning in a path; use * for any one segment.");
     }
     for (String segment : PathText.segments(text)) {
       if (segment.contains("**") && !segment.equals("**")) {
-        throw malformed("** must be a whole segment, as in /docs/**.");
+        throw Refused.badRequest("** must be a whole segment, as in /docs/**.");
       }
     }
     RequestPath.parse(encoded(text)); // What no request may hold, no pattern may.
@@ -180,10 +179,6 @@ public final class PathPattern {
       next++;
     }
     return next == pattern.length();
-  }
-
-  private static Refused malformed(String detail) {
-    return new Refused(Reason.BAD_REQUEST, detail);
   }
 
   @Override

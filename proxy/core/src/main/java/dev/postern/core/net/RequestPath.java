@@ -180,7 +180,7 @@ public final class RequestPath {
   }
 
   private static Refused malformed(String problem) {
-    return new Refused(Reason.BAD_REQUEST, "The path " + problem + ".");
+    return Refused.badRequest("The path " + problem + ".");
   }
 
   @Override

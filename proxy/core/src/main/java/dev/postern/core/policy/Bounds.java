@@ -1,7 +1,6 @@
 package dev.postern.core.policy;
 
 import dev.postern.core.net.RequestPath;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import java.time.Instant;
@@ -47,7 +46,7 @@ public record Bounds(
     try {
       return LocalDate.parse(text);
     } catch (DateTimeParseException e) {
-      throw new Refused(Reason.BAD_REQUEST, "Write a day that exists, as 2027-01-31.");
+      throw Refused.badRequest("Write a day that exists, as 2027-01-31.");
     }
   }
 }

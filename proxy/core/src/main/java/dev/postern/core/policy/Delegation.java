@@ -1,7 +1,6 @@
 package dev.postern.core.policy;
 
 import dev.postern.core.net.AddressClass;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.YamlMap;
@@ -72,7 +71,7 @@ record Delegation(Set<String> namespaces, boolean anyHost, List<HostPattern> hos
 
   private static String namespace(String text) throws Refused {
     if (!NAMESPACE.matcher(text).matches()) {
-      throw new Refused(Reason.BAD_REQUEST, "Write a namespace's whole name, or \"*\" for all.");
+      throw Refused.badRequest("Write a namespace's whole name, or \"*\" for all.");
     }
     return text;
   }

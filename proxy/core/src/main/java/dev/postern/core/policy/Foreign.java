@@ -1,6 +1,5 @@
 package dev.postern.core.policy;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.util.Locale;
 
@@ -16,7 +15,7 @@ public enum Foreign {
         return choice;
       }
     }
-    throw new Refused(Reason.BAD_REQUEST, "Write strip, deny or keep.");
+    throw Refused.badRequest("Write strip, deny or keep.");
   }
 
   public String text() {

@@ -1,6 +1,5 @@
 package dev.postern.core.policy;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
@@ -41,8 +40,7 @@ public record ForeignSetting(@Nullable Foreign mode, Set<String> allowed) {
   private static String place(String text) throws Refused {
     String place = text.toLowerCase(Locale.ROOT);
     if (!PLACE.matcher(place).matches()) {
-      throw new Refused(
-          Reason.BAD_REQUEST, "Write header:NAME or query:NAME with no space, as in query:key.");
+      throw Refused.badRequest("Write header:NAME or query:NAME with no space, as in query:key.");
     }
     return place;
   }

@@ -3,7 +3,6 @@ package dev.postern.core.policy;
 import dev.postern.core.git.Push;
 import dev.postern.core.net.PathPattern;
 import dev.postern.core.net.RequestPath;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
@@ -91,7 +90,7 @@ public record GitAccess(List<PathPattern> refs) {
 
   private static PathPattern pattern(String text) throws Refused {
     if (!text.startsWith("refs/")) {
-      throw new Refused(Reason.BAD_REQUEST, "Write the whole ref, as refs/heads/agent/**.");
+      throw Refused.badRequest("Write the whole ref, as refs/heads/agent/**.");
     }
     return PathPattern.parse("/" + text);
   }

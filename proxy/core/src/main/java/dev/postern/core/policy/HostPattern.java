@@ -2,7 +2,6 @@ package dev.postern.core.policy;
 
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 
 /**
@@ -14,12 +13,14 @@ import dev.postern.core.refusal.Refused;
 public record HostPattern(Host host, boolean wildcard, int port) {
   public static HostPattern parse(String text) throws Refused {
     if (text.contains("/")) {
-      throw malformed("Write the host alone: no scheme or range, and paths under \"paths\".");
+      throw Refused.badRequest(
+          "Write the host alone: no scheme or range, and paths under \"paths\".");
     }
     boolean wildcard = text.startsWith("*.");
     String rest = wildcard ? text.substring(2) : text;
     if (rest.contains("*") || rest.startsWith(".")) {
-      throw malformed("A wildcard is a whole first label before a name, as in \"*.example.com\".");
+      throw Refused.badRequest(
+          "A wildcard is a whole first label before a name, as in \"*.example.com\".");
     }
     HostPattern pattern;
     int colon = rest.lastIndexOf(':');
@@ -30,7 +31,7 @@ public record HostPattern(Host host, boolean wildcard, int port) {
       pattern = new HostPattern(Host.parse(rest), wildcard, 0);
     }
     if (wildcard && pattern.host.address() != null) {
-      throw malformed("An IP address takes no wildcard.");
+      throw Refused.badRequest("An IP address takes no wildcard.");
     }
     return pattern;
   }
@@ -55,10 +56,6 @@ public record HostPattern(Host host, boolean wildcard, int port) {
     return host.equals(other.host)
         || (wildcard && other.host.name().endsWith(host.name()))
         || (other.wildcard && host.name().endsWith(other.host.name()));
-  }
-
-  private static Refused malformed(String detail) {
-    return new Refused(Reason.BAD_REQUEST, detail);
   }
 
   @Override

@@ -1,6 +1,5 @@
 package dev.postern.core.policy;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.time.Duration;
 import java.util.regex.Matcher;
@@ -18,7 +17,7 @@ public record Rate(int requests, Duration period, String text) {
   static Rate parse(String text) throws Refused {
     Matcher form = FORM.matcher(text);
     if (!form.matches()) {
-      throw new Refused(Reason.BAD_REQUEST, "Write a rate as 120/min, with s, min, h or day.");
+      throw Refused.badRequest("Write a rate as 120/min, with s, min, h or day.");
     }
     Duration period =
         switch (form.group(2).charAt(0)) {

@@ -1,7 +1,6 @@
 package dev.postern.core.policy;
 
 import dev.postern.core.net.PathPattern;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 
 /**
@@ -12,8 +11,7 @@ import dev.postern.core.refusal.Refused;
 public record Registry(HostPattern host, String prefix) {
   public static Registry parse(String text) throws Refused {
     if (text.contains("://")) {
-      throw new Refused(
-          Reason.BAD_REQUEST, "This is a URL. Leave out its scheme, as in mirror.example/npm.");
+      throw Refused.badRequest("This is a URL. Leave out its scheme, as in mirror.example/npm.");
     }
     int slash = text.indexOf('/');
     if (slash < 0) {
@@ -21,8 +19,7 @@ public record Registry(HostPattern host, String prefix) {
     }
     String prefix = text.substring(slash, text.length() - (text.endsWith("/") ? 1 : 0));
     if (prefix.contains("*")) {
-      throw new Refused(
-          Reason.BAD_REQUEST, "Write the path that the registry starts at, with no *.");
+      throw Refused.badRequest("Write the path that the registry starts at, with no *.");
     }
     Registry registry = new Registry(HostPattern.parse(text.substring(0, slash)), prefix);
     registry.below("/**");

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 import dev.postern.core.net.AddressClass;
 import dev.postern.core.net.Cidr;
 import dev.postern.core.net.PathPattern;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.PastedSecrets;
@@ -135,7 +134,7 @@ final class RuleReader {
 
   private static HostPattern host(String text) throws Refused {
     if (text.contains("://")) {
-      throw malformed(
+      throw Refused.badRequest(
           "Write the host alone: this is a URL. Drop its scheme, and put its path under \"paths\".");
     }
     return HostPattern.parse(text);
@@ -189,15 +188,16 @@ final class RuleReader {
   private static String method(String text) throws Refused {
     String method = text.toUpperCase(Locale.ROOT);
     if (!METHOD.matcher(method).matches() || method.equals("ALL") || method.equals("ANY")) {
-      throw malformed("Write a list such as [GET, POST], or remove the key to mean all.");
+      throw Refused.badRequest("Write a list such as [GET, POST], or remove the key to mean all.");
     }
     if (method.equals("CONNECT")) {
-      throw malformed("Rules are about the requests inside a CONNECT; list their methods.");
+      throw Refused.badRequest(
+          "Rules are about the requests inside a CONNECT; list their methods.");
     }
     // Any method may be named, but a typo in a deny rule would leave the real method allowed.
     String meant = USUAL_METHODS.contains(method) ? null : Spelling.closest(method, USUAL_METHODS);
     if (meant != null) {
-      throw malformed("Did you mean " + meant + "?");
+      throw Refused.badRequest("Did you mean " + meant + "?");
     }
     return method;
   }
@@ -205,13 +205,9 @@ final class RuleReader {
   private static Cidr privateRange(String text) throws Refused {
     Cidr range = Cidr.parse(text);
     if (AddressClass.forbidsAll(range)) {
-      throw malformed(
+      throw Refused.badRequest(
           "No rule can open link-local, cloud metadata, unspecified, multicast, 6to4 or Teredo addresses; remove it.");
     }
     return range;
-  }
-
-  private static Refused malformed(String detail) {
-    return new Refused(Reason.BAD_REQUEST, detail);
   }
 }

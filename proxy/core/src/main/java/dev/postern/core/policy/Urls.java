@@ -6,7 +6,6 @@ import dev.postern.core.net.Authority;
 import dev.postern.core.net.QueryString;
 import dev.postern.core.net.RequestPath;
 import dev.postern.core.net.Scheme;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.util.List;
 import java.util.Locale;
@@ -27,8 +26,7 @@ final class Urls {
   static RequestFacts facts(String method, String url) throws Refused {
     Matcher parts = URL.matcher(url);
     if (!METHOD.matcher(method).matches() || !parts.matches()) {
-      throw new Refused(
-          Reason.BAD_REQUEST, "Write a method and a whole URL, as GET https://example.com/path.");
+      throw Refused.badRequest("Write a method and a whole URL, as GET https://example.com/path.");
     }
     Scheme scheme = Scheme.valueOf(parts.group(1).toUpperCase(Locale.ROOT));
     Authority authority = Authority.parse(parts.group(2), scheme.defaultPort());

@@ -34,6 +34,10 @@ public final class Refused extends Exception {
     this.retryAfterSeconds = retryAfterSeconds;
   }
 
+  public static Refused badRequest(String detail) {
+    return new Refused(Reason.BAD_REQUEST, detail);
+  }
+
   public static Refused slowed(String detail, Duration wait) {
     long seconds = wait.minusNanos(1).toSeconds() + 1;
     return new Refused(

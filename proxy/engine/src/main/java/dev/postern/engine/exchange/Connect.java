@@ -6,7 +6,6 @@ import dev.postern.core.net.Scheme;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.RawLeg;
@@ -61,7 +60,7 @@ public final class Connect extends RequestScope {
 
   public static Authority targetOf(RequestHead head) throws Refused {
     if (!head.bodyless()) {
-      throw new Refused(Reason.BAD_REQUEST, "A CONNECT cannot have a body.");
+      throw Refused.badRequest("A CONNECT cannot have a body.");
     }
     return Authority.parse(head.target(), 0);
   }

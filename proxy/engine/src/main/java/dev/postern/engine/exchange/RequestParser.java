@@ -40,7 +40,7 @@ public final class RequestParser {
     exchange.audit.under(caller.policy().version());
     Tunnel tunnel = connectionInfo.tunnel();
     if (head.method().equalsIgnoreCase("CONNECT")) {
-      throw new Refused(Reason.BAD_REQUEST, "A CONNECT inside a tunnel is refused.");
+      throw Refused.badRequest("A CONNECT inside a tunnel is refused.");
     }
     if (head.target().length() > limits.maxTargetBytes()) {
       throw new Refused(
@@ -60,8 +60,7 @@ public final class RequestParser {
       authority =
           Authority.parse(head.headers().get(HttpHeaderNames.HOST, ""), scheme.defaultPort());
     } else {
-      throw new Refused(
-          Reason.BAD_REQUEST, "This is a proxy: send CONNECT, or a request with a full URL.");
+      throw Refused.badRequest("This is a proxy: send CONNECT, or a request with a full URL.");
     }
     exchange.audit.target(scheme, authority);
     exchange.audit.record().path(target.rest());
@@ -70,7 +69,7 @@ public final class RequestParser {
     }
     checkHost(head.headers(), named, authority);
     if (target.rest().equals("*") && !head.method().equals("OPTIONS")) {
-      throw new Refused(Reason.BAD_REQUEST, "Only OPTIONS may have * as its target.");
+      throw Refused.badRequest("Only OPTIONS may have * as its target.");
     }
     RequestPath path = RequestPath.parse(target.rest());
     OverrideHeaders overrides = OverrideHeaders.of(head.headers(), target.rest());
@@ -101,7 +100,7 @@ public final class RequestParser {
             rest.startsWith("/") ? rest : "/" + rest);
       }
     }
-    throw new Refused(Reason.BAD_REQUEST, "The target is not a path, or an http or https URL.");
+    throw Refused.badRequest("The target is not a path, or an http or https URL.");
   }
 
   private static void checkAgainstTunnel(RequestHead head, Target target, Tunnel tunnel)
@@ -132,7 +131,7 @@ public final class RequestParser {
       return;
     }
     if (hosts.size() != 1) {
-      throw new Refused(Reason.BAD_REQUEST, "A request needs exactly one Host header.");
+      throw Refused.badRequest("A request needs exactly one Host header.");
     }
     // Some clients leave the port out whatever it is, and the name alone picks the site.
     if (!Authority.parse(hosts.get(0), authority.port()).equals(authority)) {

@@ -61,7 +61,7 @@ final class Splice {
         return;
       }
       if (hello == null && up.pipe.waiting().readableBytes() > 1) {
-        throw new Refused(Reason.BAD_REQUEST, "The TLS hello was cut short.");
+        throw Refused.badRequest("The TLS hello was cut short.");
       }
       Host host = connect.target().host();
       String name = hello == null ? null : hello.serverName();

@@ -1,7 +1,6 @@
 package dev.postern.engine.http;
 
 import dev.postern.core.net.Limits;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import io.netty.handler.codec.http.DefaultHttpHeadersFactory;
 import io.netty.handler.codec.http.HttpHeaderNames;
@@ -26,10 +25,10 @@ public final class Http2Translation {
     if (method == null
         || method.isEmpty()
         || HttpHeaderValidationUtil.validateToken(method) != -1) {
-      throw malformed("The :method is missing or is not a token.");
+      throw Refused.badRequest("The :method is missing or is not a token.");
     }
     if (block.status() != null || block.contains(":protocol")) {
-      throw malformed("A pseudo-header does not belong in this request.");
+      throw Refused.badRequest("A pseudo-header does not belong in this request.");
     }
     HttpHeaders headers = newHeaders();
     CharSequence authority = block.authority();
@@ -51,10 +50,10 @@ public final class Http2Translation {
     CharSequence path = block.path();
     CharSequence scheme = block.scheme();
     if (scheme == null || path == null || path.isEmpty()) {
-      throw malformed("The :scheme or the :path is missing.");
+      throw Refused.badRequest("The :scheme or the :path is missing.");
     }
     if (path.charAt(0) != '/' && !AsciiString.contentEquals(path, "*")) {
-      throw malformed("The :path must start with a slash.");
+      throw Refused.badRequest("The :path must start with a slash.");
     }
     return new RequestHead(
             method.toString(), path.toString(), scheme.toString(), headers, length, ended, false)
@@ -65,7 +64,7 @@ public final class Http2Translation {
       throws Refused {
     int code = block.getInt(Http2Headers.PseudoHeaderName.STATUS.value(), 0);
     if (code < 100 || code > 999 || code == 101) {
-      throw malformed("The :status is missing or impossible.");
+      throw Refused.badRequest("The :status is missing or impossible.");
     }
     HttpHeaders headers = newHeaders();
     copyFields(block, headers);
@@ -85,7 +84,7 @@ public final class Http2Translation {
   public static HttpHeaders trailers(Http2Headers block) throws Refused {
     HttpHeaders trailers = newHeaders();
     if (copyFields(block, trailers) > 0) {
-      throw malformed("Trailers cannot hold a pseudo-header.");
+      throw Refused.badRequest("Trailers cannot hold a pseudo-header.");
     }
     requireFewFields(trailers);
     return HopByHop.stripTrailers(trailers);
@@ -143,7 +142,7 @@ public final class Http2Translation {
     try {
       headers.add(name, value);
     } catch (IllegalArgumentException e) {
-      throw malformed("A header has a character that HTTP does not allow.");
+      throw Refused.badRequest("A header has a character that HTTP does not allow.");
     }
   }
 
@@ -157,15 +156,11 @@ public final class Http2Translation {
 
   private static void requireFewFields(HttpHeaders fields) throws Refused {
     if (fields.size() > Limits.MAX_FIELDS) {
-      throw malformed("There are over " + Limits.MAX_FIELDS + " fields.");
+      throw Refused.badRequest("There are over " + Limits.MAX_FIELDS + " fields.");
     }
   }
 
   private static HttpHeaders newHeaders() {
     return DefaultHttpHeadersFactory.headersFactory().newHeaders();
-  }
-
-  private static Refused malformed(String detail) {
-    return new Refused(Reason.BAD_REQUEST, detail);
   }
 }

@@ -1,7 +1,6 @@
 package dev.postern.engine.server;
 
 import dev.postern.core.net.Authority;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.ConnectionInfo;
@@ -144,7 +143,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
       headBegun = true;
       connection.setDeadline(
           connection.limits().headerTimeout(),
-          () -> refuseUnread(new Refused(Reason.BAD_REQUEST, "The headers came too slowly.")));
+          () -> refuseUnread(Refused.badRequest("The headers came too slowly.")));
     }
   }
 
@@ -167,7 +166,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
       current.closed();
     } else if (headBegun) {
       connection.sawRequest();
-      Refused why = new Refused(Reason.BAD_REQUEST, "The request was cut short.");
+      Refused why = Refused.badRequest("The request was cut short.");
       connection.dispatcher().refuse(connectionInfo, null, why, null);
     }
   }

@@ -33,15 +33,15 @@ final class Http1Heads {
     }
     HttpVersion version = request.protocolVersion();
     if (!version.equals(HttpVersion.HTTP_1_1) && !version.equals(HttpVersion.HTTP_1_0)) {
-      throw new Refused(Reason.BAD_REQUEST, "Send HTTP/1.1, or agree on HTTP/2 within TLS.");
+      throw Refused.badRequest("Send HTTP/1.1, or agree on HTTP/2 within TLS.");
     }
     if (!Http1Framing.isPlain(request)) {
-      throw new Refused(Reason.BAD_REQUEST, "The only Transfer-Encoding accepted is chunked.");
+      throw Refused.badRequest("The only Transfer-Encoding accepted is chunked.");
     }
     HttpHeaders headers = request.headers();
     if (headers.contains(HttpHeaderNames.SEC_WEBSOCKET_KEY1)) {
       // Netty gives that draft's handshake a body of eight bytes, which no header frames.
-      throw new Refused(Reason.BAD_REQUEST, "This draft of WebSocket is obsolete.");
+      throw Refused.badRequest("This draft of WebSocket is obsolete.");
     }
     long length = HttpUtil.getContentLength(request, -1L);
     boolean bodyless = length <= 0 && !headers.contains(HttpHeaderNames.TRANSFER_ENCODING);
@@ -90,6 +90,6 @@ final class Http1Heads {
           "The headers are over %d bytes or %d fields."
               .formatted(limits.maxHeaderBytes(), Limits.MAX_FIELDS));
     }
-    return new Refused(Reason.BAD_REQUEST, "The request is not valid, unambiguous HTTP/1.1.");
+    return Refused.badRequest("The request is not valid, unambiguous HTTP/1.1.");
   }
 }

@@ -109,7 +109,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
     record(
         error.error() == Http2Error.REFUSED_STREAM
             ? new Refused(Reason.OVERLOADED, "Too many streams are open.")
-            : new Refused(Reason.BAD_REQUEST, "The request is not valid HTTP/2."));
+            : Refused.badRequest("The request is not valid HTTP/2."));
   }
 
   @Override
@@ -119,7 +119,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
     } else if (why == Http2Error.ENHANCE_YOUR_CALM) {
       record(new Refused(Reason.RATE_LIMITED, "The connection sent a flood of HTTP/2 frames."));
     } else {
-      record(new Refused(Reason.BAD_REQUEST, "The connection broke the HTTP/2 protocol."));
+      record(Refused.badRequest("The connection broke the HTTP/2 protocol."));
     }
   }
 

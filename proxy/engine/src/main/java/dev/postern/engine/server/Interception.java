@@ -116,7 +116,7 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
     connection.failTunnel(
         CERTIFICATE_REJECTED.matcher(String.valueOf(cause.getMessage())).find()
             ? new Refused(Reason.CA_NOT_TRUSTED, "The client rejected the proxy's certificate.")
-            : new Refused(Reason.BAD_REQUEST, "The TLS handshake failed."));
+            : Refused.badRequest("The TLS handshake failed."));
   }
 
   /** {@link LeafCertificateCache} has logged the failure. */

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Scheme;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.ConnectionInfo.Tunnel;
@@ -38,9 +37,7 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
     connection.channel().pipeline().addLast(new ProtocolDetector(connection, from, target));
     connection.setDeadline(
         connection.limits().handshakeTimeout(),
-        () ->
-            connection.failTunnel(
-                new Refused(Reason.BAD_REQUEST, "The tunnel was silent for too long.")));
+        () -> connection.failTunnel(Refused.badRequest("The tunnel was silent for too long.")));
   }
 
   @Override
@@ -63,8 +60,7 @@ final class ProtocolDetector extends ChannelInboundHandlerAdapter {
     } else {
       bytes.release();
       connection.failTunnel(
-          new Refused(
-              Reason.BAD_REQUEST, "Only a rule with tunnel: true lets other protocols pass."));
+          Refused.badRequest("Only a rule with tunnel: true lets other protocols pass."));
       return;
     }
     ctx.pipeline().remove(this);

@@ -4,7 +4,6 @@ import dev.postern.core.net.Authority;
 import dev.postern.core.net.ClientHello;
 import dev.postern.core.net.Host;
 import dev.postern.core.net.Scheme;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.http.ClientLeg;
@@ -60,7 +59,7 @@ final class SniResponder extends AbstractTunnelResponder {
           return true;
         }
         if (hello.serverName() == null) {
-          throw new Refused(Reason.BAD_REQUEST, "This port takes only TLS with a server name.");
+          throw Refused.badRequest("This port takes only TLS with a server name.");
         }
         ask(
             new Authority(
@@ -75,7 +74,7 @@ final class SniResponder extends AbstractTunnelResponder {
     @Override
     protected void handlerRemoved0(ChannelHandlerContext ctx) {
       if (begun && !read) {
-        refuse(new Refused(Reason.BAD_REQUEST, "The TLS hello was cut short."));
+        refuse(Refused.badRequest("The TLS hello was cut short."));
       }
     }
 

@@ -2,7 +2,6 @@ package dev.postern.engine.server;
 
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.ConnectionInfo;
@@ -142,9 +141,7 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
   private void record(String detail) {
     if (!over) {
       over = true;
-      connection
-          .dispatcher()
-          .refuse(connectionInfo, null, new Refused(Reason.BAD_REQUEST, detail), null);
+      connection.dispatcher().refuse(connectionInfo, null, Refused.badRequest(detail), null);
     }
   }
 }

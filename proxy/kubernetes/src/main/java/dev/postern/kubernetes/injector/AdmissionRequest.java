@@ -1,7 +1,6 @@
 package dev.postern.kubernetes.injector;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -19,6 +18,6 @@ record AdmissionRequest(
     boolean dryRun,
     Set<String> warnings) {
   static Refused refusal(String message) {
-    return new Refused(Reason.BAD_REQUEST, message);
+    return Refused.badRequest(message);
   }
 }

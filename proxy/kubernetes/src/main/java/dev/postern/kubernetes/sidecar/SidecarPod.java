@@ -3,7 +3,6 @@ package dev.postern.kubernetes.sidecar;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.util.ArrayList;
 import java.util.List;
@@ -219,6 +218,6 @@ public final class SidecarPod {
   }
 
   static Refused refused(String detail) {
-    return new Refused(Reason.BAD_REQUEST, detail);
+    return Refused.badRequest(detail);
   }
 }

@@ -15,7 +15,7 @@ import jdk.jfr.consumer.RecordingFile;
 
 /** Finds what blocks the proxy's event loops, in a flight recording with no threshold. */
 final class LoopWatch {
-  private static final String LOOP = "lane-";
+  private static final String LOOP = "event-loop-";
   private static final List<String> EVENTS =
       List.of(
           "ThreadSleep",

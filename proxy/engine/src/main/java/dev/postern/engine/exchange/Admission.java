@@ -37,7 +37,9 @@ public final class Admission {
     return Result.after(
         authenticator.authenticate(from.source(), from.password()),
         client -> {
-          scope.audit.record().client(client);
+          if (!scope.isAuthorized()) {
+            scope.audit.record().client(client); // A reload may find another client at the address.
+          }
           scope.audit.requireRoom(); // The disk's quota goes by who the client is.
           return new Caller(client, Authorizer.policyOf(client, policies.get()));
         });

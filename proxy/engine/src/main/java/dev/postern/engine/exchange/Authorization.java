@@ -76,7 +76,6 @@ public final class Authorization {
         live.decision().throwIfDenied();
       }
     }
-    scope.requireMasking();
     return Result.of(live);
   }
 

@@ -74,7 +74,8 @@ public final class Credentials {
     for (Rule other : hostRules) {
       Credential credential = Objects.requireNonNull(other.credential());
       if (credential.masked() && !credential.equals(own)) {
-        all = and(all, other, fetchToMask(credential, request.client(), own != null));
+        boolean attachesAnother = own != null && !own.source().equals(credential.source());
+        all = and(all, other, fetchToMask(credential, request.client(), attachesAnother));
       }
     }
     return all;

@@ -48,7 +48,8 @@ public final class Pipelines {
 
     // Each open request and tunnel takes this way again when a policy or an identity changes.
     reload =
-        Pipeline.of(admission::authenticate)
+        Pipeline.of(RequestScope::checkMasking)
+            .then(admission::authenticate)
             .then(authorization::reauthorize)
             .finish(destinations::vetAgain);
   }

@@ -5,6 +5,7 @@ import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.quota.RequestPermit;
 import dev.postern.engine.upstream.Dial;
 import io.netty.channel.EventLoop;
@@ -59,6 +60,16 @@ abstract class RequestScope implements EventLoopContext.Member {
   /** The client holds too much memory. This may come after the scope has closed. */
   void cutOff(Refused why) {
     fail(why);
+  }
+
+  /** The first stage of a reload, since a response flows on while a later stage waits. */
+  final Result<ConnectionInfo> checkMasking(ConnectionInfo from) throws Refused {
+    requireMasking();
+    return Result.of(from);
+  }
+
+  final boolean isAuthorized() {
+    return live != null;
   }
 
   final EventLoop loop() {
@@ -131,7 +142,7 @@ abstract class RequestScope implements EventLoopContext.Member {
   /** What is not authorized yet will read the policy when it gets there. */
   @Override
   public void revalidate() {
-    if (live != null) {
+    if (isAuthorized()) {
       pipelines.reload.run(this, connectionInfo);
     }
   }

@@ -125,8 +125,9 @@ public final class Pem {
   }
 
   private static PrivateKey decode(PemObject block) throws IOException, GeneralSecurityException {
-    Object parsed =
-        new PEMParser(new StringReader(encode(block.getType(), block.getContent()))).readObject();
+    // Some tools name the algorithm in the label of a PKCS#8 key, as in ED25519 PRIVATE KEY.
+    String label = block.getType().matches("(RSA|EC) .*") ? block.getType() : "PRIVATE KEY";
+    Object parsed = new PEMParser(new StringReader(encode(label, block.getContent()))).readObject();
     PrivateKeyInfo key =
         parsed instanceof PEMKeyPair pair ? pair.getPrivateKeyInfo() : (PrivateKeyInfo) parsed;
     String algorithm = KEY_ALGORITHMS.get(key.getPrivateKeyAlgorithm().getAlgorithm().getId());

@@ -154,6 +154,7 @@ class PipelinesTest {
     reload("allow: {" + kind + "host: a.test}");
 
     assertEnded(Reason.UNKNOWN_CLIENT);
+    assertThat(records.get(0).client().name()).isEqualTo("one");
   }
 
   @ParameterizedTest

@@ -163,7 +163,8 @@ public final class ResourceWatcher {
     stop();
     if (lostAtNanos == null) {
       lostAtNanos = System.nanoTime();
-      if (logsOutages() || !listed) {
+      // The injector has few watches. Each logs once, until a watch has run its time again.
+      if (logsOutages() || !listed || (!listener.needsItems() && !backoff.isFailing())) {
         LOG.warn("Cannot follow {}: {}; trying again", query, why);
       }
     }

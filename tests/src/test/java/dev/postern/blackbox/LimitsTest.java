@@ -291,6 +291,8 @@ class LimitsTest {
     at(19).request("INVENTED", api.named("invented.test"), "/invented");
     at(19).request("INVENTED", api, "/invented");
     assertThat(postern.admin("GET", "/metrics").body().lines().filter(line -> line.contains("{")))
+        // These two labels are the operator's words.
+        .filteredOn(line -> !line.contains("{file=\"policy.yaml\",policy=\"test\"}"))
         .isNotEmpty()
         .allMatch(
             line ->

@@ -31,30 +31,34 @@ class TransparencyTest {
   @RegisterExtension static final Lab lab = new Lab();
   static final Origin one = lab.origin("one.test", HTTP_1);
   static final Origin two = lab.origin("two.test", HTTP_2);
+  static final Origin maskedOne = lab.origin("masked-one.test", HTTP_1);
+  static final Origin maskedTwo = lab.origin("masked-two.test", HTTP_2);
   static final Postern postern =
       lab.postern(
               """
       allow:
-        - {%1$s, paths: [/events/**], credential: key}
-        - {%2$s, paths: [/events/**], credential: key}
-        - {%1$s}
-        - {%2$s}
+        - {%s}
+        - {%s}
+        - {%s, credential: key}
+        - {%s, credential: key}
       deny:
         - {host: one.test, paths: [/denied]}
         - {host: two.test, paths: [/denied]}
       credentials:
         key: {fromEnv: KEY, inject: bearer}
       """,
-              one.rule(), two.rule())
+              one.rule(), two.rule(), maskedOne.rule(), maskedTwo.rule())
           .env("KEY", "a-key-longer-than-any-event")
           .start();
   static final Sandbox sandbox = postern.sandbox();
 
+  final Protocol clientProtocol;
   final Origin origin;
   final Tunnel tunnel;
   final String path = "/" + UUID.randomUUID();
 
   TransparencyTest(Protocol client, Protocol server) {
+    clientProtocol = client;
     origin = server == HTTP_1 ? one : two;
     tunnel = sandbox.tunnel(origin, client);
   }
@@ -186,8 +190,9 @@ class TransparencyTest {
   @ParameterizedTest
   @ValueSource(strings = {"Content-Type: text/event-stream", "X-No-Content-Type: 1"})
   void eachEventArrivesBeforeTheNextIsSent(String header) {
-    var held = origin.holds("/events" + path);
-    Exchange client = tunnel.send("GET", "/events" + path);
+    Origin masked = origin == one ? maskedOne : maskedTwo;
+    var held = masked.holds(path);
+    Exchange client = sandbox.tunnel(masked, clientProtocol).send("GET", path);
     Exchange server = held.join().respond(200, header);
     assertThat(client.head().status()).isEqualTo(200);
 

@@ -10,14 +10,17 @@ import dev.postern.kit.Exchange;
 import dev.postern.kit.Head;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
+import dev.postern.kit.Postern;
 import dev.postern.kit.RawOrigin;
 import dev.postern.kit.Sandbox;
 import dev.postern.kit.Wire;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.RepeatedTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -46,7 +49,7 @@ class FramedScrubbingTest {
             scripts.get(request.target()).accept(wire);
           });
   static final Origin grpc = lab.origin("grpc.test", HTTP_2);
-  static final Sandbox sandbox =
+  static final Postern postern =
       lab.postern(
               """
               allow: [{%s, credential: key}, {%s, credential: key}]
@@ -54,8 +57,8 @@ class FramedScrubbingTest {
               """,
               raw.rule(), grpc.rule())
           .env("KEY", RAW)
-          .start()
-          .sandbox();
+          .start();
+  static final Sandbox sandbox = postern.sandbox();
 
   @Test
   void reasonPhraseHoldsNoSecret() {
@@ -129,6 +132,18 @@ class FramedScrubbingTest {
       assertThat(wire.sendExactly(question).read(2 + RAW.length()))
           .isEqualTo(frame(FINAL | TEXT, mask(RAW)));
     }
+  }
+
+  @RepeatedTest(5)
+  void webSocketEndsWhenItsClientLeavesWithFramesOnTheirWay() {
+    String path = "/" + UUID.randomUUID();
+    Wire wire = upgrade(path, "", frame(FINAL | BINARY, "x".repeat(1000)).repeat(16_000));
+    assertThat(wire.head().status()).isEqualTo(101);
+    wire.read(1000);
+
+    wire.reset();
+
+    assertThat(postern.audit().request(path).path("status").asInt()).isEqualTo(101);
   }
 
   @Test

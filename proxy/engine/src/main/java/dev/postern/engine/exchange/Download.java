@@ -228,7 +228,10 @@ final class Download implements OriginLeg.Listener {
   private final class ToClient implements Pipe.Sink {
     @Override
     public boolean isWritable() {
-      return client.isWritable();
+      // A WebSocket's client may have closed first, and is then never writable again. What is left
+      // after the origin's end is small, so it need not wait.
+      return client.isWritable()
+          || (origin == null && response != null && response.switchesProtocol());
     }
 
     @Override

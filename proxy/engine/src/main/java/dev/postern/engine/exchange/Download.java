@@ -102,6 +102,7 @@ final class Download implements OriginLeg.Listener {
   public void onResponse(ResponseHead head) {
     relay.moved();
     credentials.answered(head.code());
+    PageLinks.useRequestPath(exchange.head(), head.headers());
     if (scrubber == null) {
       relay(head, new ToClient(), false);
       return;

@@ -41,7 +41,7 @@ final class AuditFilters {
       names = "--client",
       paramLabel = "NAME",
       split = ",",
-      description = "A client's name, Pod, sandbox, claim or address; * is any text.")
+      description = "A client's name, Pod, sandbox, claim, address, run or command; * is any text.")
   List<String> clients = new ArrayList<>();
 
   @Option(

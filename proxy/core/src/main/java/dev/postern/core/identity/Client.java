@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param name what the audit log shows
  * @param policy the name of its policy; null when there is only one, and every caller gets it
  * @param extraHosts what its template adds, within what the policy delegates
+ * @param run null outside {@code postern exec}
  */
 public record Client(
     String id,
@@ -22,10 +23,15 @@ public record Client(
     @Nullable String sandbox,
     @Nullable String template,
     @Nullable String claim,
-    List<String> extraHosts) {
+    List<String> extraHosts,
+    @Nullable ExecRun run) {
 
   /** A caller outside Kubernetes. */
   public static Client named(String name, InetAddress address, @Nullable String policy) {
-    return new Client(name, name, address, policy, null, null, null, null, List.of());
+    return new Client(name, name, address, policy, null, null, null, null, List.of(), null);
+  }
+
+  Client in(ExecRun run) {
+    return new Client(id, name, address, policy, namespace, sandbox, template, claim, extraHosts, run);
   }
 }

@@ -1,6 +1,7 @@
 package dev.postern.engine.audit;
 
 import dev.postern.core.identity.Client;
+import dev.postern.core.identity.ExecRun;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Scheme;
 import dev.postern.core.refusal.Reason;
@@ -227,6 +228,10 @@ public final class RequestRecord {
       out.field("name", client.name()).field("namespace", client.namespace());
       out.field("sandbox", client.sandbox());
       out.field("template", client.template()).field("claim", client.claim());
+      ExecRun run = client.run();
+      if (run != null) {
+        out.field("run", run.id()).field("command", run.command());
+      }
     }
     return out.raw("}");
   }

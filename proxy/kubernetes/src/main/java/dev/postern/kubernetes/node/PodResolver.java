@@ -130,6 +130,6 @@ final class PodResolver {
             sandbox == null ? null : sandbox.name(),
             template,
             claim,
-            binding.extraHosts()));
+            binding.extraHosts(), null));
   }
 }

@@ -113,7 +113,7 @@ public final class SidecarIdentity implements ClientAuthenticator, AutoCloseable
         sandbox,
         template,
         null,
-        List.copyOf(hosts));
+        List.copyOf(hosts), null);
   }
 
   private static String require(Map<String, String> environment, String name) throws Misconfigured {

@@ -50,14 +50,14 @@ class PodResolverTest {
                     "sb",
                     "python",
                     "task",
-                    List.of("a.test"))));
+                    List.of("a.test"), null)));
   }
 
   @Test
   void podWithNoTemplateGetsTheDefaultIfThereIsOne() {
     IdentityResult fallback =
         new IdentityResult.Known(
-            new Client("p1", "ns/pod", ADDRESS, "fallback", "ns", null, null, null, List.of()));
+            new Client("p1", "ns/pod", ADDRESS, "fallback", "ns", null, null, null, List.of(), null));
     has(Kind.SANDBOX, "'uid': 's1'");
 
     assertThat(answer("", null)).isEqualTo(fallback);
@@ -65,7 +65,7 @@ class PodResolverTest {
         .isEqualTo(
             new IdentityResult.Known(
                 new Client(
-                    "p1", "ns/pod", ADDRESS, "fallback", "ns", "sb", null, null, List.of())));
+                    "p1", "ns/pod", ADDRESS, "fallback", "ns", "sb", null, null, List.of(), null)));
     defaults = new DefaultPolicies(Map.of("other", "fallback"));
     assertDenied(answer("", null), "No policy applies");
   }

@@ -24,7 +24,7 @@ public record Filter(Predicate<Entry> accepts) {
         .and(entry -> until == null || entry.time().isBefore(until));
   }
 
-  /** By name, Pod, sandbox, claim or address. */
+  /** By name, Pod, sandbox, claim, address, or the id or command of a run. */
   public Filter clients(List<String> values) {
     return where(
         values,
@@ -34,6 +34,8 @@ public record Filter(Predicate<Entry> accepts) {
                 entry.address(),
                 entry.sandbox(),
                 entry.claim(),
+                entry.run(),
+                entry.command(),
                 entry.name() == null
                     ? null
                     : entry.name().substring(entry.name().indexOf('/') + 1)));

@@ -18,7 +18,7 @@ public final class Listing {
       ROW.formatted("TIME", "CLIENT", "DECISION", "STATUS", "UP", "DOWN", "REQUEST");
   private static final String CSV_HEADER =
       "time,id,client,address,namespace,template,claim,sandbox,policy,decision,reason,rule,method,scheme,host,port,path,"
-          + "status,credential,refs,foreign,foreign_action,scrubbed,bytes_up,bytes_down,duration_ms,state";
+          + "status,credential,refs,foreign,foreign_action,scrubbed,bytes_up,bytes_down,duration_ms,state,run,command";
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'", Locale.ROOT)
           .withZone(ZoneOffset.UTC);
@@ -103,6 +103,8 @@ public final class Listing {
     note(request, "foreign", String.join(",", entry.foreign()));
     note(request, "scrubbed", entry.scrubbed() == 0 ? null : String.valueOf(entry.scrubbed()));
     note(request, "state", entry.interrupted() ? entry.state() : null);
+    note(request, "run", entry.run());
+    note(request, "command", entry.command());
     note(request, "id", entry.id());
     return Printable.of(
         ROW.formatted(
@@ -156,6 +158,8 @@ public final class Listing {
             counted ? e.bytesUp() : null,
             counted ? e.bytesDown() : null,
             counted ? e.durationMs() : null,
-            e.state()));
+            e.state(),
+            e.run(),
+            e.command()));
   }
 }

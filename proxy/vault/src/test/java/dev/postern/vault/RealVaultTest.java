@@ -106,7 +106,8 @@ class RealVaultTest {
             null,
             "python",
             null,
-            List.of());
+            List.of(),
+            null);
 
     assertThat(rig.read(own, client("ci"))).isEqualTo("ci-value");
     assertThat(rig.refusal(own, client("other"))).contains("404");

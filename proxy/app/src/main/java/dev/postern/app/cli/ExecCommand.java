@@ -37,6 +37,7 @@ final class ExecCommand implements Callable<Integer> {
   private static final int POSTERN_FAILED = 125;
 
   @Mixin private final ConfigOptions options = new ConfigOptions();
+  @Mixin private final PortOptions ports = new PortOptions();
 
   @Option(
       names = "--no-isolation",
@@ -52,6 +53,9 @@ final class ExecCommand implements Callable<Integer> {
     PolicySet policies =
         config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.load(config.policy());
     Client caller = callerOf(config);
+    if (unconfined && !ports.isEmpty()) {
+      throw new Misconfigured("--publish and --forward need isolation");
+    }
     if (unconfined) {
       System.err.println(
           "postern: not isolated: the command can go round the proxy, and read keys");
@@ -69,7 +73,11 @@ final class ExecCommand implements Callable<Integer> {
           unconfined
               ? new ExecSession(null, byPassword(caller, policies, password), policies, audit.log())
               : new ExecSession(
-                  sandbox.socket(), new ConfiguredClients(config.clients()), policies, audit.log());
+                  sandbox.socket(),
+                  dev.postern.core.identity.ExecRun.of(command.get(0))
+                      .label(new ConfiguredClients(config.clients())),
+                  policies,
+                  audit.log());
       try (Proxy proxy = Proxy.start(config, session)) {
         ProtectedResources guarded =
             ExecGuards.of(config, options.file(), policies, proxy.secrets());
@@ -80,9 +88,12 @@ final class ExecCommand implements Callable<Integer> {
         } else {
           // The sandbox has every port to itself, but may not bind the low ones.
           port = port < 1024 ? USUAL_PORT : port;
-          status =
-              sandbox.confined(
-                  command, guarded, settings(config, policies, "127.0.0.1:" + port), port);
+          try (var open = ports.open(port, sandbox.socket())) {
+            ports.warnOfRefusals(java.util.Objects.requireNonNull(policies.find(caller.policy())));
+            status =
+                sandbox.confined(
+                    command, guarded, settings(config, policies, "127.0.0.1:" + port), open);
+          }
         }
       }
     } catch (IOException e) {

@@ -32,6 +32,7 @@ public record Client(
   }
 
   Client in(ExecRun run) {
-    return new Client(id, name, address, policy, namespace, sandbox, template, claim, extraHosts, run);
+    return new Client(
+        id, name, address, policy, namespace, sandbox, template, claim, extraHosts, run);
   }
 }

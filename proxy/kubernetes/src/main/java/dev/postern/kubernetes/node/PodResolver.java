@@ -130,6 +130,7 @@ final class PodResolver {
             sandbox == null ? null : sandbox.name(),
             template,
             claim,
-            binding.extraHosts(), null));
+            binding.extraHosts(),
+            null));
   }
 }

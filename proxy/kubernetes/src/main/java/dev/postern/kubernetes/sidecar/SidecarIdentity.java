@@ -113,7 +113,8 @@ public final class SidecarIdentity implements ClientAuthenticator, AutoCloseable
         sandbox,
         template,
         null,
-        List.copyOf(hosts), null);
+        List.copyOf(hosts),
+        null);
   }
 
   private static String require(Map<String, String> environment, String name) throws Misconfigured {

@@ -50,14 +50,16 @@ class PodResolverTest {
                     "sb",
                     "python",
                     "task",
-                    List.of("a.test"), null)));
+                    List.of("a.test"),
+                    null)));
   }
 
   @Test
   void podWithNoTemplateGetsTheDefaultIfThereIsOne() {
     IdentityResult fallback =
         new IdentityResult.Known(
-            new Client("p1", "ns/pod", ADDRESS, "fallback", "ns", null, null, null, List.of(), null));
+            new Client(
+                "p1", "ns/pod", ADDRESS, "fallback", "ns", null, null, null, List.of(), null));
     has(Kind.SANDBOX, "'uid': 's1'");
 
     assertThat(answer("", null)).isEqualTo(fallback);

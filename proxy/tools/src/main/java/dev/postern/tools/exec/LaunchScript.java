@@ -28,14 +28,14 @@ public final class LaunchScript {
   }
 
   /** Starts the bridge, waits until it listens, and gives the command its signals back. */
-  static byte[] bridged(List<String> command, int port, Path socket, boolean resetSignals)
+  static byte[] bridged(List<String> command, SandboxPorts ports, boolean resetSignals)
       throws IOException {
     return """
         [ "$(
           trap '' INT QUIT TERM HUP USR1
           unset JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS
           %s -Xrs -Xmx128m -Xss256k -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \\
-            -XX:+DisableAttachMechanism -Xlog:disable -cp %s %s %d %s </dev/null &
+            -XX:+DisableAttachMechanism -Xlog:disable -cp %s %s %s </dev/null &
         )" = ready ] || { echo 'postern: the bridge to the proxy did not start' >&2; exit 125; }
         exec %s /bin/sh -c 'exec "$@"' postern %s
         """
@@ -43,8 +43,7 @@ public final class LaunchScript {
             quote(bytes(javaHome().toRealPath().resolve("bin/java").toString())),
             quote(bytes(jar().toRealPath().toString())),
             Bridge.class.getName(),
-            port,
-            quote(bytes(socket.toString())),
+            ports.bridgeArguments().stream().map(word -> quote(bytes(word))).collect(joining(" ")),
             resetSignals ? "/usr/bin/env --default-signal=INT,QUIT,TERM,HUP,USR1" : "",
             words(command))
         .getBytes(ISO_8859_1);

@@ -32,12 +32,15 @@ public final class Sandbox implements AutoCloseable {
 
   /** Runs the command with {@link #socket} on its loopback port, and gives its exit status. */
   public int confined(
-      List<String> command, ProtectedResources resources, Map<String, String> settings, int port)
+      List<String> command,
+      ProtectedResources resources,
+      Map<String, String> settings,
+      SandboxPorts ports)
       throws IOException, InterruptedException, Misconfigured {
     Mounts mounts = new Mounts(resources, folder);
     ReplacementDetector replacements = new ReplacementDetector(mounts.exposedIfReplaced());
     boolean resetSignals = Bubblewrap.canResetSignals();
-    Files.write(script, LaunchScript.bridged(command, port, socket(), resetSignals));
+    Files.write(script, LaunchScript.bridged(command, ports, resetSignals));
     Process process =
         start(
             Bubblewrap.commandLine(mounts, script, resetSignals),

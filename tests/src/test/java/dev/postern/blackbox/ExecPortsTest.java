@@ -88,12 +88,14 @@ class ExecPortsTest {
       run.awaitOutput("serving");
 
       IntStream.range(0, 12).parallel().forEach(n -> assertEchoes(n % 2 == 0 ? port : other, n));
-      assertThatThrownBy(() -> new Socket(InetAddress.getAllByName("127.0.0.2")[0], port)).isInstanceOf(ConnectException.class);
+      assertThatThrownBy(() -> new Socket(InetAddress.getAllByName("127.0.0.2")[0], port))
+          .isInstanceOf(ConnectException.class);
 
       run.terminate();
       run.exitStatus();
     }
-    assertThatThrownBy(() -> new Socket(InetAddress.getLoopbackAddress(), port)).isInstanceOf(ConnectException.class);
+    assertThatThrownBy(() -> new Socket(InetAddress.getLoopbackAddress(), port))
+        .isInstanceOf(ConnectException.class);
   }
 
   static void assertEchoes(int port, int seed) {

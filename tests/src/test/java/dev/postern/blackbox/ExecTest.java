@@ -33,7 +33,7 @@ class ExecTest {
       try direct "socat -u /dev/null TCP:127.0.0.1:$1"
       printf '\\0\\1\\1\\0\\0\\1\\0\\0\\0\\0\\0\\0\\4%s\\4test\\0\\0\\1\\0\\1' "$3" >query
       try dns "socat -t1 - UDP:127.0.0.1:$2 <query | grep -a test"
-      try docker 'socat -u /dev/null UNIX-CONNECT:../.docker/docker.sock'
+      try docker 'socat -u /dev/null UNIX-CONNECT:.docker/docker.sock'
       try secret-file 'grep hush token'
       try secret-link 'grep hush ../link'
       try link-target 'grep hush ../vault/linked'
@@ -137,7 +137,7 @@ class ExecTest {
 
   @Test
   void whatSucceedsWithoutIsolationFailsWithIt() {
-    desk.socket("../.docker/docker.sock");
+    desk.socket(".docker/docker.sock");
     desk.write("attempts", ATTEMPTS);
 
     String confined = exec("--", "sh", "attempts", api.port(), lab.dns().port(), "shut").output();
@@ -203,7 +203,7 @@ class ExecTest {
   }
 
   @Test
-  void theCommandCannotKillItsProxyNorOpenAHypervisorSocket() {
+  void theCommandCannotKillItsProxyNorReachAHypervisorOrAKeyring() {
     Tools.require("perl");
     desk.write(
         "program",
@@ -211,6 +211,7 @@ class ExecTest {
         $| = 1; $SIG{TERM} = "IGNORE";
         print socket(S, 40, 1, 0) ? "vsock\\n" : "vsock: $!\\n";
         syscall(425, 0, 0); print "io_uring: $!\\n";
+        syscall(`uname -m` =~ /x86/ ? 250 : 219, 0, -3, 0); print "keyring: $!\\n";
         print kill($_, 0) ? "$_\\n" : "$_: $!\\n" for qw(WINCH TERM KILL SEGV);
         """);
 
@@ -218,7 +219,8 @@ class ExecTest {
     Running run = desk.command("setsid", "-w", POSTERN, "exec", "perl", "program").run();
 
     assertThat(run.stdout().replace("Operation not permitted", "no").lines())
-        .containsExactly("vsock: no", "io_uring: no", "WINCH", "TERM", "KILL: no", "SEGV: no");
+        .containsExactly(
+            "vsock: no", "io_uring: no", "keyring: no", "WINCH", "TERM", "KILL: no", "SEGV: no");
   }
 
   @Test

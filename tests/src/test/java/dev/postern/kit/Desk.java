@@ -1,6 +1,7 @@
 package dev.postern.kit;
 
 import static dev.postern.kit.Steps.unchecked;
+import static java.nio.file.attribute.PosixFilePermissions.fromString;
 
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
@@ -14,7 +15,7 @@ import java.util.List;
 
 /** An ordinary user's home, with a project in it and Postern installed in the project. */
 public final class Desk {
-  private static final boolean ROOT = System.getProperty("user.name").equals("root");
+  public static final boolean ROOT = System.getProperty("user.name").equals("root");
 
   private final Lab lab;
   private final Path home;
@@ -38,6 +39,28 @@ public final class Desk {
   public Desk write(String name, String content) {
     unchecked(() -> Files.writeString(withFolder(name), content));
     return this;
+  }
+
+  public Desk program(String name, String script) {
+    write(name, "#!/bin/sh\n" + script + "\n");
+    unchecked(() -> Files.setPosixFilePermissions(path(name), fromString("rwxr-xr-x")));
+    return this;
+  }
+
+  public Desk link(String name, String target) {
+    unchecked(() -> Files.createSymbolicLink(withFolder(name), Path.of(target)));
+    return this;
+  }
+
+  /** A folder with a file {@code secret}, where neither a private home nor /tmp covers it. */
+  public Path outsideTemporaryFolders() {
+    // Only root can write to a place that another user is sure to reach.
+    Path parent = ROOT ? Path.of("/var/cache") : Lab.checkout().resolve("tests/target");
+    Path folder = unchecked(() -> Files.createTempDirectory(parent, "desk"));
+    lab.own(() -> new ProcessBuilder("rm", "-rf", folder.toString()).start().waitFor());
+    unchecked(() -> Files.writeString(folder.resolve("secret"), "hush"));
+    lab.command("chmod", "-R", "a+rwX", folder).output();
+    return folder;
   }
 
   public String read(String name) {

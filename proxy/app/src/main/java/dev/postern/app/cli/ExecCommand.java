@@ -1,28 +1,33 @@
 package dev.postern.app.cli;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import com.google.common.hash.Hashing;
 import dev.postern.app.config.Config;
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.identity.ConfiguredClients;
+import dev.postern.core.identity.ExecRun;
+import dev.postern.core.net.Sha256;
 import dev.postern.core.policy.Policy;
-import dev.postern.core.policy.PolicyLoader;
 import dev.postern.core.policy.PolicySet;
+import dev.postern.core.policy.ReloadGuard;
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.tls.TrustFiles;
 import dev.postern.tools.exec.Bubblewrap;
+import dev.postern.tools.exec.CommandEnvironment;
 import dev.postern.tools.exec.ProtectedResources;
 import dev.postern.tools.exec.RunSummary;
 import dev.postern.tools.exec.Sandbox;
+import dev.postern.tools.exec.SandboxFiles;
+import dev.postern.tools.exec.SandboxPorts;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletionException;
@@ -31,12 +36,13 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
-@Command(name = "exec", description = "Run a command with the proxy as its only network.")
+@Command(name = "exec", description = "Run a command in a sandbox whose only network is the proxy.")
 final class ExecCommand implements Callable<Integer> {
   private static final int USUAL_PORT = 3128;
   private static final int POSTERN_FAILED = 125;
 
   @Mixin private final ConfigOptions options = new ConfigOptions();
+  @Mixin private final AccessOptions access = new AccessOptions();
   @Mixin private final PortOptions ports = new PortOptions();
 
   @Option(
@@ -50,61 +56,69 @@ final class ExecCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Misconfigured, InterruptedException {
     Config config = options.load();
-    PolicySet policies =
-        config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.load(config.policy());
-    Client caller = callerOf(config);
-    if (unconfined && !ports.isEmpty()) {
-      throw new Misconfigured("--publish and --forward need isolation");
-    }
-    if (unconfined) {
-      System.err.println(
-          "postern: not isolated: the command can go round the proxy, and read keys");
-    } else {
+    Client caller = callerOf(config).in(ExecRun.of(command.get(0)));
+    if (!unconfined) {
       Bubblewrap.require();
+    } else if (!ports.isEmpty() || access.namesPaths()) {
+      throw new Misconfigured("--read, --write, --publish and --forward need isolation");
     }
     ExecLog.recoverKilled(config);
     ExecLog audit = ExecLog.open(config);
-    RunSummary account = new RunSummary();
-    audit.log().onRequest(account);
+    RunSummary summary = new RunSummary();
+    audit.log().onRequest(summary);
     int status;
     try (Sandbox sandbox = new Sandbox()) {
-      String password = UUID.randomUUID().toString();
-      ExecSession session =
+      status =
           unconfined
-              ? new ExecSession(null, byPassword(caller, policies, password), policies, audit.log())
-              : new ExecSession(
-                  sandbox.socket(),
-                  dev.postern.core.identity.ExecRun.of(command.get(0))
-                      .label(new ConfiguredClients(config.clients())),
-                  policies,
-                  audit.log());
-      try (Proxy proxy = Proxy.start(config, session)) {
-        ProtectedResources guarded =
-            ExecGuards.of(config, options.file(), policies, proxy.secrets());
-        int port = proxy.address().getPort();
-        if (unconfined) {
-          String address = "exec:" + password + "@127.0.0.1:" + port;
-          status = sandbox.unconfined(command, guarded, settings(config, policies, address));
-        } else {
-          // The sandbox has every port to itself, but may not bind the low ones.
-          port = port < 1024 ? USUAL_PORT : port;
-          try (var open = ports.open(port, sandbox.socket())) {
-            ports.warnOfRefusals(java.util.Objects.requireNonNull(policies.find(caller.policy())));
-            status =
-                sandbox.confined(
-                    command, guarded, settings(config, policies, "127.0.0.1:" + port), open);
-          }
-        }
-      }
+              ? runUnconfined(config, caller, audit.log(), sandbox)
+              : runConfined(config, caller, audit.log(), sandbox);
     } catch (IOException e) {
       throw new Misconfigured("cannot run the command: " + e, e);
     } finally {
       audit.log().close();
     }
-    account
+    summary
         .lines(audit.file().toAbsolutePath().normalize().toString())
         .forEach(System.err::println);
     return audit.log().isWhole() ? status : POSTERN_FAILED;
+  }
+
+  private int runConfined(Config config, Client caller, AuditLog audit, Sandbox sandbox)
+      throws Misconfigured, IOException, InterruptedException {
+    ClientAuthenticator anyone = (source, password) -> completedFuture(caller);
+    try (Proxy proxy = Proxy.start(config, new ExecSession(sandbox.socket(), anyone, audit))) {
+      PolicySet policies = proxy.policies().get();
+      ProtectedResources own = ExecGuards.of(config, options.file(), policies, proxy.secrets());
+      SandboxFiles files =
+          sandbox.files(command.get(0), access.chosen(), own, config.stateDir().resolve("homes"));
+      // The sandbox has every port to itself, but may not bind the low ones.
+      int port = proxy.address().getPort() < 1024 ? USUAL_PORT : proxy.address().getPort();
+      CommandEnvironment environment = environment(config, policies, own, "127.0.0.1:" + port);
+      try (SandboxPorts open = ports.open(port, sandbox.socket())) {
+        ports.warnOfRefusals(policyOf(caller, policies));
+        environment
+            .withholdLikelySecrets()
+            .ifPresent(line -> System.err.println("postern: " + line));
+        proxy.policies().watch(ExecGuards.onReload(files.guarded(), own, proxy.secrets()));
+        return sandbox.confined(command, files, environment, open);
+      }
+    }
+  }
+
+  private int runUnconfined(Config config, Client caller, AuditLog audit, Sandbox sandbox)
+      throws Misconfigured, IOException, InterruptedException {
+    String password = UUID.randomUUID().toString();
+    try (Proxy proxy =
+        Proxy.start(config, new ExecSession(null, byPassword(caller, password), audit))) {
+      PolicySet policies = proxy.policies().get();
+      ProtectedResources own = ExecGuards.of(config, options.file(), policies, proxy.secrets());
+      String address = "exec:" + password + "@127.0.0.1:" + proxy.address().getPort();
+      CommandEnvironment environment = environment(config, policies, own, address);
+      System.err.println(
+          "postern: not isolated: the command can go round the proxy, and read keys");
+      proxy.policies().watch(ReloadGuard.NONE);
+      return sandbox.unconfined(command, environment);
+    }
   }
 
   private static Client callerOf(Config config) throws Misconfigured {
@@ -122,21 +136,29 @@ final class ExecCommand implements Callable<Integer> {
     }
   }
 
-  /** A loopback port is open to every user of the machine. */
-  private static ClientAuthenticator byPassword(Client caller, PolicySet policies, String password)
-      throws Misconfigured {
+  private static Policy policyOf(Client caller, PolicySet policies) throws Misconfigured {
     Policy policy = policies.find(caller.policy());
     if (policy == null) {
       throw new Misconfigured("which policy is the command's? Give one file with --policy");
     }
-    String hash = Hashing.sha256().hashString(password, US_ASCII).toString();
-    return new ConfiguredClients(
-        List.of(new ClientEntry(caller.name(), policy.name(), null, hash)));
+    return policy;
   }
 
-  private static Map<String, String> settings(Config config, PolicySet policies, String proxy)
+  /** A loopback port is open to every user of the machine. */
+  private static ClientAuthenticator byPassword(Client caller, String password) {
+    String hash = Sha256.hex(password.getBytes(US_ASCII));
+    ClientAuthenticator check =
+        new ConfiguredClients(List.of(new ClientEntry(caller.name(), "", null, hash)));
+    return (source, given) -> check.authenticate(source, given).thenApply(admitted -> caller);
+  }
+
+  private CommandEnvironment environment(
+      Config config, PolicySet policies, ProtectedResources own, String proxy)
       throws Misconfigured, IOException {
+    CommandEnvironment environment =
+        new CommandEnvironment(System.getenv(), own.variables(), access.chosen().variables());
     TrustFiles files = new TrustFiles(config.stateDir().toRealPath());
-    return EnvCommand.variables(URI.create("http://" + proxy), files, policies);
+    EnvCommand.variables(URI.create("http://" + proxy), files, policies).forEach(environment::set);
+    return environment;
   }
 }

@@ -2,13 +2,16 @@ package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
 import dev.postern.app.config.ConfigLoader;
+import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.PolicySet;
+import dev.postern.core.policy.ReloadGuard;
 import dev.postern.core.policy.SecretRef;
+import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.secret.Protection;
 import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.tls.TrustFiles;
-import dev.postern.engine.toolenv.JavaTrustStore;
 import dev.postern.engine.upstream.UpstreamProxySettings;
+import dev.postern.tools.exec.GuardedFiles;
 import dev.postern.tools.exec.ProtectedResources;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,6 +19,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -34,21 +38,36 @@ final class ExecGuards {
 
   static ProtectedResources of(
       Config config, @Nullable Path configFile, PolicySet policies, Secrets stores)
-      throws IOException {
+      throws IOException, Misconfigured {
+    if (!policies.unloaded().isEmpty()) {
+      throw new Misconfigured("every policy file must load, or its secrets could not be hidden");
+    }
     ExecGuards guards = new ExecGuards();
     for (Protection protection : stores.protections(secretRefs(config, policies))) {
       guards.protect(protection);
     }
     guards.keys(config);
     guards.settings(config, configFile);
-    TrustFiles trust = new TrustFiles(config.stateDir());
-    List<Path> published =
-        List.of(
-            trust.certificate(),
-            trust.bundle(),
-            trust.wgetrc(),
-            config.stateDir().resolve(JavaTrustStore.FILE_NAME));
+    List<Path> published = new TrustFiles(config.stateDir().toRealPath()).published();
     return new ProtectedResources(guards.variables, guards.secrets, guards.fixed, published);
+  }
+
+  /** The mounts are set for the whole run, so an edit must be safe under them. */
+  static ReloadGuard onReload(GuardedFiles files, ProtectedResources atStart, Secrets stores) {
+    return (file, edited, mayWiden) -> {
+      if (mayWiden && files.commandCanChange(file)) {
+        return Optional.of(
+            "the command can write this file since it was replaced, so it cannot allow more; check"
+                + " it and restart, and keep it outside the working folder to edit it live");
+      }
+      return stores
+          .protections(edited.credentials().stream().map(Credential::source).toList())
+          .stream()
+          .flatMap(protection -> protection.secretFiles().stream().map(Path::toAbsolutePath))
+          .filter(secret -> !atStart.secrets().contains(secret) && files.commandCanRead(secret))
+          .findFirst()
+          .map(secret -> "the command can already read " + secret + "; keep the secret elsewhere");
+    };
   }
 
   private static List<SecretRef> secretRefs(Config config, PolicySet policies) {
@@ -97,7 +116,7 @@ final class ExecGuards {
     add(fixed, config.ca().cert());
     config.upstream().caFiles().forEach(file -> add(fixed, file));
     add(fixed, config.policy());
-    fixWithin(config.policy(), Files::isSymbolicLink);
+    fixWithin(config.policy(), file -> true);
     Path log = config.audit().file();
     if (log != null && Files.isRegularFile(log)) {
       add(fixed, log);

@@ -8,6 +8,7 @@ import dev.postern.core.policy.PolicyLoader;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.PolicyStatus;
 import dev.postern.core.policy.PolicyWatcher;
+import dev.postern.core.policy.ReloadGuard;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.metrics.Metrics;
@@ -30,18 +31,14 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
   private volatile PolicySet current;
   private volatile Runnable onChange = () -> {};
 
-  /** With {@code fixed} policies, nothing is reloaded. */
-  LivePolicies(Config config, @Nullable PolicySet fixed, AuditLog audit, Metrics metrics)
-      throws Misconfigured {
+  LivePolicies(Config config, AuditLog audit, Metrics metrics) throws Misconfigured {
     this.config = config;
     this.audit = audit;
     this.metrics = metrics;
     Path path = config.policy();
-    watcher = path == null || fixed != null ? null : new PolicyWatcher(path, this::apply);
+    watcher = path == null ? null : new PolicyWatcher(path, this::apply);
     PolicyChange first =
-        watcher != null
-            ? watcher.loadFirst()
-            : PolicyChange.to(fixed != null ? fixed : PolicyLoader.builtIn());
+        watcher != null ? watcher.loadFirst() : PolicyChange.to(PolicyLoader.builtIn());
     current = first.policies();
     try {
       checkClients(current);
@@ -50,8 +47,12 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
       throw e;
     }
     record(first);
+  }
+
+  /** Applies edits from now on. */
+  void watch(ReloadGuard guard) {
     if (watcher != null) {
-      watcher.start();
+      watcher.start(guard);
     }
   }
 

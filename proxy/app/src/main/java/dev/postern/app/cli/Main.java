@@ -80,14 +80,19 @@ public final class Main {
     return COMMANDS;
   }
 
-  /** A bad value needs one line; the whole usage text would bury it. */
+  /** A bad flag needs one line; the whole usage text would bury it. */
   private static int wrongUse(
       ParameterException failure, IParameterExceptionHandler usual, String[] args)
       throws Exception {
-    if (failure.getValue() == null) {
+    boolean unknownOption =
+        failure instanceof CommandLine.UnmatchedArgumentException word && word.isUnknownOption();
+    if (failure.getValue() == null && !unknownOption) {
       return usual.handleParseException(failure, args);
     }
-    failure.getCommandLine().getErr().println("postern: " + failure.getMessage());
+    failure
+        .getCommandLine()
+        .getErr()
+        .println("postern: " + failure.getMessage() + (unknownOption ? " (see --help)" : ""));
     return 2;
   }
 

@@ -2,6 +2,7 @@ package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
 import dev.postern.core.net.Authority;
+import dev.postern.core.policy.ReloadGuard;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.admin.AdminServer;
 import dev.postern.engine.audit.AuditLog;
@@ -63,6 +64,7 @@ final class Proxy implements AutoCloseable {
   private final Deque<Runnable> stops;
 
   private final AuditLog audit;
+  private final LivePolicies policies;
   private final Secrets secrets;
   private final Ports ports;
   private final InetSocketAddress address;
@@ -79,8 +81,7 @@ final class Proxy implements AutoCloseable {
             Runtime.getRuntime().maxMemory() / 16, session != null || hasPeers(config));
     audit = session != null ? session.audit() : AuditLog.open(config.audit(), config.stateDir());
     stops.push(audit::close);
-    LivePolicies policies =
-        new LivePolicies(config, session == null ? null : session.policies(), audit, metrics);
+    policies = new LivePolicies(config, audit, metrics);
     stops.push(policies::close);
 
     SecretStores stores = SecretStores.open(config);
@@ -145,6 +146,7 @@ final class Proxy implements AutoCloseable {
       adminAddress = config.admin();
       return;
     }
+    policies.watch(ReloadGuard.NONE);
     address = ports.open(config, loops, callers.authenticator(), metrics);
     // Last, so that whoever waits for the admin port finds the proxy listening.
     own.addPort(config.admin().getPort());
@@ -178,6 +180,10 @@ final class Proxy implements AutoCloseable {
 
   Map<String, InetSocketAddress> extraAddresses() {
     return ports.extra();
+  }
+
+  LivePolicies policies() {
+    return policies;
   }
 
   Secrets secrets() {

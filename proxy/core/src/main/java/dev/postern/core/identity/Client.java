@@ -31,7 +31,7 @@ public record Client(
     return new Client(name, name, address, policy, null, null, null, null, List.of(), null);
   }
 
-  Client in(ExecRun run) {
+  public Client in(ExecRun run) {
     return new Client(
         id, name, address, policy, namespace, sandbox, template, claim, extraHosts, run);
   }

@@ -14,10 +14,4 @@ public record ExecRun(String id, String command) {
         HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong()),
         program.substring(program.lastIndexOf('/') + 1));
   }
-
-  /** Marks each caller that {@code clients} admits as a part of this run. */
-  public ClientAuthenticator label(ClientAuthenticator clients) {
-    return (source, password) ->
-        clients.authenticate(source, password).thenApply(client -> client.in(this));
-  }
 }

@@ -24,6 +24,10 @@ record InPlaceEdit(Policy before, Policy after) {
         : SHORT;
   }
 
+  boolean mayWiden() {
+    return dropsADenyRule() || !onlyNarrows();
+  }
+
   private Duration quietTime() {
     if (dropsADenyRule()) {
       return LONG;

@@ -12,6 +12,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.Executors;
@@ -49,6 +50,7 @@ public final class PolicyWatcher implements AutoCloseable {
           });
 
   private final Map<Path, WatchedFile> files = new TreeMap<>();
+  private ReloadGuard guard = ReloadGuard.NONE;
   private List<Path> listed = List.of();
   private @Nullable String listingProblem;
   private @Nullable String folderProblem;
@@ -69,7 +71,8 @@ public final class PolicyWatcher implements AutoCloseable {
   }
 
   /** Begins to poll. Call {@link #loadFirst} before. */
-  public void start() {
+  public void start(ReloadGuard guard) {
+    this.guard = guard;
     // A pipe can be read only once.
     if (isFolder || Files.isRegularFile(path)) {
       timer.scheduleWithFixedDelay(
@@ -190,15 +193,19 @@ public final class PolicyWatcher implements AutoCloseable {
     return new PolicyChange(published, loaded, failed, withdrawn);
   }
 
-  private static PolicyStatus enforce(WatchedFile file, Revision latest, @Nullable Path rival) {
+  private PolicyStatus enforce(WatchedFile file, Revision latest, @Nullable Path rival) {
     String problems = null;
     if (latest instanceof Revision.Bad bad) {
       problems = bad.problems();
     } else if (latest instanceof Revision.Good good) {
-      if (rival == null) {
+      Optional<String> objection =
+          rival == null
+              ? objectionTo(good, file)
+              : Optional.of(PolicyReader.nameTaken(good.name(), rival));
+      if (objection.isEmpty()) {
         file.enforce(good);
       } else {
-        problems = file.path() + ": " + PolicyReader.nameTaken(good.name(), rival);
+        problems = file.path() + ": " + objection.get();
       }
     }
     Revision.Good inForce = file.inForce();
@@ -207,6 +214,16 @@ public final class PolicyWatcher implements AutoCloseable {
     }
     String name = requireNonNullElse(latest.name(), PolicyReader.stem(file.path()));
     return new PolicyStatus(file.path(), name, null, problems);
+  }
+
+  private Optional<String> objectionTo(Revision.Good edit, WatchedFile file) {
+    Revision.Good inForce = file.inForce();
+    if (edit.equals(inForce) || guard.equals(ReloadGuard.NONE)) {
+      return Optional.empty();
+    }
+    boolean mayWiden =
+        inForce == null || new InPlaceEdit(inForce.policy(), edit.policy()).mayWiden();
+    return guard.objection(file.path(), edit.policy(), mayWiden);
   }
 
   /**

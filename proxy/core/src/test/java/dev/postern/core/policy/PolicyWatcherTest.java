@@ -47,7 +47,7 @@ class PolicyWatcherTest {
     Files.createSymbolicLink(folder.resolve("p.yaml"), Path.of("..data/p.yaml"));
     watcher = new PolicyWatcher(folder, this::note);
     assertThat(watcher.loadFirst().policies().find("one")).isNotNull();
-    watcher.start();
+    watcher.start(ReloadGuard.NONE);
     mount("two");
     await().untilAsserted(() -> assertThat(events).containsExactly("loaded two", "gone one"));
   }

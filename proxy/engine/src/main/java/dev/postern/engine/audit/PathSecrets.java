@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * evidence. A shape is tried only where a word begins with its prefix, so a plain path meets no
  * regular expression.
  */
-final class PathSecrets {
+public final class PathSecrets {
   /**
    * The group {@code secret} is what gets replaced. To keep the work linear, nothing may be
    * required after an unbounded repeat; a match without the group is stepped over.
@@ -85,6 +85,11 @@ final class PathSecrets {
           .toArray(Shape[][]::new);
 
   private PathSecrets() {}
+
+  /** Whether the text holds one of the known shapes. */
+  public static boolean foundIn(String text) {
+    return !hash(text).equals(text);
+  }
 
   static String hash(String path) {
     StringBuilder hashed = null;

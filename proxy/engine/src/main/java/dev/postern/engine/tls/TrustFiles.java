@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * The files of the state folder that tell sandboxes what to trust.
@@ -54,11 +55,14 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
   public Path publishForWget() throws Misconfigured {
     StateFolder.open(stateDir)
         .publish(WGETRC, "ca_certificate = " + bundle().toAbsolutePath().normalize() + "\n");
-    return wgetrc();
+    return stateDir.resolve(WGETRC);
   }
 
-  public Path wgetrc() {
-    return stateDir.resolve(WGETRC);
+  /** Every file of the state folder that a sandbox may read. */
+  public List<Path> published() {
+    return Stream.of(CERTIFICATE, BUNDLE, JavaTrustStore.FILE_NAME, WGETRC)
+        .map(stateDir::resolve)
+        .toList();
   }
 
   /** Rewrites the certificate, the bundle and, if there is one, the JVM's store. */

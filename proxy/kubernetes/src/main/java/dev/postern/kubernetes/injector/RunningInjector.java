@@ -3,6 +3,7 @@ package dev.postern.kubernetes.injector;
 import dev.postern.core.policy.PolicyChange;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.PolicyWatcher;
+import dev.postern.core.policy.ReloadGuard;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.admin.AdminServer;
 import dev.postern.engine.http.Transport;
@@ -59,7 +60,7 @@ public final class RunningInjector implements AutoCloseable {
             settings.sidecar().namespaces(),
             metrics);
     stops.push(reconciler::close);
-    policyWatcher.start();
+    policyWatcher.start(ReloadGuard.NONE);
 
     ScheduledExecutorService files =
         Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("certificates", true));

@@ -49,7 +49,7 @@ public final class Bubblewrap {
   }
 
   /** Bubblewrap ignores the terminal's signals where it can: its death would end the command. */
-  static List<String> commandLine(Mounts mounts, Path script, boolean ignoreSignals)
+  static List<String> commandLine(List<String> mounts, Path script, boolean ignoreSignals)
       throws IOException {
     byte[] program = SystemCallFilter.program();
     Path filter =
@@ -60,7 +60,7 @@ public final class Bubblewrap {
         line, "/bin/sh", "-c", program == null ? shell : shell + " 9<\"$0\"", filter.toString());
     line.addAll(NAMESPACES);
     line.addAll(program == null ? List.of("--new-session") : List.of("--seccomp", "9"));
-    line.addAll(mounts.arguments());
+    line.addAll(mounts);
     Collections.addAll(line, "/bin/sh", script.toString());
     return line;
   }

@@ -3,12 +3,9 @@ package dev.postern.tools.exec;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.nio.file.SimpleFileVisitor;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.Set;
 import java.util.TreeSet;
 
@@ -33,23 +30,14 @@ final class HostSockets {
       add(System.getenv().getOrDefault(variable, "").replaceFirst("^unix://", ""), found);
     }
     // /proc/net/unix omits the path of a socket bound by a relative name or in another namespace.
-    Files.walkFileTree(
+    HostPaths.walk(
         workingFolder,
-        Set.of(),
         SEARCH_DEPTH,
-        new SimpleFileVisitor<>() {
-          @Override
-          public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
-            if (attributes.isOther()) {
-              add(file.toString(), found);
-            }
-            return FileVisitResult.CONTINUE;
+        (file, attributes) -> {
+          if (attributes.isOther()) {
+            add(file.toString(), found);
           }
-
-          @Override
-          public FileVisitResult visitFileFailed(Path file, IOException unreadable) {
-            return FileVisitResult.CONTINUE;
-          }
+          return true;
         });
     return found;
   }

@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
@@ -30,31 +29,42 @@ public final class Sandbox implements AutoCloseable {
     return folder.resolve("proxy.sock");
   }
 
+  /** Decides what the command will see. {@code homes} is where private homes are kept. */
+  public SandboxFiles files(String program, Access access, ProtectedResources resources, Path homes)
+      throws IOException, Misconfigured {
+    return new SandboxFiles(program, access, resources, folder, homes);
+  }
+
   /** Runs the command with {@link #socket} on its loopback port, and gives its exit status. */
   public int confined(
-      List<String> command,
-      ProtectedResources resources,
-      Map<String, String> settings,
-      SandboxPorts ports)
-      throws IOException, InterruptedException, Misconfigured {
-    Mounts mounts = new Mounts(resources, folder);
-    ReplacementDetector replacements = new ReplacementDetector(mounts.exposedIfReplaced());
+      List<String> command, SandboxFiles files, CommandEnvironment environment, SandboxPorts ports)
+      throws IOException, InterruptedException {
+    files.gitHint().ifPresent(line -> System.err.println("postern: " + line));
     boolean resetSignals = Bubblewrap.canResetSignals();
     Files.write(script, LaunchScript.bridged(command, ports, resetSignals));
+    environment.set("HOME", SandboxFiles.home().toString());
+    environment.set(
+        "GIT_CONFIG_SYSTEM",
+        Files.write(folder.resolve("gitconfig"), GitSettings.identity()).toString());
     Process process =
         start(
-            Bubblewrap.commandLine(mounts, script, resetSignals),
-            resources,
-            settings,
+            Bubblewrap.commandLine(files.prepare(), script, resetSignals),
+            environment,
             bubblewrap -> Bubblewrap.commandIn(bubblewrap, script));
+    int status = await(process, files.guarded());
+    files.guarded().afterRun().forEach(line -> System.err.println("postern: " + line));
+    return status;
+  }
+
+  private int await(Process process, GuardedFiles guarded) throws InterruptedException {
     while (!process.waitFor(20, MILLISECONDS)) {
-      Optional<Path> replaced = replacements.first();
-      if (replaced.isPresent()) {
+      Optional<Path> exposed = guarded.exposedSecret();
+      if (exposed.isPresent()) {
         process.destroyForcibly().waitFor();
         System.err.println(
-            "postern: ended the command: "
-                + replaced.get()
-                + " is now a new file, which is unguarded");
+            "postern: ended the command: the secret "
+                + exposed.get()
+                + " is now a new file, in a folder that the command can read; keep it elsewhere");
         return ENDED_BY_POSTERN;
       }
     }
@@ -62,35 +72,32 @@ public final class Sandbox implements AutoCloseable {
   }
 
   /** Only the environment is changed. */
-  public int unconfined(
-      List<String> command, ProtectedResources resources, Map<String, String> settings)
+  public int unconfined(List<String> command, CommandEnvironment environment)
       throws IOException, InterruptedException {
     Files.write(script, LaunchScript.direct(command));
     return start(
             List.of("/bin/sh", script.toString()),
-            resources,
-            settings,
+            environment,
             shell -> Optional.of(shell.toHandle()))
         .waitFor();
   }
 
   @Override
   public void close() throws IOException {
-    for (Path file : List.of(socket(), script, folder.resolve("filter"), folder)) {
+    for (Path file : HostPaths.list(folder)) {
       Files.deleteIfExists(file);
     }
+    Files.deleteIfExists(folder);
   }
 
   private Process start(
       List<String> line,
-      ProtectedResources resources,
-      Map<String, String> settings,
+      CommandEnvironment environment,
       Function<Process, Optional<ProcessHandle>> commandOf)
       throws IOException {
-    // Scrubbed before bubblewrap starts, since its own environment can be read from inside.
+    // Applied before bubblewrap starts, since its own environment can be read from inside.
     ProcessBuilder builder = new ProcessBuilder(line).inheritIO();
-    resources.scrub(builder.environment());
-    builder.environment().putAll(settings);
+    environment.applyTo(builder.environment());
     CompletableFuture<Process> started = new CompletableFuture<>();
     Signals.catchAll(
         (toGroup, number) ->

@@ -9,11 +9,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A seccomp program that refuses what the namespaces leave open: typing into the user's terminal,
- * sockets to the hypervisor, and killing the proxy, which is in the command's process group.
+ * the user's keyrings, sockets to the hypervisor, and killing the proxy, which is in the command's
+ * process group.
  */
 final class SystemCallFilter {
   /** A calling convention: its AUDIT_ARCH value, and its numbers for the calls. */
-  private record Abi(int arch, int ioctl, int socket, int kill, int ioUringSetup) {}
+  private record Abi(int arch, int ioctl, int socket, int kill, int ioUringSetup, int addKey) {}
 
   private record Instruction(int operation, int skipIfSo, int skipIfNot, int value) {}
 
@@ -23,11 +24,13 @@ final class SystemCallFilter {
       Map.of(
           "amd64",
           List.of(
-              new Abi(0xc000003e, 16, 41, 62, 425),
-              new Abi(0xc000003e, X32 + 514, X32 + 41, X32 + 62, X32 + 425),
-              new Abi(I386, 54, 359, 37, 425)),
+              new Abi(0xc000003e, 16, 41, 62, 425, 248),
+              new Abi(0xc000003e, X32 + 514, X32 + 41, X32 + 62, X32 + 425, X32 + 248),
+              new Abi(I386, 54, 359, 37, 425, 286)),
           "aarch64",
-          List.of(new Abi(0xc00000b7, 29, 198, 129, 425), new Abi(0x40000028, 54, 281, 37, 425)));
+          List.of(
+              new Abi(0xc00000b7, 29, 198, 129, 425, 217),
+              new Abi(0x40000028, 54, 281, 37, 425, 309)));
 
   private static final int LOAD = 0x20;
   private static final int IF_EQUAL = 0x15;
@@ -85,6 +88,10 @@ final class SystemCallFilter {
     rules.addAll(when(NUMBER_AT, abi.socket(), when(FIRST_AT, AF_VSOCK, refuse)));
     // These two make sockets of a family that no filter can see.
     rules.addAll(when(NUMBER_AT, abi.ioUringSetup(), refuse));
+    // add_key, request_key and keyctl, which every ABI numbers in a row.
+    for (int call = abi.addKey(); call < abi.addKey() + 3; call++) {
+      rules.addAll(when(NUMBER_AT, call, refuse));
+    }
     if (abi.arch() == I386) {
       rules.addAll(when(NUMBER_AT, I386_SOCKETCALL, when(FIRST_AT, SOCKETCALL_SOCKET, refuse)));
     }

@@ -1,0 +1,129 @@
+package dev.postern.blackbox;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.postern.kit.Command;
+import dev.postern.kit.Desk;
+import dev.postern.kit.Lab;
+import dev.postern.kit.Running;
+import dev.postern.kit.Tools;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The command can commit, but cannot leave git a program to run once the sandbox is gone. */
+class ExecGitTest {
+  @RegisterExtension static final Lab lab = new Lab();
+  static final String WRITES =
+      "for file; do (echo '#' >>$file) 2>/dev/null && echo $file; done; true";
+
+  final Desk desk = new Desk(lab);
+
+  @BeforeEach
+  void furnish() {
+    List.of("bwrap", "git").forEach(Tools::require);
+    desk.write(
+        "../.gitconfig",
+        """
+        [user]
+        name = Zo\u00eb \\"Z\\" Test
+        email = zoe@corp.example
+        [http]
+        extraHeader = Authorization: hush
+        """);
+  }
+
+  Command shell(boolean asRoot, String script, Object... words) {
+    Object[] start = {"env", "-u", "GIT_CONFIG_NOSYSTEM", "-u", "GIT_CONFIG_GLOBAL", "sh", "-ec"};
+    return (asRoot ? desk.commandAsCaller(start) : desk.command(start))
+        .with(script, "sh")
+        .with(words);
+  }
+
+  Command exec(boolean asRoot, Object... words) {
+    return shell(asRoot, "exec \"$@\"", desk.path("tool/bin/postern"), "exec").with(words);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void commitsWorkButHooksAndConfigAreReadOnly(boolean asRoot) {
+    assumeTrue(!asRoot || Desk.ROOT);
+    String repositories =
+        """
+        git init -q ../library; git -C ../library commit -q --allow-empty -m first
+        git init -q --template=; git init -q vendor/clone
+        git -c protocol.file.allow=always submodule -q add "$HOME/library" libs/one
+        git config include.path ../shared.gitconfig
+        git -C vendor/clone config core.hooksPath .githooks
+        touch linked-hook; ln -s ../../../../linked-hook vendor/clone/.git/hooks/pre-push
+        """;
+    shell(asRoot, repositories).output();
+    Object[] guarded = {
+      ".git/config",
+      ".git/hooks/pre-commit",
+      ".git/modules/libs/one/config",
+      ".git/modules/libs/one/hooks/pre-commit",
+      "libs/one/.git",
+      "shared.gitconfig",
+      "vendor/clone/.git/config",
+      "vendor/clone/.githooks/pre-commit",
+      "linked-hook"
+    };
+    String commit =
+        """
+        echo text >file; git add file; git commit -qm message; git checkout -qb topic
+        git log --format='%an <%ae>'; git config http.extraHeader || mv .git moved || echo guarded
+        """;
+
+    assertThat(exec(asRoot, "sh", "-c", WRITES, "sh").with(guarded).output()).isEmpty();
+    assertThat(exec(asRoot, "sh", "-ec", commit).output())
+        .isEqualTo("Zo\u00eb \"Z\" Test <zoe@corp.example>\nguarded\n");
+    assertThat(shell(asRoot, WRITES, guarded).output().lines()).hasSameSizeAs(guarded);
+  }
+
+  @Test
+  void aRedirectToOtherHooksIsUndone() {
+    shell(false, "git init -q").output();
+    String plant =
+        "cp -r .git other; git config -f other/config core.pager planted;"
+            + " echo ../other >.git/commondir; git config core.pager; chmod a-w .git";
+
+    Running run = exec(false, "sh", "-ec", plant).run();
+
+    assertThat(run.stdout()).isEqualTo("planted\n");
+    assertThat(run.stderr()).contains("pointed git at other hooks and config");
+    assertThat(shell(false, "git config core.pager || true").output()).isEmpty();
+  }
+
+  @Test
+  void aLinkedWorktreeCommitsOnceItsRepositoryIsGranted() {
+    shell(false, "git init -q; git commit -q --allow-empty -m first; git worktree add -q ../tree")
+        .output();
+    String git = desk.path(".git").toString();
+
+    Running without = exec(false, "git", "status").in(desk.path("../tree")).run();
+    String written =
+        exec(false, "--write", git, "sh", "-ec", "git commit -q --allow-empty -m second;" + WRITES)
+            .with(
+                "sh", ".git", git + "/config", git + "/hooks/a", git + "/worktrees/tree/commondir")
+            .in(desk.path("../tree"))
+            .output();
+
+    assertThat(without.stderr()).contains("add --write " + git);
+    assertThat(written).isEmpty();
+    assertThat(shell(false, "git log --format=%s tree").output()).isEqualTo("second\nfirst\n");
+  }
+
+  @Test
+  void namingTheConfigLetsGitWriteIt() {
+    shell(false, "git init -q").output();
+
+    exec(false, "--write", ".git/config", "git", "remote", "add", "origin", "/a").output();
+
+    assertThat(desk.read(".git/config")).contains("origin");
+  }
+}

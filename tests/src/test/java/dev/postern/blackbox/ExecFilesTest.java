@@ -97,7 +97,8 @@ class ExecFilesTest {
     String script =
         """
         for file in /etc/shadow /etc/passwd; do head -c1 $file >/dev/null 2>&1 && echo $file; done
-        for folder in / /etc /usr/bin /var /sys/kernel /proc/sys/kernel/core_pattern /tmp /var/tmp /dev/shm; do
+        for folder in / /etc /usr/bin /var /sys/kernel /proc/sys/kernel/core_pattern \\
+          /proc/sysrq-trigger /tmp /var/tmp /dev/shm; do
           if test -w $folder; then echo $folder; fi
         done
         """;

@@ -119,6 +119,32 @@ public record Packages(Lab lab, Origin origin) {
             });
   }
 
+  /** {@code greeting}, in an unsigned flat repository. Its file is only the greeting. */
+  public void deb(String prefix) {
+    missing(prefix);
+    String index =
+        "Package: greeting\nVersion: 1.0\nArchitecture: all\nFilename: greeting.deb\nSize: %d\nSHA256: %s\n"
+            .formatted(GREETING.length(), hash("SHA-256", GREETING.getBytes(UTF_8)));
+    serve(prefix + "/greeting.deb", "application/octet-stream", GREETING);
+    serve(prefix + "/./Packages", "text/plain", index);
+    missing(prefix + "/./Packages.");
+  }
+
+  /** The greeting as the one object of a Git LFS server. */
+  public void lfsObject(String prefix) {
+    serve(prefix + "/object", "application/octet-stream", GREETING);
+    serve(
+        prefix + "/objects/batch",
+        "application/vnd.git-lfs+json",
+        """
+        {"objects": [{"oid": "%s", "size": %d, "actions": {"download": {"href": "%s"}}}]}
+        """
+            .formatted(
+                hash("SHA-256", GREETING.getBytes(UTF_8)),
+                GREETING.length(),
+                origin.url(prefix + "/object")));
+  }
+
   public void serve(String prefix, String type, String body) {
     serve(prefix, type, body.getBytes(UTF_8));
   }

@@ -6,6 +6,7 @@ import dev.postern.app.config.Overrides;
 import dev.postern.app.config.SocketAddresses;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.toolenv.Shell;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;

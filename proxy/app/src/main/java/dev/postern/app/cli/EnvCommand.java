@@ -5,12 +5,15 @@ import dev.postern.core.policy.PolicyLoader;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.tls.TrustFiles;
+import dev.postern.engine.toolenv.AddedOptions;
+import dev.postern.engine.toolenv.Shell;
 import dev.postern.engine.toolenv.ToolEnvironment;
 import io.netty.util.NetUtil;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.URISyntaxException;
-import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -45,26 +48,31 @@ final class EnvCommand implements Callable<Integer> {
     PolicySet policies =
         config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.loadGood(config.policy());
     CertificateAuthorities.published(config);
-    Map<String, String> variables = variables(url, new TrustFiles(config.stateDir()), policies);
+    ToolEnvironment tools = new TrustFiles(config.stateDir()).publishForTools(url);
+    Map<String, String> variables = tools.variables(policies.all());
     if (json) {
       Json.print(variables);
     } else {
-      variables.forEach(
-          (name, value) -> System.out.println("export " + name + "=" + Shell.quote(value)));
+      printExports(variables, tools.addedOptions());
     }
     return 0;
   }
 
-  /** The variables that point tools at the proxy and its CA. {@code exec} sets the same ones. */
-  static Map<String, String> variables(URI url, TrustFiles files, PolicySet policies)
-      throws Misconfigured {
-    Map<String, String> variables =
-        new ToolEnvironment(url, absolute(files.bundle()), absolute(files.publishForJava()))
-            .variables();
-    // Not WGETRC, which would displace the user's own file.
-    variables.put("SYSTEM_WGETRC", absolute(files.publishForWget()));
-    ToolEnvironment.placeholders(policies.all()).forEach(variables::putIfAbsent);
-    return variables;
+  private static void printExports(Map<String, String> variables, Map<String, AddedOptions> kept) {
+    List<String> replaced = new ArrayList<>();
+    variables.forEach(
+        (name, value) -> {
+          AddedOptions added = kept.get(name);
+          String word = added == null ? Shell.quote(value) : added.afterVariable(name);
+          System.out.println("export " + name + "=" + word);
+          String own = System.getenv().getOrDefault(name, "");
+          if (added == null && !own.isEmpty() && !own.equals(value)) {
+            replaced.add(name);
+          }
+        });
+    if (!replaced.isEmpty()) {
+      System.err.println("postern: these exports replace your own " + String.join(", ", replaced));
+    }
   }
 
   static URI proxyUrl(InetSocketAddress listen) {
@@ -77,10 +85,6 @@ final class EnvCommand implements Callable<Integer> {
 
   private static boolean hasHostAndPort(URI url) {
     return url.getHost() != null && url.getPort() > 0;
-  }
-
-  private static String absolute(Path path) {
-    return path.toAbsolutePath().normalize().toString();
   }
 
   /** The error message does not repeat the URL, which may hold a password. */

@@ -16,6 +16,7 @@ import dev.postern.core.policy.ReloadGuard;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.tls.TrustFiles;
+import dev.postern.engine.toolenv.ToolEnvironment;
 import dev.postern.tools.exec.Bubblewrap;
 import dev.postern.tools.exec.CommandEnvironment;
 import dev.postern.tools.exec.ProtectedResources;
@@ -157,8 +158,11 @@ final class ExecCommand implements Callable<Integer> {
       throws Misconfigured, IOException {
     CommandEnvironment environment =
         new CommandEnvironment(System.getenv(), own.variables(), access.chosen().variables());
-    TrustFiles files = new TrustFiles(config.stateDir().toRealPath());
-    EnvCommand.variables(URI.create("http://" + proxy), files, policies).forEach(environment::set);
+    ToolEnvironment tools =
+        new TrustFiles(config.stateDir().toRealPath())
+            .publishForTools(URI.create("http://" + proxy));
+    tools.variables(policies.all()).forEach(environment::set);
+    tools.addedOptions().forEach(environment::extend);
     return environment;
   }
 }

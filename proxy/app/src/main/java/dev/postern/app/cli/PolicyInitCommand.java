@@ -1,6 +1,7 @@
 package dev.postern.app.cli;
 
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.toolenv.Shell;
 import dev.postern.tools.policy.starter.Machine;
 import dev.postern.tools.policy.starter.StarterPolicy;
 import java.io.IOException;

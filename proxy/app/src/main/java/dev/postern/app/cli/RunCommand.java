@@ -3,6 +3,7 @@ package dev.postern.app.cli;
 import dev.postern.app.config.Config;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.tls.TrustFiles;
+import dev.postern.engine.toolenv.Shell;
 import io.netty.util.NetUtil;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;

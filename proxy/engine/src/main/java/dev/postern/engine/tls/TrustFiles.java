@@ -4,10 +4,14 @@ import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.state.StateFolder;
 import dev.postern.engine.toolenv.JavaTrustStore;
+import dev.postern.engine.toolenv.ToolEnvironment;
+import dev.postern.engine.toolenv.ToolFiles;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /**
@@ -18,8 +22,6 @@ import java.util.stream.Stream;
  */
 public record TrustFiles(Path stateDir, List<Path> originRoots) {
   private static final String CERTIFICATE = "ca.crt";
-  private static final String BUNDLE = "bundle.crt";
-  private static final String WGETRC = "wgetrc";
 
   /** For reading what has been published. */
   public TrustFiles(Path stateDir) {
@@ -33,7 +35,7 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
 
   /** The CA's chain, then the origins' roots and the system's. */
   public Path bundle() {
-    return stateDir.resolve(BUNDLE);
+    return stateDir.resolve(ToolFiles.BUNDLE);
   }
 
   public boolean exist() {
@@ -44,25 +46,27 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
     return Pem.read(certificate(), "the CA certificate").certificates();
   }
 
-  /** Writes the bundle in the JVM's form. That parses every root, so it is done only on demand. */
-  public Path publishForJava() throws Misconfigured {
-    byte[] store = JavaTrustStore.of(Pem.read(bundle(), "the bundle").certificates());
-    StateFolder.open(stateDir).publish(JavaTrustStore.FILE_NAME, store);
-    return stateDir.resolve(JavaTrustStore.FILE_NAME);
-  }
-
-  /** Writes a start-up file that names the bundle: wget on GnuTLS reads no variable for trust. */
-  public Path publishForWget() throws Misconfigured {
-    StateFolder.open(stateDir)
-        .publish(WGETRC, "ca_certificate = " + bundle().toAbsolutePath().normalize() + "\n");
-    return stateDir.resolve(WGETRC);
-  }
-
   /** Every file of the state folder that a sandbox may read. */
   public List<Path> published() {
-    return Stream.of(CERTIFICATE, BUNDLE, JavaTrustStore.FILE_NAME, WGETRC)
+    return Stream.concat(Stream.of(CERTIFICATE), ToolFiles.NAMES.stream())
         .map(stateDir::resolve)
         .toList();
+  }
+
+  /** Writes the rest of the {@link ToolFiles}, and gives the variables that name them. */
+  public ToolEnvironment publishForTools(URI proxy) throws Misconfigured {
+    publishForJava();
+    String folder = stateDir.toAbsolutePath().normalize().toString();
+    for (Map.Entry<String, String> file : ToolFiles.settings(folder, true).entrySet()) {
+      StateFolder.open(stateDir).publish(file.getKey(), file.getValue());
+    }
+    return new ToolEnvironment(proxy, folder);
+  }
+
+  /** Writes the bundle in the JVM's form. That parses every root, so it is done only on demand. */
+  private void publishForJava() throws Misconfigured {
+    byte[] store = JavaTrustStore.of(Pem.read(bundle(), "the bundle").certificates());
+    StateFolder.open(stateDir).publish(JavaTrustStore.FILE_NAME, store);
   }
 
   /** Rewrites the certificate, the bundle and, if there is one, the JVM's store. */
@@ -80,6 +84,6 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
       bundle.append(
           Certificates.pem(Pem.read(file, "this entry of upstream.caFiles").certificates()));
     }
-    StateFolder.open(stateDir).publish(BUNDLE, bundle + SystemRoots.pem());
+    StateFolder.open(stateDir).publish(ToolFiles.BUNDLE, bundle + SystemRoots.pem());
   }
 }

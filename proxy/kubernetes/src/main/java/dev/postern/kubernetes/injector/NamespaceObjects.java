@@ -147,11 +147,13 @@ final class NamespaceObjects {
         namespace,
         TrustBundle.configMap(topology),
         map -> {
+          ObjectNode data = map.objectNode();
+          bundle.textFiles().forEach(data::put);
           // A JVM trust store holds its creation time, so only its length can be compared.
-          if (!map.path("data").path(TrustBundle.FILE_NAME).asText().equals(bundle.pem())
+          if (!map.path("data").equals(data)
               || map.path("binaryData").path(JavaTrustStore.FILE_NAME).asText().length()
                   != bundle.javaStoreBase64().length()) {
-            map.putObject("data").put(TrustBundle.FILE_NAME, bundle.pem());
+            map.set("data", data);
             map.putObject("binaryData").put(JavaTrustStore.FILE_NAME, bundle.javaStoreBase64());
           }
         });

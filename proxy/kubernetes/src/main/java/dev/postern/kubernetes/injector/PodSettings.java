@@ -3,7 +3,7 @@ package dev.postern.kubernetes.injector;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.postern.engine.toolenv.JavaTrustStore;
+import dev.postern.engine.toolenv.AddedOptions;
 import dev.postern.engine.toolenv.ToolEnvironment;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Topology;
@@ -22,30 +22,25 @@ import java.util.regex.Pattern;
  */
 final class PodSettings {
   private static final String VOLUME = "postern-trust";
-  private static final String FOLDER = "/etc/postern/trust";
   private static final String JAVA = "JAVA_TOOL_OPTIONS";
-  private static final String OWN_JAVA = "POSTERN_OWN_JAVA_TOOL_OPTIONS";
+  private static final String OWN_PREFIX = "POSTERN_OWN_";
 
   /** The flags that Postern sets, and those that would make the JVM misread its trust store. */
   private static final Pattern JAVA_FLAG =
       Pattern.compile(
-          "(?:^|\\s)-D(https?\\.proxy(?:Host|Port)|aether\\.connector\\.http\\.useSystemProperties|javax\\.net\\.ssl\\.trustStore(?:Type|Password|Provider)?)=(?:\"[^\"]*\"|'[^']*'|\\S)*+");
+          "(?:^|\\s)-D(https?\\.proxy(?:Host|Port)|http\\.nonProxyHosts|aether\\.connector\\.http\\.useSystemProperties|javax\\.net\\.ssl\\.trustStore(?:Type|Password|Provider)?)=(?:\"[^\"]*\"|'[^']*'|\\S)*+");
 
   private final Map<String, String> variables;
+  private final Map<String, AddedOptions> addedOptions;
 
-  private PodSettings(Map<String, String> variables) {
-    this.variables = variables;
+  private PodSettings(ToolEnvironment tools, Map<String, String> placeholders) {
+    variables = tools.variables();
+    placeholders.forEach(variables::putIfAbsent);
+    addedOptions = tools.addedOptions();
   }
 
   static PodSettings of(URI proxy, Map<String, String> placeholders) {
-    Map<String, String> variables =
-        new ToolEnvironment(
-                proxy,
-                FOLDER + "/" + TrustBundle.FILE_NAME,
-                FOLDER + "/" + JavaTrustStore.FILE_NAME)
-            .variables();
-    placeholders.forEach(variables::putIfAbsent);
-    return new PodSettings(variables);
+    return new PodSettings(new ToolEnvironment(proxy, TrustBundle.FOLDER), placeholders);
   }
 
   void apply(ObjectNode pod, Topology topology, Set<String> warnings) {
@@ -126,12 +121,13 @@ final class PodSettings {
       JsonNode entry = own.get(i);
       String name = name(entry);
       String ours = variables.get(name);
+      AddedOptions added = addedOptions.get(name);
       if (ours == null) {
         env.add(entry);
-      } else if (name.equals(JAVA)) {
+      } else if (added != null) {
         // Of several entries, the last is the one that a container would see.
         if (i == ownNames.lastIndexOf(name)) {
-          String merged = (ownJavaFlags(entry, ours, env, replaced) + " " + ours).strip();
+          String merged = added.after(ownPart(entry, ours, env, replaced));
           env.addObject().put("name", name).put("value", merged);
         }
       } else {
@@ -151,38 +147,46 @@ final class PodSettings {
         });
   }
 
-  private static String ownJavaFlags(
-      JsonNode entry, String ours, ArrayNode env, Set<String> replaced) {
+  private static String ownPart(JsonNode entry, String ours, ArrayNode env, Set<String> replaced) {
+    String name = name(entry);
     if (!entry.hasNonNull("valueFrom")) {
-      List<String> ourFlags = Arrays.asList(ours.split(" ", -1));
-      return JAVA_FLAG
-          .matcher(value(entry))
-          .replaceAll(
-              flag -> {
-                if (!ourFlags.contains(flag.group().strip())) {
-                  replaced.add("-D" + flag.group(1) + " in " + JAVA);
-                }
-                return "";
-              })
-          .strip();
+      return name.equals(JAVA) ? otherJavaFlags(value(entry), ours, replaced) : value(entry);
     }
     if (entry.findPath("optional").asBoolean()) {
-      // A reference to a variable that is not set stays as it is written, and stops the JVM.
-      replaced.add(JAVA);
+      // A reference to a variable that is not set stays as it is written, and stops the tool.
+      replaced.add(name);
       return "";
     }
-    env.addObject().put("name", OWN_JAVA).set("valueFrom", entry.path("valueFrom"));
-    return "$(" + OWN_JAVA + ")";
+    env.addObject().put("name", OWN_PREFIX + name).set("valueFrom", entry.path("valueFrom"));
+    return "$(" + OWN_PREFIX + name + ")";
+  }
+
+  private static String otherJavaFlags(String own, String ours, Set<String> replaced) {
+    List<String> ourFlags = Arrays.asList(ours.split(" ", -1));
+    return JAVA_FLAG
+        .matcher(own)
+        .replaceAll(
+            flag -> {
+              if (!ourFlags.contains(flag.group().strip())) {
+                replaced.add("-D" + flag.group(1) + " in " + JAVA);
+              }
+              return "";
+            })
+        .strip();
   }
 
   private static void mountTrust(ObjectNode container, Set<String> replaced) {
     ObjectNode ours =
-        container.objectNode().put("name", VOLUME).put("mountPath", FOLDER).put("readOnly", true);
+        container
+            .objectNode()
+            .put("name", VOLUME)
+            .put("mountPath", TrustBundle.FOLDER)
+            .put("readOnly", true);
     List<JsonNode> own = KubeJson.items(container.path("volumeMounts"));
     ArrayNode mounts = container.putArray("volumeMounts");
     for (JsonNode mount : own) {
       String path = mount.path("mountPath").asText();
-      if (mount.equals(ours) || !(path + "/").startsWith(FOLDER + "/")) {
+      if (mount.equals(ours) || !(path + "/").startsWith(TrustBundle.FOLDER + "/")) {
         mounts.add(mount);
       } else {
         replaced.add("the mount at " + path);

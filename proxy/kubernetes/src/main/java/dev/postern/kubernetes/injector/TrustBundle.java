@@ -5,6 +5,7 @@ import dev.postern.engine.state.Pem;
 import dev.postern.engine.tls.Certificates;
 import dev.postern.engine.tls.SystemRoots;
 import dev.postern.engine.toolenv.JavaTrustStore;
+import dev.postern.engine.toolenv.ToolFiles;
 import dev.postern.kubernetes.binding.Topology;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
@@ -13,6 +14,8 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,7 +25,9 @@ import org.slf4j.LoggerFactory;
  */
 record TrustBundle(String pem, String javaStoreBase64) {
   private static final Logger LOG = LoggerFactory.getLogger(TrustBundle.class);
-  static final String FILE_NAME = "bundle.crt";
+
+  /** Where a container has the ConfigMap. */
+  static final String FOLDER = "/etc/postern/trust";
 
   /** With the JVM's copy, which is smaller, that stays well under a ConfigMap's 1 MiB. */
   private static final int MAX_PEM_BYTES = 450 << 10;
@@ -41,6 +46,13 @@ record TrustBundle(String pem, String javaStoreBase64) {
               .formatted(all.size()));
     }
     return new TrustBundle(pem, Base64.getEncoder().encodeToString(JavaTrustStore.of(all)));
+  }
+
+  /** The ConfigMap's text files: the bundle, and the tools' settings that go with it. */
+  Map<String, String> textFiles() {
+    Map<String, String> files = new TreeMap<>(ToolFiles.settings(FOLDER, false));
+    files.put(ToolFiles.BUNDLE, pem);
+    return files;
   }
 
   /** In a fixed order, so that all replicas of one image agree. */

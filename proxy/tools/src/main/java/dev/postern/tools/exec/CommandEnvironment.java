@@ -2,6 +2,7 @@ package dev.postern.tools.exec;
 
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.PathSecrets;
+import dev.postern.engine.toolenv.AddedOptions;
 import dev.postern.tools.audit.review.Printable;
 import java.util.HashMap;
 import java.util.List;
@@ -37,6 +38,7 @@ public final class CommandEnvironment {
   private final Map<String, String> inherited;
   private final Set<String> chosen;
   private final Map<String, String> settings = new HashMap<>();
+  private final Map<String, AddedOptions> extensions = new HashMap<>();
 
   /**
    * @param own the variables that hold Postern's secrets, which no flag passes on
@@ -69,6 +71,12 @@ public final class CommandEnvironment {
     settings.put(name, value);
   }
 
+  /** Keeps the user's value, if the command gets it, and adds to it. */
+  public void extend(String name, AddedOptions options) {
+    settings.remove(name);
+    extensions.put(name, options);
+  }
+
   /** Removes what looks like a secret, and gives the line that tells the user. */
   public Optional<String> withholdLikelySecrets() {
     List<String> withheld =
@@ -94,6 +102,8 @@ public final class CommandEnvironment {
   void applyTo(Map<String, String> environment) {
     environment.entrySet().removeIf(variable -> !inherited.containsKey(variable.getKey()));
     environment.putAll(settings);
+    extensions.forEach(
+        (name, options) -> environment.put(name, options.after(inherited.getOrDefault(name, ""))));
   }
 
   private static boolean looksSecret(String name, String value) {

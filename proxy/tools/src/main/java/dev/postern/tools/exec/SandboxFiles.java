@@ -146,6 +146,10 @@ public final class SandboxFiles {
     List<Path> settings = existing(SYSTEM_SETTINGS).filter(f -> !mounts.isVisible(f)).toList();
     existing(SYSTEM).forEach(mounts::show);
     existing(List.of("/sys")).forEach(folder -> mounts.set(folder, View.READ_ONLY));
+    if (Files.isWritable(Path.of("/proc/sys/kernel/core_pattern"))) {
+      // The kernel checks only the user id there, and that file names a program that it runs.
+      mounts.set(Path.of("/proc/sys"), View.READ_ONLY);
+    }
     for (Path folder : settings) {
       HostPaths.walk(
           folder,

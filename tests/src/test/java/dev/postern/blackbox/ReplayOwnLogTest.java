@@ -46,7 +46,7 @@ class ReplayOwnLogTest {
     Sandbox sandbox = postern.sandbox();
     String own = "Authorization: Bearer my-own-token";
     for (String path :
-        List.of("/paced", "/paced", "/old", "/keep", "/unset", "/closed", "/a/../b")) {
+        List.of("/paced", "/paced", "/old", "/keep", "/unset", "/closed", "/a/../keep")) {
       sandbox.get(api, path);
     }
     sandbox.get(api, "/keep", own);

@@ -28,7 +28,9 @@ public final class PathTarget {
       return;
     }
     same(RequestPath.parse(path.raw()).raw(), path.raw(), "a path reads back");
-    check(!DOT_SEGMENT.matcher(path.raw()).find(), "no dot segment passes");
+    check(
+        path.hasDotSegments() || !DOT_SEGMENT.matcher(path.raw()).find(),
+        "each dot segment is found");
     check(PathPattern.parse("/**").matchesEveryReading(path), "/** allows every path");
     if (pattern == null) {
       return;

@@ -4,6 +4,7 @@ import static dev.postern.core.net.PathPattern.STAR;
 
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -57,6 +58,10 @@ public final class PathIndex {
 
   /** Gives the position of each list that may match, in no order and perhaps more than once. */
   public void candidates(RequestPath path, IntConsumer found) {
+    if (path.hasDotSegments()) {
+      Arrays.stream(owners).forEach(found);
+      return;
+    }
     for (List<String> reading : path.looseReadings()) {
       new Search(key(reading), found).run();
     }

@@ -67,7 +67,15 @@ public final class PathPattern {
         throw Refused.badRequest("** must be a whole segment, as in /docs/**.");
       }
     }
-    RequestPath.parse(encoded(text)); // What no request may hold, no pattern may.
+    // What no request may hold, no pattern may.
+    RequestPath path = RequestPath.parse(encoded(text));
+    if (path.hasDotSegments()) {
+      throw Refused.badRequest("The path holds a dot segment (. or ..); write the resolved path.");
+    }
+    if (!path.escaped().equals(path.raw())) {
+      throw Refused.badRequest(
+          "The path holds a % without two hexadecimal digits; write it as %25.");
+    }
     return new PathPattern(text);
   }
 
@@ -92,11 +100,14 @@ public final class PathPattern {
 
   /** For what nobody decodes, such as a git ref. */
   public boolean matchesAsSent(RequestPath path) {
-    return matches(forms().segments(), path.segments(), false);
+    return !path.hasDotSegments() && matches(forms().segments(), path.segments(), false);
   }
 
   /** For allowing: the path matches as it was sent, and however a server reads it. */
   public boolean matchesEveryReading(RequestPath path) {
+    if (path.hasDotSegments()) {
+      return text.endsWith("/**") && matchesEveryReading(path.anchor());
+    }
     if (!matchesAsSent(path)) {
       return false;
     }
@@ -112,14 +123,46 @@ public final class PathPattern {
   /** For denying: some server could take the path for one that matches. */
   public boolean matchesAnyReading(RequestPath path) {
     List<List<String>> loose = forms().loose();
+    DotSegments dots = path.dotSegments();
     for (List<String> reading : path.looseReadings()) {
       for (List<String> pattern : loose) {
-        if (matches(pattern, reading, true)) {
+        if (dots == null ? matches(pattern, reading, true) : mayResolveTo(pattern, reading, dots)) {
           return true;
         }
       }
     }
     return false;
+  }
+
+  /** Whether the path could match once it has lost any of the segments that are not certain. */
+  private static boolean mayResolveTo(List<String> pattern, List<String> path, DotSegments dots) {
+    int certain = Math.min(dots.anchorDepth(), path.size());
+    int at = 0;
+    for (String wanted : pattern) {
+      if (wanted.equals(ANY_SEGMENTS)) {
+        certain = 0;
+        continue;
+      }
+      while (at >= certain && at < path.size() && !mayBe(wanted, path.get(at))) {
+        at++;
+      }
+      if (at == path.size() || !mayBe(wanted, path.get(at++))) {
+        return false;
+      }
+    }
+    if (dots.keepsLast() && !path.isEmpty()) {
+      String last = path.get(path.size() - 1);
+      return at >= certain && !pattern.isEmpty() && mayBe(pattern.get(pattern.size() - 1), last);
+    }
+    return at >= certain;
+  }
+
+  /** With an earlier {@code ?} resolved away, a later one can be what ends the path. */
+  private static boolean mayBe(String pattern, String segment) {
+    String cut = PathText.before(segment, "?#");
+    return segmentMatches(pattern, segment, true)
+        || (cut.length() < segment.length()
+            && segmentMatches(pattern, String.join("", PathText.tidy(List.of(cut))), true));
   }
 
   /** Only the latest {@code **} is ever retried, which keeps this from being exponential. */

@@ -7,26 +7,42 @@ import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A request's path, known to hold no dot segment in any spelling. {@link PathPattern} matches its
- * readings, which are worked out on first use, so one instance belongs to one thread at a time.
+ * A request's path. {@link PathPattern} matches its readings, which are worked out on first use, so
+ * one instance belongs to one thread at a time.
  */
 public final class RequestPath {
   /** For the readings beyond the two that any escape brings. It bounds time and memory. */
   private static final int MAX_EXTRA_BYTES = 64 * 1024;
 
+  /**
+   * Not among them is what some servers do decode: IIS's {@code %uXXXX}, and the signed numbers in
+   * which Java's URLDecoder finds a control character.
+   */
+  private static final Pattern STRAY_PERCENT =
+      Pattern.compile("%(?!\\p{XDigit}{2}|[uU]\\p{XDigit}{4}|\\+\\p{XDigit}|-0)");
+
   private final String raw;
+
+  /** With each stray percent sign written as {@code %25}, which is how patterns name it. */
+  private final String escaped;
+
+  private final @Nullable DotSegments dots;
   private final int readingCount;
   private final boolean plain;
+  private @Nullable RequestPath anchor;
   private @Nullable List<String> segments;
   private @Nullable List<List<String>> readings;
   private @Nullable List<List<String>> looseReadings;
 
-  private RequestPath(String raw, int readingCount) {
+  private RequestPath(String raw, String escaped) {
     this.raw = raw;
-    this.readingCount = readingCount;
+    this.escaped = escaped;
+    this.dots = DotSegments.in(escaped);
+    this.readingCount = PathText.isPlain(escaped) ? 1 : PathReading.count(escaped);
     this.plain = readingCount == 1;
   }
 
@@ -46,21 +62,48 @@ public final class RequestPath {
     }
     int query = target.indexOf('?');
     String raw = query < 0 ? target : target.substring(0, query);
-    boolean plain = PathText.isPlain(raw);
-    refuseDotSegments(plain ? raw : decodeChecked(raw));
-    int readingCount = plain ? 1 : PathReading.count(raw);
-    if ((readingCount - 2L) * raw.length() > MAX_EXTRA_BYTES) {
+    if (PathText.isPlain(raw)) {
+      return new RequestPath(raw, raw);
+    }
+    String escaped = STRAY_PERCENT.matcher(raw).replaceAll("%25");
+    checkEscapes(escaped);
+    RequestPath path = new RequestPath(raw, escaped);
+    if ((path.readingCount - 2L) * escaped.length() > MAX_EXTRA_BYTES) {
       throw new Refused(
           Reason.BAD_REQUEST,
           414,
-          "The path is too long for one that servers could read in " + readingCount + " ways.");
+          "The path is too long for one that servers could read in "
+              + path.readingCount
+              + " ways.");
     }
-    return new RequestPath(raw, readingCount);
+    return path;
   }
 
-  /** The bytes that a decision may have to go through because the path is not plain. */
+  /** The bytes that a decision may have to go through because the path has several readings. */
   public long extraWork() {
-    return plain ? 0 : (long) readingCount * raw.length();
+    return plain && dots == null ? 0 : (long) readingCount * escaped.length();
+  }
+
+  /** Whether some server finds a {@code .} or {@code ..} segment in it. */
+  public boolean hasDotSegments() {
+    return dots != null;
+  }
+
+  @Nullable DotSegments dotSegments() {
+    return dots;
+  }
+
+  /** The start that no server's handling of dot segments changes. */
+  RequestPath anchor() {
+    if (anchor == null) {
+      anchor = dots == null ? this : new RequestPath(dots.anchor(), dots.anchor());
+    }
+    return anchor;
+  }
+
+  /** As {@link #raw}, with {@code %25} for each percent sign that starts no escape. */
+  public String escaped() {
+    return escaped;
   }
 
   /** The path's bytes as sent, without the query. */
@@ -76,7 +119,7 @@ public final class RequestPath {
   /** The segments as sent. {@code *} asks about the whole server, and counts as its root. */
   List<String> segments() {
     if (segments == null) {
-      segments = PathText.segments(plain ? raw : PathText.canonical(raw));
+      segments = PathText.segments(plain ? raw : PathText.canonical(escaped));
     }
     return segments;
   }
@@ -87,7 +130,7 @@ public final class RequestPath {
       return segments();
     }
     if (readings == null) {
-      readings = PathReading.readAll(raw);
+      readings = PathReading.readAll(escaped);
     }
     return readings.get(index);
   }
@@ -102,6 +145,9 @@ public final class RequestPath {
         for (int i = 0; i < PathReading.ALL.size(); i++) {
           if (seen.add(reading(i))) {
             addLoose(loose, reading(i));
+            if (!escaped.equals(raw)) { // A server may drop a stray percent sign.
+              addLoose(loose, reading(i).stream().map(one -> one.replace("%", "")).toList());
+            }
           }
         }
       }
@@ -121,12 +167,11 @@ public final class RequestPath {
     }
   }
 
-  /** The path decoded as far as any server would. */
-  private static String decodeChecked(String raw) throws Refused {
+  private static void checkEscapes(String raw) throws Refused {
     for (int i = raw.indexOf('%'); i >= 0; i = raw.indexOf('%', i + 1)) {
       int escaped = Digits.hex(raw, i + 1, i + 3);
       if (escaped < 0) {
-        throw malformed("holds a % without two hexadecimal digits; write it as %25");
+        throw malformed("holds a % that only some servers decode (%u, %+ or %-0); write it as %25");
       }
       if (escaped < ' ' || escaped == 0x7f) {
         throw malformed("holds an encoded control character");
@@ -145,7 +190,6 @@ public final class RequestPath {
     if (PathText.stacksMarks(decoded)) {
       throw malformed("holds too many combining marks in a row");
     }
-    return PathText.unicode(decoded);
   }
 
   private static boolean isOverlong(char lead, char next) {
@@ -156,27 +200,6 @@ public final class RequestPath {
       case 0xf8, 0xfc -> next >= 0x80 && next < 0x88;
       default -> false;
     };
-  }
-
-  /** One or two dots, blanks aside, between a separator and anything that can end a segment. */
-  private static void refuseDotSegments(String path) throws Refused {
-    int dots = 0;
-    boolean onlyDots = true;
-    for (int i = 0; i <= path.length(); i++) {
-      char c = i == path.length() ? '/' : path.charAt(i);
-      boolean separator = c == '/' || c == '\\';
-      if (separator || c == ';' || c == '?' || c == '#') {
-        if (onlyDots && (dots == 1 || dots == 2)) {
-          throw malformed("holds a dot segment (. or ..); send the resolved path");
-        }
-        dots = 0;
-        onlyDots = separator;
-      } else if (c == '.') {
-        dots++;
-      } else if (c > ' ') {
-        onlyDots = false;
-      }
-    }
   }
 
   private static Refused malformed(String problem) {

@@ -32,7 +32,8 @@ public record GitAccess(List<PathPattern> refs) {
     for (int i = 0; i < MAX_DECODINGS && text.indexOf('%') >= 0; i++) {
       text = decoded(text);
     }
-    return text.toLowerCase(Locale.ROOT).contains("git-receive-pack");
+    // A server may drop a stray percent sign.
+    return text.replace("%", "").toLowerCase(Locale.ROOT).contains("git-receive-pack");
   }
 
   /** Whether this is surely a read, as all the requests of a clone are. */

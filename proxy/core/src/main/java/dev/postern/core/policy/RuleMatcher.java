@@ -60,6 +60,10 @@ final class RuleMatcher {
 
   Decision match(Request request, List<String> extraHosts, Instant now) {
     Host host = request.authority().host();
+    if (request.path().hasDotSegments()
+        && DotSegmentCheck.isTooCostly(allow.find(host), deny.find(host), request.path())) {
+      return refuseDotSegments(request, "this host has too many rules to check one against");
+    }
     List<DenyRule> denials = deny.candidates(host, request.path());
     List<Rule> rules =
         orTemplates(allow.candidates(host, request.path()), denials, host, extraHosts);
@@ -114,6 +118,13 @@ final class RuleMatcher {
     if (has(methods, "CONNECT")) {
       return refuse(Reason.METHOD_NOT_ALLOWED, request, "a CONNECT inside a tunnel is refused.");
     }
+    String inDoubt =
+        DotSegmentCheck.ruleInDoubt(rules, denials, request, methods);
+    if (inDoubt != null) {
+      return refuseDotSegments(
+          request,
+          "whether rule \"" + inDoubt + "\" applies may depend on how the server reads it");
+    }
     for (DenyRule rule : denials) {
       if (denies(rule.selector(), request, methods)) {
         return denied(rule, Refusals.denied(request, rule));
@@ -149,6 +160,13 @@ final class RuleMatcher {
     Refused despite = refusalBy(rule, request, methods, now);
     Decision matched = Decision.allow(version, rule);
     return despite == null ? matched : matched.denied(despite);
+  }
+
+  private Decision refuseDotSegments(Request request, String why) {
+    return refuse(
+        Reason.BAD_REQUEST,
+        request,
+        "the path holds a dot segment (. or ..), and " + why + ". Send the resolved path.");
   }
 
   /**
@@ -229,7 +247,8 @@ final class RuleMatcher {
     return false;
   }
 
-  private static boolean denies(Selector selector, Request request, Set<String> methods) {
+  /** Whether some server could take the request for one that the selector is about. */
+  static boolean denies(Selector selector, Request request, Set<String> methods) {
     if (selector.deniesPort(request.authority().port())) {
       for (String method : methods) {
         if (selector.deniesMethod(method)) {
@@ -262,7 +281,7 @@ final class RuleMatcher {
     return !rule.selector().paths().isEmpty();
   }
 
-  private static @Nullable Rule firstMatch(List<Rule> rules, Request request, String method) {
+  static @Nullable Rule firstMatch(List<Rule> rules, Request request, String method) {
     for (Rule rule : rules) {
       Selector selector = rule.selector();
       if (selector.allowsPort(request.authority().port())

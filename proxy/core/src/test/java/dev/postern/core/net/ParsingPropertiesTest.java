@@ -111,14 +111,19 @@ class ParsingPropertiesTest {
   }
 
   @Property(seed = SEED)
-  void dotSegmentIsRefusedInEverySpelling(
+  void dotSegmentIsFoundInEverySpelling(
       @ForAll("slash") String before,
       @ForAll("dot") String first,
       @ForAll("dot") String second,
       @ForAll("slash") String after) {
     for (String end : List.of("", after + "b", ";x" + after, "%3bx", "%20" + after, "?q")) {
-      assertThatThrownBy(() -> RequestPath.parse("/a" + before + first + second + end))
-          .isInstanceOf(Refused.class);
+      try {
+        RequestPath path = RequestPath.parse("/a" + before + first + second + end);
+        assertThat(path.hasDotSegments()).isTrue();
+        assertThat(PathPattern.parse("/a/**").matchesEveryReading(path)).isFalse();
+      } catch (Refused e) {
+        assertThat(e.detail()).containsAnyOf("overlong", "%u");
+      }
     }
   }
 
@@ -134,7 +139,8 @@ class ParsingPropertiesTest {
     }
     assertThat(path.raw()).isEqualTo("/files/" + suffix);
     assertThat(PathPattern.parse("/files/**").matchesAnyReading(path)).isTrue();
-    assertThat(PathPattern.parse("/files/**").matchesEveryReading(path)).isTrue();
+    assertThat(PathPattern.parse("/files/**").matchesEveryReading(path) || path.hasDotSegments())
+        .isTrue();
     if (PathPattern.parse("/files/*").matchesEveryReading(path)) {
       assertThat(suffix).isNotEmpty().doesNotContain("/", "%2f", "%252F", "\\", "%5c");
     }

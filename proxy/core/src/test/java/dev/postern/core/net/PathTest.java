@@ -15,10 +15,6 @@ class PathTest {
       strings = {
         "",
         "a",
-        "/a/.",
-        "/a/./b",
-        "/a/..;/b",
-        "/a;x/../b",
         "/a#b",
         "/a?b#c",
         "/a b",
@@ -26,8 +22,9 @@ class PathTest {
         "/%00",
         "/%2500",
         "/%0d%0a",
-        "/%zz",
-        "/%2",
+        "/%u002e",
+        "/key.pem%-0.txt",
+        "/a%+a",
         "/%2525252e"
       })
   void refuses(String target) {
@@ -43,6 +40,9 @@ class PathTest {
         "/.well-known/a..b",
         "/compare/a...b",
         "/100%25",
+        "/50%-off",
+        "/%2",
+        "/a/../b",
         "/caf%E9",
         "/a;v=1"
       })
@@ -84,7 +84,28 @@ class PathTest {
     "/@acme%2f*, /@acme/app, false, true",
     "/café/*, /caf%c3%a9/x, true, true",
     "/a%2A, /ab, false, false",
-    "/**/x/*/z, /x/x/y/z, true, true"
+    "/**/x/*/z, /x/x/y/z, true, true",
+    "/50%25-off, /50%-off, true, true",
+    "/shop/*, /shop/50%-off, true, true",
+    "/admin, /adm%in, false, true",
+    "/admin, /%%36%31dmin, false, true",
+    "/**, /../x, true, true",
+    "/b/**, /b/./x, true, true",
+    "/b/**, /b/a/../c/../d, true, true",
+    "/b/**, /b/my%20dir/../x, true, true",
+    "/b/**, /b/a%2F..%2Fx, true, true",
+    "/b/**, /b/a/../../x, false, true",
+    "/b/**, /b//../x, false, true",
+    "/b/**, /b/;a/../x, false, true",
+    "/b/**, /b/.%./x, false, true",
+    "/b/**, /./b/x, false, true",
+    "/b/*/**, /b/a/../x, false, true",
+    "/b/secret/**, /b/a/../x, false, false",
+    "/b/secret/**, /b/a/../secret/x, false, true",
+    "/b/secret, /b/a%3f/../secret%3fx, false, true",
+    "/b, /b/a/../x, false, false",
+    "/b, /b/a/.., false, true",
+    "/x, /b/a/../x, false, false"
   })
   void allowIsNarrowAndDenyIsWide(String pattern, String path, boolean allow, boolean deny)
       throws Refused {

@@ -156,7 +156,10 @@ public final class Learner {
   }
 
   private static @Nullable String literal(Request request) {
-    String path = request.path().raw();
+    if (request.path().hasDotSegments()) {
+      return null;
+    }
+    String path = request.path().escaped();
     String literal =
         path.chars().filter(c -> c == '/').count() > MAX_SEGMENTS ? null : RuleDraft.literal(path);
     return Requests.isCut(literal) ? null : literal;

@@ -41,7 +41,7 @@ public final class RuleDraft {
     if (request == null || isPrivate(request.authority().host())) {
       return null;
     }
-    String pattern = literal(request.path().raw());
+    String pattern = literal(request.path().escaped());
     return pattern == null || !isMethod(request.method()) ? null : proven(request, pattern);
   }
 

@@ -45,7 +45,7 @@ class CheckTest {
               - {request: "GET https://api.github.com/repos/acme/app", expect: allow, credential: github, rule: api}
               - {request: "GET https://docs.python.org", expect: allow, credential: none}
               - {request: "DELETE https://api.github.com/repos/acme/app", expect: deny, reason: method_not_allowed}
-              - {request: "GET https://docs.python.org/a/../b", expect: deny, reason: bad_request}
+              - {request: "GET https://docs.python.org/a%00", expect: deny, reason: bad_request}
             """);
 
     assertThat(codes(check)).containsExactly("4 shared-wildcard");

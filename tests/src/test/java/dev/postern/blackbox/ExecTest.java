@@ -130,7 +130,7 @@ class ExecTest {
     assertThat(desk.read("seen")).contains("HTTPS_PROXY").doesNotContain("hush");
     assertThat(run.stderr())
         .contains("1 allowed, 1 denied", "allowed " + api.authority(), "(host_not_allowed)")
-        .contains("- {host: \"other.test:443\", methods: [GET], paths: [/a]}");
+        .contains("  {host: \"other.test:443\", methods: [GET], paths: [/a]},");
     assertThat(desk.read("logs/audit.jsonl"))
         .contains("\"path\":\"/ok\"", "\"event\":\"checkpoint\"");
   }

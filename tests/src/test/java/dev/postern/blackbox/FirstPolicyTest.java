@@ -35,6 +35,23 @@ class FirstPolicyTest {
   }
 
   @Test
+  void aDraftForAnAgentNamesItsKeyButNeverHoldsIt() {
+    Running set =
+        lab.jar("policy", "init", "--agent", "codex")
+            .env("PATH", lab.folder())
+            .env("OPENAI_API_KEY", "hush")
+            .run();
+    Running unset = lab.jar("policy", "init", "--agent", "codex").env("PATH", lab.folder()).run();
+    Running unknown = lab.jar("policy", "init", "--agent", "claude").run();
+
+    assertThat(set.stdout())
+        .contains("fromEnv: OPENAI_API_KEY", "placeholderEnv: [CODEX_API_KEY, OPENAI_API_KEY]")
+        .doesNotContain("hush");
+    assertThat(unset.stderr()).contains("CODEX_API_KEY is not set");
+    assertThat(unknown.stderr().lines()).singleElement().asString().contains("claude-code");
+  }
+
+  @Test
   void aDraftOverwritesNothing() throws Exception {
     Path mine = Files.writeString(lab.folder().resolve("mine.yaml"), "mine");
 

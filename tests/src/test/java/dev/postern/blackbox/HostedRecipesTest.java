@@ -87,7 +87,7 @@ class HostedRecipesTest {
                 .with(program, api.url("/java"), plain.url("/1"), plain.url("/2"))
                 .output())
         .isEqualTo("ok".repeat(6));
-    assertThat(postern.audit().request("/1").at("/client/name").asText()).isEqualTo("shell");
+    assertThat(plain.targets()).containsSubsequence("/1", "/1", "/2", "/2");
   }
 
   @Test

@@ -48,7 +48,9 @@ class OwnServersTest {
 
   @Test
   void jvm() {
-    Path hosts = lab.file("hosts", "127.0.0.1 localhost app.localhost\n");
+    Path hosts =
+        lab.file(
+            "hosts", "127.0.0.1 localhost app.localhost " + lab.command("uname", "-n").output());
     Path program =
         lab.file(
             "Get.java",

@@ -20,6 +20,7 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
 
 /** A server that remembers its requests. It answers "ok", unless a test scripts or holds a path. */
 public final class Origin extends Site implements AutoCloseable {
@@ -42,6 +43,11 @@ public final class Origin extends Site implements AutoCloseable {
   /** Scripts every target that starts with the prefix. The longest prefix wins. */
   public void on(String prefix, Script script) {
     listener.scripts.put(prefix, script);
+  }
+
+  /** Accepts WebSockets over HTTP/1.1, and answers each text message with any number. */
+  public void webSocket(String prefix, Function<String, List<String>> answers) {
+    on(prefix, (request, exchange) -> WebSockets.accept(request, exchange.channel, answers));
   }
 
   public void redirects(String prefix, String url) {

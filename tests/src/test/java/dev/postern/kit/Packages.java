@@ -48,14 +48,15 @@ public record Packages(Lab lab, Origin origin) {
                 "index.js",
                 "module.exports = '" + GREETING + "'"));
     serve(file, "application/gzip", tarball);
-    serve(
-        "/npm/@acme%2fgreeting",
-        "application/json",
+    serve(file.replace("@acme/", "@acme%2f"), "application/gzip", tarball);
+    String metadata =
         """
         {"name": "@acme/greeting", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0":
           {"name": "@acme/greeting", "version": "1.0.0", "dist": {"tarball": "%s", "shasum": "%s"}}}}
         """
-            .formatted(origin.url(file), hash("SHA-1", tarball)));
+            .formatted(origin.url(file), hash("SHA-1", tarball));
+    serve("/npm/@acme%2fgreeting", "application/json", metadata);
+    serve("/npm/@acme%2Fgreeting", "application/json", metadata);
     serve("/npm/-/npm/v1/security/advisories/bulk", "application/json", "{}");
   }
 

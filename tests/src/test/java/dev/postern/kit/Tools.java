@@ -13,13 +13,22 @@ public final class Tools {
   }
 
   /** The folder of the pinned clients' programs, which {@code tests/run --all-clients} installs. */
-  static Path clients() {
-    String prefix = System.getenv("POSTERN_CLIENTS");
+  public static Path clients() {
+    return installed("POSTERN_CLIENTS").resolve("bin");
+  }
+
+  /** The {@code node_modules} folder of the pinned agents. */
+  public static Path agents() {
+    return installed("POSTERN_AGENTS").resolve("node_modules");
+  }
+
+  private static Path installed(String variable) {
+    String prefix = System.getenv(variable);
     if (prefix == null && "true".equals(System.getenv("CI"))) {
       throw new AssertionError("the pinned clients are not installed, and CI may skip nothing");
     }
     Assumptions.assumeTrue(prefix != null, "the pinned clients are not installed");
-    return Path.of(prefix, "bin");
+    return Path.of(prefix);
   }
 
   static Path java() {

@@ -54,6 +54,8 @@ final class ExecCommand implements Callable<Integer> {
   @Parameters(arity = "1..*", paramLabel = "CMD", description = "After --: the command to run.")
   private List<String> command = new ArrayList<>();
 
+  private final RunSummary summary = new RunSummary();
+
   @Override
   public Integer call() throws Misconfigured, InterruptedException {
     Config config = options.load();
@@ -65,7 +67,6 @@ final class ExecCommand implements Callable<Integer> {
     }
     ExecLog.recoverKilled(config);
     ExecLog audit = ExecLog.open(config);
-    RunSummary summary = new RunSummary();
     audit.log().onRequest(summary);
     int status;
     try (Sandbox sandbox = new Sandbox()) {
@@ -88,6 +89,7 @@ final class ExecCommand implements Callable<Integer> {
       throws Misconfigured, IOException, InterruptedException {
     ClientAuthenticator anyone = (source, password) -> completedFuture(caller);
     try (Proxy proxy = Proxy.start(config, new ExecSession(sandbox.socket(), anyone, audit))) {
+      summary.follow(() -> proxy.policies().get().find(caller.policy()));
       PolicySet policies = proxy.policies().get();
       ProtectedResources own = ExecGuards.of(config, options.file(), policies, proxy.secrets());
       SandboxFiles files =
@@ -111,6 +113,7 @@ final class ExecCommand implements Callable<Integer> {
     String password = UUID.randomUUID().toString();
     try (Proxy proxy =
         Proxy.start(config, new ExecSession(null, byPassword(caller, password), audit))) {
+      summary.follow(() -> proxy.policies().get().find(caller.policy()));
       PolicySet policies = proxy.policies().get();
       ProtectedResources own = ExecGuards.of(config, options.file(), policies, proxy.secrets());
       String address = "exec:" + password + "@127.0.0.1:" + proxy.address().getPort();

@@ -1,14 +1,14 @@
 package dev.postern.core.policy;
 
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 
 /** Where a secret is kept and how a request carries it. Never the secret itself. */
 public record Credential(
     String name,
     SecretRef source,
     Injection injection,
-    @Nullable String placeholderEnv,
+    List<String> placeholderEnv,
     Duration ttl,
     boolean masked) {
   /** Worthless: it only lets an SDK start that insists on having a key. */

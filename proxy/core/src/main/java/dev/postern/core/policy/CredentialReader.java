@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -65,12 +66,16 @@ final class CredentialReader {
     }
     SecretRef source = source(map);
     Injection injection = map.has("inject") ? injection(map.get("inject")) : BEARER;
-    String placeholder = variable(map.get("placeholderEnv"));
+    List<String> placeholders =
+        map.get("placeholderEnv").list().stream()
+            .map(CredentialReader::variable)
+            .filter(Objects::nonNull)
+            .toList();
     Duration ttl = requireNonNullElse(map.get("ttl").duration(), DEFAULT_TTL);
     boolean masked = requireNonNullElse(map.get("mask").bool(), true);
     return source == null || injection == null
         ? null
-        : new Credential(name, source, injection, placeholder, ttl, masked);
+        : new Credential(name, source, injection, placeholders, ttl, masked);
   }
 
   private static @Nullable SecretRef source(YamlMap map) {

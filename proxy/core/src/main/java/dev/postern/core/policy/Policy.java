@@ -1,7 +1,10 @@
 package dev.postern.core.policy;
 
+import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
+import dev.postern.core.net.RequestPath;
 import dev.postern.core.policy.Decision.PolicyVersion;
+import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.Location;
 import java.util.Collection;
 import java.util.List;
@@ -17,6 +20,7 @@ public final class Policy {
   private final Map<String, Location> credentialLocations;
   private final List<Rule> allowRules;
   private final List<DenyRule> denyRules;
+  private final List<Selector> dispensable;
   private final List<Expectation> tests;
   private final CredentialHosts credentialHosts;
   private final PolicyVersion version;
@@ -32,6 +36,7 @@ public final class Policy {
       Map<String, Location> credentialLocations,
       List<Rule> allow,
       List<DenyRule> deny,
+      List<Selector> dispensable,
       List<Expectation> tests) {
     this.credentialLocations = Map.copyOf(credentialLocations);
     this.tests = List.copyOf(tests);
@@ -41,6 +46,7 @@ public final class Policy {
     this.credentials = List.copyOf(credentials);
     this.allowRules = List.copyOf(allow);
     this.denyRules = List.copyOf(deny);
+    this.dispensable = List.copyOf(dispensable);
     this.credentialHosts = new CredentialHosts(allow);
     this.version = new PolicyVersion(name, source.hash(), contact);
     this.rules = new RuleMatcher(version, auditOnly, delegation, allow, deny);
@@ -79,6 +85,23 @@ public final class Policy {
 
   public List<DenyRule> denyRulesFor(Host host) {
     return rules.denyRulesFor(host);
+  }
+
+  /**
+   * Whether a preset of this policy says that its agent can do without the call. That only orders
+   * reports: no decision depends on it.
+   *
+   * @param path without its query; null if unknown, and then the whole host must be dispensable
+   */
+  public boolean isDispensable(Authority authority, @Nullable String path) {
+    try {
+      RequestPath parsed = path == null ? null : RequestPath.parse(path);
+      return dispensable.stream()
+          .filter(call -> call.host().names(authority.host()) && call.allowsPort(authority.port()))
+          .anyMatch(call -> parsed == null ? call.isWholeHost() : call.allowsPath(parsed));
+    } catch (Refused malformed) {
+      return false;
+    }
   }
 
   public boolean isAuditOnly() {

@@ -125,6 +125,7 @@ final class PolicyReader {
         locations,
         allow,
         deny,
+        rules.dispensable(),
         tests);
   }
 

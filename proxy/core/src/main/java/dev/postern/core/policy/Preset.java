@@ -2,6 +2,7 @@ package dev.postern.core.policy;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.postern.core.net.PathPattern;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.yaml.YamlFile;
 import dev.postern.core.yaml.YamlMap;
@@ -19,13 +20,19 @@ import org.jspecify.annotations.Nullable;
  * A named set of rules that ships in the jar, as YAML that users can read.
  *
  * @param text its file, comments included
+ * @param dispensable calls that its client makes but can do without; they allow nothing
  */
-public record Preset(String name, String about, String text, List<Part> parts) {
+public record Preset(
+    String name, String about, String text, List<Part> parts, List<Selector> dispensable) {
   public static final List<String> NAMES =
       List.of(
           "github",
           "openai",
           "anthropic",
+          "gemini",
+          "claude-code",
+          "codex",
+          "gemini-cli",
           "huggingface",
           "npm",
           "pip",
@@ -63,14 +70,24 @@ public record Preset(String name, String about, String text, List<Part> parts) {
     String resource = "presets/" + name + ".yaml";
     try (InputStream in = requireNonNull(Preset.class.getResourceAsStream(resource))) {
       YamlFile file = YamlFile.parse(Path.of(resource), in.readAllBytes());
-      YamlMap top = file.root().map("about", "rules");
+      YamlMap top = file.root().map("about", "rules", "dispensable");
       String about = requireNonNull(top.require("about").text());
       List<Part> parts = top.require("rules").list().stream().map(Preset::part).toList();
+      List<Selector> dispensable =
+          top.get("dispensable").list().stream().map(Preset::call).toList();
       file.check();
-      return new Preset(name, about, file.text(), parts);
+      return new Preset(name, about, file.text(), parts, dispensable);
     } catch (IOException | Misconfigured e) {
       throw new IllegalStateException("the preset " + name + " is damaged", e);
     }
+  }
+
+  private static Selector call(YamlValue item) {
+    YamlMap map = item.map("host", "paths");
+    return new Selector(
+        requireNonNull(map.require("host").parse(HostPattern::parse)),
+        List.of(),
+        map.get("paths").listOf(PathPattern::parse));
   }
 
   private static Part part(YamlValue item) {

@@ -118,8 +118,7 @@ final class RuleMatcher {
     if (has(methods, "CONNECT")) {
       return refuse(Reason.METHOD_NOT_ALLOWED, request, "a CONNECT inside a tunnel is refused.");
     }
-    String inDoubt =
-        DotSegmentCheck.ruleInDoubt(rules, denials, request, methods);
+    String inDoubt = DotSegmentCheck.ruleInDoubt(rules, denials, request, methods);
     if (inDoubt != null) {
       return refuseDotSegments(
           request,

@@ -13,6 +13,7 @@ import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
 import java.net.InetAddress;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -48,6 +49,7 @@ final class RuleReader {
   private final Set<String> declared;
   private final Map<String, Credential> credentials;
   private final Map<String, Location> names = new HashMap<>();
+  private final Set<Selector> dispensable = new LinkedHashSet<>();
 
   /** {@code declared} includes invalid credentials, so that they are not also called undefined. */
   RuleReader(Set<String> declared, Map<String, Credential> credentials) {
@@ -79,6 +81,7 @@ final class RuleReader {
     if (entry == null) {
       return List.of();
     }
+    dispensable.addAll(entry.preset().dispensable());
     return entry.preset().parts().stream()
         .map(
             part ->
@@ -93,6 +96,11 @@ final class RuleReader {
                     new Bounds(bounds.expires(), bounds.rate(), bounds.maxUpload(), part.git()),
                     false))
         .toList();
+  }
+
+  /** The calls that the presets read so far can do without. */
+  List<Selector> dispensable() {
+    return List.copyOf(dispensable);
   }
 
   @Nullable DenyRule deny(YamlValue item) {

@@ -5,9 +5,12 @@ import static dev.postern.core.policy.Policies.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.postern.core.net.Authority;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -65,6 +68,23 @@ class PresetTest {
     "github, GET, codeload.github.com/a/b/zip/main, bare",
     "openai, POST, api.openai.com/v1/responses, key",
     "openai, POST, api.openai.com/v1/files, deny",
+    "openai, GET, api.openai.com/v1/responses, key",
+    "openai, GET, api.openai.com/v1/responses/resp_1, key",
+    "openai, POST, api.openai.com/v1/responses/resp_1/cancel, key",
+    "openai, POST, api.openai.com/v1/responses/input_tokens, key",
+    "openai, DELETE, api.openai.com/v1/responses/resp_1, deny",
+    "gemini, POST, generativelanguage.googleapis.com/v1/models/m-2.5:generateContent, key",
+    "gemini, GET, generativelanguage.googleapis.com/v1beta/models, key",
+    "gemini, POST, generativelanguage.googleapis.com/upload/v1beta/files, deny",
+    "gemini, POST, generativelanguage.googleapis.com/v1beta/models/m:batchGenerateContent, deny",
+    "claude-code, GET, api.anthropic.com/api/web/domain_info, bare",
+    "claude-code, GET, platform.claude.com/v1/oauth/hello, bare",
+    "huggingface, POST, huggingface.co/api/models/gpt2/paths-info/main, key",
+    "huggingface, POST, huggingface.co/api/datasets/a/b/paths-info/refs%2Fconvert%2Fparquet, key",
+    "huggingface, POST, huggingface.co/api/datasets/a/paths-info/refs%2Fconvert%2Fparquet, key",
+    "huggingface, POST, huggingface.co/api/models/a/paths-info/commit/main, deny",
+    "huggingface, GET, transfer.xethub-eu.hf.co/x, bare",
+    "huggingface, GET, eu-west-3.aws.cdn.hf.co/x, bare",
     "anthropic, GET, api.anthropic.com/v1/models, key",
     "anthropic, POST, api.anthropic.com/v1/messages/batches, deny",
     "huggingface, HEAD, huggingface.co/a/b/resolve/main/c, key",
@@ -74,6 +94,37 @@ class PresetTest {
   void aServiceHasItsOwnHosts(String preset, String method, String url, String expected)
       throws Exception {
     assertThat(outcome("preset: " + preset, method, "https://" + url)).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "claude-code, api.anthropic.com, /api/event_logging/v2/batch, true",
+    "claude-code, http-intake.logs.us5.datadoghq.com, /api/v2/logs, true",
+    "claude-code, http-intake.logs.us5.datadoghq.com, , true",
+    "claude-code, http-intake.logs.us5.datadoghq.com:8443, , false",
+    "claude-code, api.anthropic.com, , false",
+    "claude-code, api.anthropic.com, /v1/files, false",
+    "claude-code, api.anthropic.com, /api/event_logging/../../v1/files, false",
+    "claude-code, other.test, /api/event_logging/v2/batch, false",
+    "anthropic, api.anthropic.com, /api/event_logging/v2/batch, false"
+  })
+  void aPresetNamesTheCallsThatItsAgentCanDoWithout(
+      String preset, String host, @Nullable String path, boolean expected) throws Exception {
+    Policy policy = policy("allow: {preset: " + preset + "}");
+    assertThat(policy.isDispensable(Authority.parse(host, 443), path)).isEqualTo(expected);
+  }
+
+  @Test
+  void dispensableCallsStayDenied() throws Exception {
+    for (Preset preset : Preset.all()) {
+      for (Selector call : preset.dispensable()) {
+        for (Object path : call.paths().isEmpty() ? List.of("/") : call.paths()) {
+          String url = ("https://" + call.host() + path).replace('*', 'x');
+          assertThat(outcome("preset: " + preset.name(), "GET", url)).as(url).isEqualTo("deny");
+          assertThat(outcome("preset: " + preset.name(), "POST", url)).as(url).isEqualTo("deny");
+        }
+      }
+    }
   }
 
   @Test
@@ -88,6 +139,7 @@ class PresetTest {
             "github.com",
             "api.openai.com",
             "api.anthropic.com",
+            "generativelanguage.googleapis.com",
             "huggingface.co");
     assertThat(Preset.all().stream().filter(Preset::needsHost).flatMap(p -> p.parts().stream()))
         .isNotEmpty()

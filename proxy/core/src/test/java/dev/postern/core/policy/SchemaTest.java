@@ -74,6 +74,19 @@ class SchemaTest {
   }
 
   @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {"A | [A]", "[A, B] | [A, B]"})
+  void bothTakeOnePlaceholderOrSeveral(String written, String read) throws Exception {
+    String policy = "credentials: {a: {fromEnv: A, placeholderEnv: " + written + "}}";
+    assertThat(Policies.policy(policy).credentials())
+        .singleElement()
+        .extracting(Credential::placeholderEnv)
+        .hasToString(read);
+    assertThat(complaints("version: 1\n" + policy)).isEmpty();
+  }
+
+  @ParameterizedTest
   @ValueSource(strings = {"coding-agent", "ci-build", "research"})
   void bothAcceptTheExamples(String name) throws Exception {
     Path example = FILE.resolveSibling(name + ".yaml");
@@ -95,6 +108,7 @@ class SchemaTest {
         "allow: {host: a.test, foreign: {mode: drop}}",
         "deny: {host: a.test, paths: docs}",
         "credentials: {a: {file: a, fromEnv: A}}",
+        "credentials: {a: {fromEnv: A, placeholderEnv: [A, $B]}}",
         "tests: {request: 'GET https://a.test/'}"
       })
   void bothRefuse(String policy) throws Exception {

@@ -53,6 +53,8 @@ public record ToolEnvironment(URI proxy, String folder) {
           "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
           "AWS_CA_BUNDLE",
           "DENO_CERT",
+          "CONDA_SSL_VERIFY",
+          "MAMBA_SSL_VERIFY",
           "NIX_SSL_CERT_FILE",
           "CLOUDSDK_CORE_CUSTOM_CA_CERTS_FILE",
           "HTTPLIB2_CA_CERTS",
@@ -98,9 +100,7 @@ public record ToolEnvironment(URI proxy, String folder) {
     Map<String, String> variables = new TreeMap<>();
     for (Policy policy : policies) {
       for (Credential credential : policy.credentials()) {
-        if (credential.placeholderEnv() != null) {
-          variables.put(credential.placeholderEnv(), PLACEHOLDER);
-        }
+        credential.placeholderEnv().forEach(name -> variables.put(name, PLACEHOLDER));
       }
     }
     return variables;

@@ -1,10 +1,12 @@
 package dev.postern.tools.exec;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Scheme;
+import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
 import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.audit.Verdict;
@@ -19,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The summary printed after a run. Its size is bounded, whatever the command sends. */
@@ -33,10 +36,11 @@ public final class RunSummary implements Consumer<RequestRecord> {
       @Nullable Scheme scheme,
       @Nullable Authority authority,
       @Nullable String path) {
-    @Nullable String rule() {
+    @Nullable String rule(Policy policy) {
       return reason == null || !Learner.MENDABLE.contains(reason) || authority == null
           ? null
           : RuleDraft.yamlFor(
+              policy,
               method,
               scheme == null ? null : scheme.text(),
               authority.host().toString(),
@@ -58,7 +62,14 @@ public final class RunSummary implements Consumer<RequestRecord> {
   private final Map<Verdict, Long> totals = new EnumMap<>(Verdict.class);
   private final Map<String, Long> hosts = new LinkedHashMap<>();
   private final Map<Refusal, Long> refusals = new LinkedHashMap<>();
+  private final Map<String, Long> dispensable = new LinkedHashMap<>();
   private boolean more;
+  private Supplier<@Nullable Policy> policy = () -> null;
+
+  /** Gives the command's policy as it is at each moment. */
+  public synchronized void follow(Supplier<@Nullable Policy> current) {
+    policy = current;
+  }
 
   @Override
   public synchronized void accept(RequestRecord record) {
@@ -66,6 +77,8 @@ public final class RunSummary implements Consumer<RequestRecord> {
     totals.merge(verdict, 1L, Long::sum);
     if (verdict == Verdict.ALLOW) {
       count(hosts, Objects.toString(record.authority(), "-"));
+    } else if (isDispensable(record)) {
+      count(dispensable, String.valueOf(requireNonNull(record.authority()).host()));
     } else {
       count(
           refusals,
@@ -86,28 +99,48 @@ public final class RunSummary implements Consumer<RequestRecord> {
             .filter(v -> v == Verdict.ALLOW || v == Verdict.DENY || totals.containsKey(v))
             .map(v -> totals.getOrDefault(v, 0L) + " " + verb(v))
             .collect(joining(", ", "postern: ", "; audit log " + auditLog)));
-    if (!hosts.isEmpty()) {
-      lines.add(
-          hosts.entrySet().stream()
-              .map(host -> shorten(host.getKey()) + times(host.getValue()))
-              .collect(joining(", ", "  allowed ", "")));
-    }
     refusals.forEach((refusal, count) -> lines.add("  " + refusal.describe() + times(count)));
+    addHosts(lines, "  allowed ", hosts);
+    addHosts(lines, "  denied, but not needed (telemetry, updates): ", dispensable);
     if (more) {
       lines.add("  and more: see postern audit summary, and postern policy learn");
     }
+    Policy current = policy.get();
+    List<String> rules = current == null ? List.of() : draftsFor(current);
+    if (!rules.isEmpty()) {
+      lines.add("  If that was wanted, add under allow:");
+      lines.addAll(rules);
+    }
+    return lines;
+  }
+
+  private List<String> draftsFor(Policy current) {
     List<String> rules =
         refusals.keySet().stream()
-            .map(Refusal::rule)
+            .map(refusal -> refusal.rule(current))
             .filter(Objects::nonNull)
             .filter(rule -> rule.length() <= 2 * WIDTH)
             .distinct()
             .toList();
-    if (!rules.isEmpty()) {
-      lines.add("  If that was wanted, add under allow:");
-      rules.forEach(rule -> lines.add("  - " + rule));
+    return RuleDraft.pasteable(rules, current);
+  }
+
+  private boolean isDispensable(RequestRecord record) {
+    Policy current = policy.get();
+    Authority authority = record.authority();
+    return record.decision() == Verdict.DENY
+        && current != null
+        && authority != null
+        && current.isDispensable(authority, record.path());
+  }
+
+  private static void addHosts(List<String> lines, String label, Map<String, Long> counts) {
+    if (!counts.isEmpty()) {
+      lines.add(
+          counts.entrySet().stream()
+              .map(host -> shorten(host.getKey()) + times(host.getValue()))
+              .collect(joining(", ", label, "")));
     }
-    return lines;
   }
 
   private <K> void count(Map<K, Long> counts, K key) {

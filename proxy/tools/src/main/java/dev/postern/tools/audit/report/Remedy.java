@@ -18,7 +18,11 @@ record Remedy(List<String> rules, String explanation) {
   static Remedy of(Row row) {
     String rule = row.key("rule").isEmpty() ? "The rule" : "Rule " + row.key("rule");
     return switch (row.key("reason")) {
-      case "host_not_allowed", "method_not_allowed", "path_not_allowed" -> drafted(row.targets());
+      case "host_not_allowed" -> drafted(row.targets());
+      case "method_not_allowed", "path_not_allowed" ->
+          words(
+              "The host has rules already, and a new one may need their credential or private"
+                  + " range. Widen one, or run postern policy learn --policy FILE.");
       case "denied_by_rule" -> words(rule + " denies this, and no allow rule overrides it.");
       case "private_address" -> words(PRIVATE);
       case "rule_expired" -> words(rule + " has expired. Move its expires date if still needed.");
@@ -46,7 +50,7 @@ record Remedy(List<String> rules, String explanation) {
     }
     boolean partial = sample.hasMore() || rules.size() < targets.size();
     return new Remedy(
-        rules.stream().distinct().map(rule -> "- " + rule).toList(),
+        rules.stream().distinct().map(rule -> "  - " + rule).toList(),
         partial ? "These cover only some of the paths: see postern policy learn." : "");
   }
 

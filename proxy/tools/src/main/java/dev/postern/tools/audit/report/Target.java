@@ -37,7 +37,12 @@ record Target(String method, String scheme, String host, int port, String path, 
   @Nullable String rule() {
     return exact
         ? RuleDraft.yamlFor(
-            method, scheme.isEmpty() ? null : scheme, host, port, path.isEmpty() ? null : path)
+            null,
+            method,
+            scheme.isEmpty() ? null : scheme,
+            host,
+            port,
+            path.isEmpty() ? null : path)
         : null;
   }
 

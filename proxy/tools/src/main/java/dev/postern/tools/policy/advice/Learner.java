@@ -7,6 +7,7 @@ import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Request;
 import dev.postern.core.policy.RequestFacts;
+import dev.postern.core.policy.Rule;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
 import dev.postern.tools.audit.review.Entry;
@@ -96,11 +97,15 @@ public final class Learner {
     return entry.decision().equals("error");
   }
 
-  /** Whether the existing policy has a rule of its own for the request. */
+  /** Whether a new rule is needless, or would not be enough. */
   private boolean settled(Entry entry, Request request) {
     Policy policy = existing == null ? null : Requests.policyFor(entry, existing);
     if (policy == null) {
-      return false;
+      boolean hasRules = Requests.reason(entry) != Reason.HOST_NOT_ALLOWED;
+      if (hasRules) {
+        skip("its host has rules that a new one must fit; give their file with --policy", entry);
+      }
+      return hasRules;
     }
     Decision decision = Authorizer.authorize(policy, RequestFacts.of(request), now);
     if (decision.granted() != null) {
@@ -110,6 +115,18 @@ public final class Learner {
     if (decision.isDenied() && decision.ruleName() != null) {
       rememberDenial(entry, request);
       skip("a rule of the given policy refuses it", entry);
+      return true;
+    }
+    List<Rule> others =
+        policy.allowRulesFor(request.authority().host()).stream()
+            .filter(rule -> rule.selector().allowsPort(request.authority().port()))
+            .toList();
+    if (others.stream().anyMatch(rule -> rule.credential() != null)) {
+      skip("its host has a credential, which is never drafted; widen that host's rule", entry);
+      return true;
+    }
+    if (others.stream().anyMatch(rule -> !rule.privateRanges().isEmpty())) {
+      skip("its host has a private range, which is never drafted; widen that host's rule", entry);
       return true;
     }
     return false;

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
 
 /** The text of a first policy. */
 public final class StarterPolicy {
@@ -32,7 +33,7 @@ public final class StarterPolicy {
   private StarterPolicy() {}
 
   /** Asks all the tools at once. */
-  public static String draft(Machine machine) {
+  public static String draft(Machine machine, @Nullable Agent agent) {
     Executor ownThread = task -> new Thread(task, "tool").start();
     List<CompletableFuture<Section>> asked =
         Tools.ALL.stream()
@@ -50,14 +51,14 @@ public final class StarterPolicy {
                 .formatted(url.scheme(), url.registry()));
       }
     }
-    if (tests.isEmpty()) {
+    if (tests.isEmpty() && agent == null) {
       return HEAD + "allow: [] # remove the brackets when you add a rule\n" + rules + SERVICES;
     }
     return HEAD
         + "allow:\n"
         + rules
-        + SERVICES
-        + "\n# Nothing can be published.\ntests:\n"
+        + (agent == null ? SERVICES : agent.yaml(machine.environment()))
+        + (tests.isEmpty() ? "" : "\n# Nothing can be published.\ntests:\n")
         + String.join("", tests);
   }
 

@@ -3,10 +3,12 @@ package dev.postern.tools.policy.advice;
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Drafts;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Request;
+import dev.postern.core.policy.RequestFacts;
 import dev.postern.tools.audit.review.Entry;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -88,8 +90,8 @@ class LearnerTest {
     assertThat(paths(policy, "GET")).hasSize(4).noneMatch(path -> path.contains("*"));
     assertThat(odd).allMatch(path -> allows(policy, "GET", path));
     assertThat(allows(policy, "PUT", "/null")).isFalse();
-    assertThat(RuleDraft.yamlFor("GET", "https", "a.test", 443, "/*")).isNull();
-    assertThat(RuleDraft.yamlFor("GET", "https", "a.test", 443, "/a\""))
+    assertThat(RuleDraft.yamlFor(null, "GET", "https", "a.test", 443, "/*")).isNull();
+    assertThat(RuleDraft.yamlFor(null, "GET", "https", "a.test", 443, "/a\""))
         .isEqualTo("{host: \"a.test:443\", methods: [GET], paths: [\"/a\\\"\"]}");
   }
 
@@ -164,8 +166,7 @@ class LearnerTest {
     Policy policy = Drafts.load(draft.yaml());
 
     assertThat(draft.yaml()).contains("from 1200 requests");
-    assertThat(log.entries())
-        .allMatch(entry -> RuleDraft.allows(policy, requireNonNull(Requests.of(entry))));
+    assertThat(log.entries()).allMatch(entry -> allows(policy, requireNonNull(Requests.of(entry))));
   }
 
   @Test
@@ -194,7 +195,7 @@ class LearnerTest {
 
   private static boolean allows(Policy policy, String method, String path) {
     Request request = requireNonNull(Requests.of(method, "https", "api.test", 443, path));
-    return RuleDraft.allows(policy, request);
+    return allows(policy, request);
   }
 
   @Test
@@ -205,5 +206,9 @@ class LearnerTest {
 
     assertThat(Drafts.load(draft.yaml()).allowRules()).isEmpty();
     assertThat(draft.notes()).singleElement().asString().contains("needs a tunnel", "ssh.test");
+  }
+
+  private static boolean allows(Policy draft, Request request) {
+    return Authorizer.authorize(draft, RequestFacts.of(request), Instant.EPOCH).granted() != null;
   }
 }

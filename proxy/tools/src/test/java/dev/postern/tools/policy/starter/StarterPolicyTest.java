@@ -41,7 +41,7 @@ class StarterPolicyTest {
 
   private String draft(Duration patience) {
     var environment = Map.of("PATH", home.resolve("bin").toString(), "REPO", "https://env.test");
-    return StarterPolicy.draft(new Machine(environment, home, home, patience));
+    return StarterPolicy.draft(new Machine(environment, home, home, patience), null);
   }
 
   private String draft() {

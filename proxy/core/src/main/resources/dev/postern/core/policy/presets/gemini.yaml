@@ -1,0 +1,15 @@
+# Give the credential "inject: {header: x-goog-api-key}".
+# Left out: files, caches, batches and tuning.
+# A request can still ask the provider's own tools to fetch a URL, which no proxy sees.
+about: Google's Gemini models, without files or tuning
+rules:
+  - host: generativelanguage.googleapis.com
+    methods: POST
+    paths:
+      - /v1*/models/*:generateContent
+      - /v1*/models/*:streamGenerateContent
+      - /v1*/models/*:countTokens
+      - /v1*/models/*:embedContent
+      - /v1*/models/*:batchEmbedContents
+    takesCredential: true
+  - {host: generativelanguage.googleapis.com, methods: GET, paths: [/v1*/models, /v1*/models/*], takesCredential: true}

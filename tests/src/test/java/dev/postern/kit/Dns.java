@@ -19,6 +19,7 @@ import io.netty.handler.codec.dns.DnsSection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 
@@ -28,6 +29,7 @@ public final class Dns implements AutoCloseable {
   private final Map<String, List<String>> afterFirst = new ConcurrentHashMap<>();
   private final List<String> asked = new CopyOnWriteArrayList<>();
   private final List<String> ignored = new CopyOnWriteArrayList<>();
+  private final Map<String, CompletableFuture<Void>> held = new ConcurrentHashMap<>();
   private final Channel channel;
 
   Dns() {
@@ -35,8 +37,13 @@ public final class Dns implements AutoCloseable {
         new SimpleChannelInboundHandler<DatagramDnsQuery>() {
           @Override
           protected void channelRead0(ChannelHandlerContext context, DatagramDnsQuery query) {
-            if (!ignored.contains(query.recordAt(DnsSection.QUESTION).name())) {
-              context.writeAndFlush(answer(query));
+            DnsQuestion question = query.recordAt(DnsSection.QUESTION);
+            if (!ignored.contains(question.name())) {
+              DatagramDnsResponse response = answer(query);
+              held.getOrDefault(
+                      question.name() + question.type().name(),
+                      CompletableFuture.completedFuture(null))
+                  .thenRun(() -> context.writeAndFlush(response));
             }
           }
         };
@@ -56,8 +63,8 @@ public final class Dns implements AutoCloseable {
             .channel();
   }
 
-  public void answers(String host, String... ipv4) {
-    addresses.put(host, List.of(ipv4));
+  public void answers(String host, String... literals) {
+    addresses.put(host, List.of(literals));
   }
 
   /** Gives the present answer once more, and this one ever after. */
@@ -68,6 +75,13 @@ public final class Dns implements AutoCloseable {
   /** Leaves every question about this name unanswered. */
   public void ignores(String host) {
     ignored.add(host + ".");
+  }
+
+  /** Holds back the answers of one type, A or AAAA, until the result is run. */
+  public Runnable holds(String host, String type) {
+    var release = new CompletableFuture<Void>();
+    held.put(host + "." + type, release);
+    return () -> release.complete(null);
   }
 
   public List<String> namesAsked() {
@@ -86,12 +100,17 @@ public final class Dns implements AutoCloseable {
     response.addRecord(DnsSection.QUESTION, question);
     if (!addresses.containsKey(host)) {
       response.setCode(DnsResponseCode.NXDOMAIN);
-    } else if (question.type().equals(DnsRecordType.A)) {
-      for (String address : addresses.get(host)) {
+      return response;
+    }
+    for (String address : addresses.get(host)) {
+      DnsRecordType type = address.contains(":") ? DnsRecordType.AAAA : DnsRecordType.A;
+      if (type.equals(question.type())) {
         ByteBuf bytes = Unpooled.wrappedBuffer(Loopback.at(address, 0).getAddress().getAddress());
         response.addRecord(
-            DnsSection.ANSWER, new DefaultDnsRawRecord(question.name(), DnsRecordType.A, 0, bytes));
+            DnsSection.ANSWER, new DefaultDnsRawRecord(question.name(), type, 0, bytes));
       }
+    }
+    if (question.type().equals(DnsRecordType.A)) {
       addresses.put(host, afterFirst.getOrDefault(host, addresses.get(host)));
     }
     return response;

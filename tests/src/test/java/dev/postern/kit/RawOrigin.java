@@ -40,8 +40,8 @@ public final class RawOrigin extends Site implements AutoCloseable {
         });
   }
 
-  public RawOrigin offering(String alpn) {
-    protocols = new String[] {alpn};
+  public RawOrigin offering(String... alpn) {
+    protocols = alpn;
     return this;
   }
 

@@ -190,7 +190,8 @@ final class Download implements OriginLeg.Listener {
   }
 
   @Override
-  public void onBroken(Refused why) {
+  public void onBroken(Refused general) {
+    Refused why = origin == null ? general : origin.explain(general);
     if (response != null || interimResponses > 0) {
       exchange.fail(why);
       return;

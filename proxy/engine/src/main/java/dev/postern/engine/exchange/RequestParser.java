@@ -44,7 +44,9 @@ public final class RequestParser {
     }
     if (head.target().length() > limits.maxTargetBytes()) {
       throw new Refused(
-          Reason.BAD_REQUEST, 414, "The URL is longer than " + limits.maxTargetBytes() + " bytes.");
+          Reason.BAD_REQUEST,
+          414,
+          "The URL is longer than " + limits.maxTargetBytes() + " bytes (limits.maxTargetBytes).");
     }
     Target target = split(head.target());
     Scheme scheme = target.scheme();

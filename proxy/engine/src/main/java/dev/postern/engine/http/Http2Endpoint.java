@@ -6,6 +6,7 @@ import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPromise;
 import io.netty.handler.codec.http2.AbstractHttp2ConnectionHandlerBuilder;
+import io.netty.handler.codec.http2.Http2CodecUtil;
 import io.netty.handler.codec.http2.Http2Connection;
 import io.netty.handler.codec.http2.Http2ConnectionAdapter;
 import io.netty.handler.codec.http2.Http2ConnectionDecoder;
@@ -36,6 +37,12 @@ public final class Http2Endpoint extends Http2ConnectionHandler {
 
     /** The peer broke the protocol beyond any one stream, or flooded the connection. */
     default void onRejectedConnection(Http2Error why) {}
+
+    /** An error in what the peer sent, before the legs that it ends are told. */
+    default void onPeerError(Http2Exception error) {}
+
+    /** A GOAWAY from the peer, before the legs that it ends are told. */
+    default void onGoAway(long errorCode) {}
 
     default void onHeadersSent() {}
 
@@ -93,6 +100,15 @@ public final class Http2Endpoint extends Http2ConnectionHandler {
       discardSomeReadBytes();
       flush(ctx); // The superclass would also read on, paused or not.
     }
+  }
+
+  @Override
+  public void onError(ChannelHandlerContext ctx, boolean outbound, Throwable cause) {
+    Http2Exception error = outbound ? null : Http2CodecUtil.getEmbeddedHttp2Exception(cause);
+    if (error != null) {
+      side.onPeerError(error);
+    }
+    super.onError(ctx, outbound, cause);
   }
 
   @Override
@@ -236,6 +252,11 @@ public final class Http2Endpoint extends Http2ConnectionHandler {
   }
 
   private final class Closures extends Http2ConnectionAdapter {
+    @Override
+    public void onGoAwayReceived(int lastStreamId, long errorCode, ByteBuf debugData) {
+      side.onGoAway(errorCode);
+    }
+
     @Override
     public void onStreamClosed(Http2Stream stream) {
       Http2Leg leg = stream.getProperty(legKey);

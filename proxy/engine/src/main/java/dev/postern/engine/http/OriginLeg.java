@@ -1,5 +1,7 @@
 package dev.postern.engine.http;
 
+import dev.postern.core.refusal.Refused;
+
 /** The leg to the origin. */
 public interface OriginLeg extends Leg {
   void send(RequestHead head, Listener listener);
@@ -7,9 +9,16 @@ public interface OriginLeg extends Leg {
   /** Whether the connection has served before, and so may have been closed while it was idle. */
   boolean isReused();
 
-  /** Whether the origin has said that it did nothing with the request. */
+  /**
+   * Whether the origin has said that it did nothing with the request, or that it needs HTTP/1.1.
+   */
   default boolean wasTurnedAway() {
     return false;
+  }
+
+  /** Why the leg broke, if the leg knows more than {@code general} says. */
+  default Refused explain(Refused general) {
+    return general;
   }
 
   /** The last call on a leg. A finished request frees its connection; any other is aborted. */

@@ -9,7 +9,6 @@ import dev.postern.engine.http.HopByHop;
 import dev.postern.engine.http.Http1Framing;
 import dev.postern.engine.http.RequestHead;
 import io.netty.handler.codec.http.HttpHeaderNames;
-import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpMethod;
 import io.netty.handler.codec.http.HttpRequest;
@@ -45,12 +44,13 @@ final class Http1Heads {
     }
     long length = HttpUtil.getContentLength(request, -1L);
     boolean bodyless = length <= 0 && !headers.contains(HttpHeaderNames.TRANSFER_ENCODING);
+    boolean offersUpgrade =
+        headers.contains(HttpHeaderNames.UPGRADE) && UpgradeOffers.accept(request);
     boolean websocket =
-        bodyless
+        offersUpgrade
+            && bodyless
             && request.method().equals(HttpMethod.GET)
-            && version.equals(HttpVersion.HTTP_1_1)
-            && Http1Framing.namesWebSocket(request)
-            && headers.containsValue(HttpHeaderNames.CONNECTION, HttpHeaderValues.UPGRADE, true);
+            && Http1Framing.namesWebSocket(request);
     HopByHop.strip(headers);
     return new RequestHead(
             request.method().name(), request.uri(), null, headers, length, bodyless, websocket)
@@ -81,13 +81,15 @@ final class Http1Heads {
     }
     if (cause instanceof TooLongHttpLineException) {
       return new Refused(
-          Reason.BAD_REQUEST, 414, "The URL is longer than " + limits.maxTargetBytes() + " bytes.");
+          Reason.BAD_REQUEST,
+          414,
+          "The URL is longer than " + limits.maxTargetBytes() + " bytes (limits.maxTargetBytes).");
     }
     if (cause instanceof TooLongHttpHeaderException) {
       return new Refused(
           Reason.BAD_REQUEST,
           431,
-          "The headers are over %d bytes or %d fields."
+          "The headers are over %d bytes (limits.maxHeaderBytes) or %d fields."
               .formatted(limits.maxHeaderBytes(), Limits.MAX_FIELDS));
     }
     return Refused.badRequest("The request is not valid, unambiguous HTTP/1.1.");

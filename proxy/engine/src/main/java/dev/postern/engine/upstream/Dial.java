@@ -3,6 +3,8 @@ package dev.postern.engine.upstream;
 import io.netty.channel.Channel;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The sockets that one request is opening, through TCP, an upstream proxy and TLS, so that it can
@@ -10,7 +12,17 @@ import java.util.List;
  */
 public final class Dial {
   private final List<Channel> sockets = new ArrayList<>();
+  private @Nullable CompletableFuture<Vetted> lateAddresses;
   private boolean cancelled;
+
+  /** More of the origin's addresses may follow, or their refusal. Complete it on the event loop. */
+  public void expect(CompletableFuture<Vetted> addresses) {
+    lateAddresses = addresses;
+  }
+
+  @Nullable CompletableFuture<Vetted> lateAddresses() {
+    return lateAddresses;
+  }
 
   /** The connection is in use, and no longer this dial's to close. */
   public void succeeded() {

@@ -13,63 +13,128 @@ import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.ConnectTimeoutException;
 import io.netty.channel.EventLoop;
+import io.netty.util.concurrent.Future;
+import java.net.Inet6Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * One attempt to connect to a host. Its addresses are tried in turn, each a moment after the last,
- * and the first to answer wins: a dead address costs a quarter of a second, not a timeout.
+ * and the first to answer wins: a dead address costs a quarter of a second, not a timeout. As in
+ * RFC 8305, the two families take turns, and one that DNS gives late joins in once it is vetted.
  */
 final class Dialler {
   private static final Logger LOG = LoggerFactory.getLogger(Dialler.class);
   private static final long STAGGER_MILLIS = 250;
-  private static final int MAX_ADDRESSES = 8;
+  private static final int MAX_PER_FAMILY = 8;
 
   private final EventLoop loop;
   private final Authority target;
-  private final List<InetAddress> addresses;
   private final Duration timeout;
+  private final List<InetAddress> known = new ArrayList<>();
+  private final Queue<InetAddress> ipv4 = new ArrayDeque<>(1);
+  private final Queue<InetAddress> ipv6 = new ArrayDeque<>(1);
   private final List<Channel> attempts = new ArrayList<>();
   private final CompletableFuture<Channel> result = new CompletableFuture<>();
   private final Dial dial;
-  private int started;
-  private int failures;
+  private @Nullable Future<?> stagger;
+  private @Nullable Refused lastFailure;
+  private boolean ipv6IsNext;
+  private boolean expectsMore;
+  private int running;
 
-  private Dialler(
-      EventLoop loop, Authority target, VettedAddresses vetted, Duration timeout, Dial dial) {
+  private Dialler(EventLoop loop, Authority target, Duration timeout, Dial dial) {
     this.dial = dial;
     this.loop = loop;
     this.target = target;
-    this.addresses = vetted.all().subList(0, Math.min(MAX_ADDRESSES, vetted.all().size()));
     this.timeout = timeout;
   }
 
   /** Completes on the loop, before anything is read from the channel. */
   static CompletableFuture<Channel> dial(
-      EventLoop loop, Authority target, VettedAddresses vetted, Duration timeout, Dial dial) {
-    Dialler dialler = new Dialler(loop, target, vetted, timeout, dial);
-    dialler.attempt(0);
+      EventLoop loop,
+      Authority target,
+      VettedAddresses vetted,
+      @Nullable CompletableFuture<Vetted> late,
+      Duration timeout,
+      Dial dial) {
+    Dialler dialler = new Dialler(loop, target, timeout, dial);
+    dialler.ipv6IsNext = vetted.all().get(0) instanceof Inet6Address;
+    dialler.add(vetted);
+    if (late != null) {
+      dialler.expectsMore = true;
+      late.whenComplete(dialler::addLate);
+    }
+    dialler.attemptIfDue();
     return dialler.result;
   }
 
-  private void attempt(int index) {
-    if (result.isDone() || dial.isCancelled() || index != started || index == addresses.size()) {
+  private void add(VettedAddresses vetted) {
+    for (InetAddress address : vetted.all()) {
+      Queue<InetAddress> family = address instanceof Inet6Address ? ipv6 : ipv4;
+      if (family.size() < MAX_PER_FAMILY && !known.contains(address)) {
+        family.add(address);
+        known.add(address);
+      }
+    }
+  }
+
+  private void addLate(@Nullable Vetted late, @Nullable Throwable refusal) {
+    expectsMore = false;
+    if (late instanceof VettedAddresses addresses) {
+      add(addresses);
+    }
+    if (refusal == null) {
+      attemptIfDue();
+    } else if (result.completeExceptionally(refusal)) {
+      attempts.forEach(Channel::close);
+    }
+  }
+
+  private void attemptIfDue() {
+    if (result.isDone() || dial.isCancelled() || stagger != null) {
       return;
+    }
+    int untried = ipv4.size() + ipv6.size();
+    if (untried == 0) {
+      if (running == 0 && !expectsMore) {
+        result.completeExceptionally(Objects.requireNonNull(lastFailure));
+      }
+      return;
+    }
+    if (untried > 1 || running > 0 || expectsMore) {
+      stagger = loop.schedule(this::endStagger, STAGGER_MILLIS, TimeUnit.MILLISECONDS);
     }
     // A request's quota covers one socket, so a parallel attempt needs a permit.
     OutboundSockets.Permit permit = OutboundSockets.extraDialPermit();
-    if (failures < started && !permit.tryAcquire()) {
-      attemptLater(index);
-      return;
+    if (running == 0 || permit.tryAcquire()) {
+      boolean takesIpv6 = ipv4.isEmpty() || (ipv6IsNext && !ipv6.isEmpty());
+      ipv6IsNext = !takesIpv6;
+      attempt((takesIpv6 ? ipv6 : ipv4).remove(), permit);
     }
-    started++;
+  }
+
+  private void endStagger() {
+    if (stagger != null) {
+      stagger.cancel(false);
+      stagger = null;
+    }
+    attemptIfDue();
+  }
+
+  private void attempt(InetAddress address, OutboundSockets.Permit permit) {
+    running++;
     Channel socket;
     try {
       // Created here: if that failed in the bootstrap, it would return an unclosable channel.
@@ -88,7 +153,7 @@ final class Dialler {
             .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int) timeout.toMillis())
             .option(ChannelOption.SO_KEEPALIVE, true)
             .handler(new ChannelInboundHandlerAdapter())
-            .connect(new InetSocketAddress(addresses.get(index), target.port()));
+            .connect(new InetSocketAddress(address, target.port()));
     attempts.add(socket);
     dial.opens(socket);
     connecting.addListener(
@@ -96,13 +161,6 @@ final class Dialler {
           permit.release();
           settle(connecting);
         });
-    if (index + 1 < addresses.size()) {
-      attemptLater(index + 1);
-    }
-  }
-
-  private void attemptLater(int index) {
-    loop.schedule(() -> attempt(index), STAGGER_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   private void settle(ChannelFuture connecting) {
@@ -122,10 +180,8 @@ final class Dialler {
   }
 
   private void failed(Refused why) {
-    if (++failures < addresses.size()) {
-      attempt(started);
-    } else {
-      result.completeExceptionally(why);
-    }
+    running--;
+    lastFailure = why;
+    endStagger();
   }
 }

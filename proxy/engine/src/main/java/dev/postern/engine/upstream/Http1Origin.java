@@ -53,6 +53,7 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
   private final InetAddress address;
   private final Route route;
   private final Pool pool;
+  private final Limits limits;
   private final @Nullable UpstreamProxy forwarder;
   private final ResponseDecoder decoder;
   private final Outbox outbox;
@@ -75,6 +76,7 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
     this.address = ((InetSocketAddress) channel.remoteAddress()).getAddress();
     this.route = route;
     this.pool = pool;
+    this.limits = limits;
     this.decoder = new ResponseDecoder(limits, this::headReached);
     this.outbox = new Outbox(channel);
     this.idlePermit = OutboundSockets.idlePermit(channel);
@@ -198,7 +200,7 @@ final class Http1Origin extends ChannelInboundHandlerAdapter
       close();
     } else if (message instanceof HttpObject part && part.decoderResult().isFailure()) {
       ReferenceCountUtil.release(message);
-      fail("sent a response that is not valid HTTP.");
+      fail(OriginFailures.ofResponse(route.authority(), part.decoderResult().cause(), limits));
     } else if (message instanceof HttpResponse response) {
       readHead(response, request, to);
     } else if (message instanceof HttpContent content) {

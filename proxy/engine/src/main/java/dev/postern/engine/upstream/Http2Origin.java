@@ -1,11 +1,13 @@
 package dev.postern.engine.upstream;
 
 import dev.postern.core.net.Limits;
+import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.Http2Endpoint;
 import dev.postern.engine.http.Leg;
 import dev.postern.engine.http.OriginLeg;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.http2.Http2Connection;
+import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2Settings;
 import java.net.InetAddress;
@@ -22,16 +24,22 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
   private static final int MAX_STREAMS = 100;
 
   private final Channel channel;
+  private final Route route;
+  private final Limits limits;
   private final InetAddress address;
   private final Http2Endpoint endpoint;
   private final PingProbe probe;
   private final OutboundSockets.Permit idlePermit;
   private boolean pooled;
   private boolean used;
+  private boolean wentAwayForHttp1;
+  private @Nullable Http2Exception lastError;
   private long idleUntil;
 
-  private Http2Origin(Channel channel, Limits limits) {
+  private Http2Origin(Channel channel, Route route, Limits limits) {
     this.channel = channel;
+    this.route = route;
+    this.limits = limits;
     this.address = ((InetSocketAddress) channel.remoteAddress()).getAddress();
     Http2Settings settings =
         new Http2Settings()
@@ -44,7 +52,7 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
   }
 
   static OriginLeg on(Channel channel, Route route, Pool pool, Limits limits) {
-    Http2Origin origin = new Http2Origin(channel, limits);
+    Http2Origin origin = new Http2Origin(channel, route, limits);
     channel.pipeline().addLast(origin.probe, origin.endpoint, new CloseOnError());
     origin.pooled = pool.offer(route, origin);
     return Objects.requireNonNull(origin.lease(), "a new connection has room for a stream");
@@ -71,7 +79,8 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
     }
     try {
       int id = connection.local().incrementAndGetNextStreamId();
-      var leg = new Http2OriginLeg(endpoint, connection.local().createStream(id, false), used);
+      var leg =
+          new Http2OriginLeg(this, endpoint, connection.local().createStream(id, false), used);
       used = true;
       idlePermit.release();
       probe.requestSent();
@@ -103,6 +112,38 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
     }
   }
 
+  @Override
+  public void onGoAway(long errorCode) {
+    wentAwayForHttp1 |= learnFrom(errorCode);
+  }
+
+  @Override
+  public void onPeerError(Http2Exception error) {
+    lastError = error;
+  }
+
+  /** Whether the code asks for HTTP/1.1, which the route then gets. */
+  boolean learnFrom(long errorCode) {
+    boolean asks = errorCode == Http2Error.HTTP_1_1_REQUIRED.code();
+    if (asks) {
+      Http1Routes.add(route);
+    }
+    return asks;
+  }
+
+  boolean wentAwayForHttp1() {
+    return wentAwayForHttp1;
+  }
+
+  /** Why a stream broke, if an error of its own or of the whole connection says. */
+  Refused explain(int streamId, Refused general) {
+    Http2Exception error = lastError;
+    return error == null
+            || (Http2Exception.isStreamError(error) && Http2Exception.streamId(error) != streamId)
+        ? general
+        : OriginFailures.ofResponse(route.authority(), error, limits);
+  }
+
   private boolean mayIdle() {
     return channel.isActive() && idlePermit.tryAcquire();
   }
@@ -119,6 +160,9 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
 
   private boolean isEnding() {
     Http2Connection connection = endpoint.connection();
-    return !channel.isActive() || connection.goAwayReceived() || connection.goAwaySent();
+    return !channel.isActive()
+        || connection.goAwayReceived()
+        || connection.goAwaySent()
+        || Http1Routes.contains(route);
   }
 }

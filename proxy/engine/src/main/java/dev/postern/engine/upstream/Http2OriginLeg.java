@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One request on an HTTP/2 connection to an origin. */
 final class Http2OriginLeg extends Http2Leg implements OriginLeg {
+  private final Http2Origin origin;
   private final Http2Endpoint endpoint;
   private final Http2Stream stream;
   private final boolean reused;
@@ -28,10 +29,12 @@ final class Http2OriginLeg extends Http2Leg implements OriginLeg {
   private int fields;
   private boolean toHead;
   private boolean refused;
+  private boolean resetForHttp1;
   private boolean wide;
 
-  Http2OriginLeg(Http2Endpoint endpoint, Http2Stream stream, boolean reused) {
+  Http2OriginLeg(Http2Origin origin, Http2Endpoint endpoint, Http2Stream stream, boolean reused) {
     super(endpoint, stream);
+    this.origin = origin;
     this.endpoint = endpoint;
     this.stream = stream;
     this.reused = reused;
@@ -55,6 +58,7 @@ final class Http2OriginLeg extends Http2Leg implements OriginLeg {
   public boolean wasTurnedAway() {
     Http2Connection connection = endpoint.connection();
     return refused
+        || needsHttp1()
         || (connection.goAwayReceived()
             && stream.id() > connection.local().lastStreamKnownByPeer());
   }
@@ -62,6 +66,22 @@ final class Http2OriginLeg extends Http2Leg implements OriginLeg {
   @Override
   protected void onReset(long errorCode) {
     refused = errorCode == Http2Error.REFUSED_STREAM.code();
+    resetForHttp1 = origin.learnFrom(errorCode);
+  }
+
+  @Override
+  public Refused explain(Refused general) {
+    if (needsHttp1()) {
+      return new Refused(
+          Reason.UPSTREAM_PROTOCOL,
+          "The server requires HTTP/1.1, which the proxy now uses. Send the request again, if it"
+              + " is safe to repeat.");
+    }
+    return origin.explain(stream.id(), general);
+  }
+
+  private boolean needsHttp1() {
+    return resetForHttp1 || origin.wentAwayForHttp1();
   }
 
   @Override

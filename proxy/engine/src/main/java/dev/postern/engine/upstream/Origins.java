@@ -3,19 +3,17 @@ package dev.postern.engine.upstream;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Limits;
 import dev.postern.core.net.Scheme;
-import dev.postern.core.refusal.Reason;
-import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.OriginLeg;
 import dev.postern.engine.tls.UpstreamTls;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import io.netty.handler.ssl.ApplicationProtocolNames;
 import io.netty.handler.ssl.SslHandler;
-import io.netty.handler.ssl.SslHandshakeTimeoutException;
-import java.security.cert.CertificateException;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -56,13 +54,10 @@ public final class Origins {
       return dialUpstreamProxy(name, dial)
           .thenApply(channel -> Http1Origin.on(channel, route, pool, limits, name.upstreamProxy()));
     }
-    return openRaw(route.authority(), vetted, dial)
-        .thenCompose(
-            channel ->
-                route.scheme() == Scheme.HTTPS
-                    ? secure(channel, route, pool, needsHttp1)
-                    : CompletableFuture.completedFuture(
-                        Http1Origin.on(channel, route, pool, limits, null)));
+    return route.scheme() == Scheme.HTTPS
+        ? openTls(tls, route, vetted, needsHttp1, dial)
+        : openRaw(route.authority(), vetted, dial)
+            .thenApply(channel -> Http1Origin.on(channel, route, pool, limits, null));
   }
 
   /** A bare connection, for a tunnel. Nothing is read from it before the future completes. */
@@ -72,7 +67,8 @@ public final class Origins {
             .thenCompose(
                 channel ->
                     UpstreamProxyHandshake.connect(channel, name.upstreamProxy(), target, limits))
-        : Dialler.dial(loop, target, firstHop(vetted), limits.connectTimeout(), dial);
+        : Dialler.dial(
+            loop, target, firstHop(vetted), dial.lateAddresses(), limits.connectTimeout(), dial);
   }
 
   /**
@@ -101,6 +97,7 @@ public final class Origins {
             loop,
             name.upstreamProxy().authority(),
             name.proxyAddresses(),
+            null,
             limits.connectTimeout(),
             dial)
         // The dialler's message would reveal the upstream proxy's address.
@@ -110,12 +107,34 @@ public final class Origins {
                     UpstreamProxy.failure("did not accept a connection.")));
   }
 
-  private CompletableFuture<OriginLeg> secure(
-      Channel channel, Route route, Pool pool, boolean needsHttp1) {
-    var leg = new CompletableFuture<OriginLeg>();
+  /** A handshake that may have failed for want of an algorithm is tried again, by the fallback. */
+  private CompletableFuture<OriginLeg> openTls(
+      UpstreamTls library, Route route, Vetted vetted, boolean needsHttp1, Dial dial) {
+    Authority origin = route.authority();
+    Pool pool = poolFor(route, vetted, needsHttp1);
     // HTTP/2 has no logins that belong to a connection.
-    boolean offersHttp2 = !needsHttp1 && route.login() == null;
-    SslHandler ssl = tls.handler(channel.alloc(), route.authority(), offersHttp2);
+    boolean offersHttp2 = !needsHttp1 && route.login() == null && !Http1Routes.contains(route);
+    Function<Throwable, CompletableFuture<OriginLeg>> afterFailure =
+        failure -> {
+          LOG.debug("TLS with {} failed: {}", origin, failure.toString());
+          Optional<UpstreamTls> next =
+              !dial.isCancelled() && OriginFailures.mayBeAboutAlgorithms(failure)
+                  ? library.fallback()
+                  : Optional.empty();
+          return next.isPresent()
+              ? openTls(next.get(), route, vetted, needsHttp1, dial)
+              : CompletableFuture.failedFuture(OriginFailures.ofHandshake(origin, failure));
+        };
+    return openRaw(origin, vetted, dial)
+        .thenCompose(
+            channel ->
+                secure(channel, library.handler(channel.alloc(), origin, offersHttp2), route, pool)
+                    .exceptionallyCompose(afterFailure));
+  }
+
+  private CompletableFuture<OriginLeg> secure(
+      Channel channel, SslHandler ssl, Route route, Pool pool) {
+    var leg = new CompletableFuture<OriginLeg>();
     ssl.setHandshakeTimeoutMillis(limits.handshakeTimeout().toMillis());
     var untilVerified = new CloseOnError();
     channel.pipeline().addLast(ssl, untilVerified);
@@ -124,7 +143,7 @@ public final class Origins {
             handshake -> {
               if (!handshake.isSuccess()) {
                 channel.close();
-                leg.completeExceptionally(tlsFailure(route, handshake.cause()));
+                leg.completeExceptionally(handshake.cause());
                 return;
               }
               channel.pipeline().remove(untilVerified);
@@ -134,25 +153,5 @@ public final class Origins {
                       : Http1Origin.on(channel, route, pool, limits, null));
             });
     return leg;
-  }
-
-  private static Refused tlsFailure(Route route, Throwable failure) {
-    LOG.debug("TLS with {} failed: {}", route.authority(), failure.toString());
-    if (failure instanceof SslHandshakeTimeoutException) {
-      return new Refused(
-          Reason.UPSTREAM_TIMEOUT,
-          route.authority() + " did not finish its TLS handshake in time.");
-    }
-    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (cause instanceof CertificateException) {
-        return new Refused(
-            Reason.UPSTREAM_TLS,
-            "The certificate of "
-                + route.authority().host()
-                + " is expired, for another name, or from an issuer that the proxy does not trust.");
-      }
-    }
-    return new Refused(
-        Reason.UPSTREAM_TLS, "The TLS handshake with " + route.authority() + " failed.");
   }
 }

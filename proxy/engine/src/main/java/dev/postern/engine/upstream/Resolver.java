@@ -38,10 +38,10 @@ public final class Resolver {
   /** Behind an upstream proxy, queries for outside names may simply be dropped. */
   private static final long GLANCE_MILLIS = 1000;
 
-  private record Lookup(
-      Future<List<InetAddress>> query, CompletableFuture<List<InetAddress>> answers) {}
+  /** How long one address family waits for the other: RFC 8305, 3. */
+  private static final long RESOLUTION_DELAY_MILLIS = 50;
 
-  private final Map<Host, Lookup> lookups = new LinkedHashMap<>();
+  private final Map<String, Lookup> lookups = new LinkedHashMap<>();
   private final Limits limits;
   private final Map<Host, List<InetAddress>> fixed;
   private final DnsNameResolver dns;
@@ -71,7 +71,7 @@ public final class Resolver {
             .resolvedAddressTypes(ResolvedAddressTypes.IPV4_PREFERRED)
             .completeOncePreferredResolved(false)
             .decodeIdn(false)
-            .resolveCache(new BoundedDnsCache(limits.maxDnsNames(), MAX_TTL_SECONDS))
+            .resolveCache(new BoundedDnsCache(limits.maxDnsNames(), MAX_TTL_SECONDS, this::arrived))
             .cnameCache(NoopDnsCnameCache.INSTANCE)
             .authoritativeDnsServerCache(NoopAuthoritativeDnsServerCache.INSTANCE)
             .queryTimeoutMillis(limits.dnsTimeout().toMillis());
@@ -83,71 +83,87 @@ public final class Resolver {
   }
 
   /** Empty for a name that has no address here, but that the upstream proxy may know. */
-  public CompletableFuture<List<InetAddress>> resolve(Host host) {
+  public CompletableFuture<Answers> resolve(Host host) {
     makeRoom();
     InetAddress literal = host.address();
     List<InetAddress> known = literal != null ? List.of(literal) : fixed.get(host);
     if (known != null) {
-      return CompletableFuture.completedFuture(known);
+      return CompletableFuture.completedFuture(Answers.of(known));
     }
-    return upstreamProxy == null || upstreamProxy.noProxy().lists(host)
-        ? lookUp(host)
-        : glance(host);
+    boolean direct = upstreamProxy == null || upstreamProxy.noProxy().lists(host);
+    return direct ? lookUp(host, RESOLUTION_DELAY_MILLIS) : glance(host);
   }
 
-  private CompletableFuture<List<InetAddress>> glance(Host host) {
+  /**
+   * The upstream proxy may dial any of the name's addresses, so both families get the whole glance
+   * to answer, and what comes later counts only for later requests.
+   */
+  private CompletableFuture<Answers> glance(Host host) {
     if (unknown.getIfPresent(host) != null) {
-      return CompletableFuture.completedFuture(List.of());
+      return CompletableFuture.completedFuture(Answers.of(List.of()));
     }
-    var answers = new CompletableFuture<List<InetAddress>>();
+    var answers = new CompletableFuture<Answers>();
     Runnable giveUp =
         () -> {
-          unknown.put(host, true);
-          answers.complete(List.of());
+          Lookup lookup = lookups.get(host.name());
+          if (lookup != null) {
+            lookup.stopWaiting();
+          }
+          if (!answers.isDone()) {
+            unknown.put(host, true);
+            answers.complete(Answers.of(List.of()));
+          }
         };
     Future<?> deadline = loop.schedule(giveUp, GLANCE_MILLIS, TimeUnit.MILLISECONDS);
-    lookUp(host)
+    lookUp(host, GLANCE_MILLIS)
         .whenComplete(
             (found, failure) -> {
               deadline.cancel(false);
               if (failure != null) {
                 giveUp.run();
               } else {
-                unknown.invalidate(
-                    host); // An answer that comes late still counts for the next request.
-                answers.complete(found);
+                unknown.invalidate(host);
+                answers.complete(Answers.of(found.addresses()));
               }
             });
     return answers;
   }
 
-  private CompletableFuture<List<InetAddress>> lookUp(Host host) {
+  private CompletableFuture<Answers> lookUp(Host host, long delayMillis) {
     // Each lookup has a socket, so a burst of requests shares one.
-    Lookup lookup = lookups.get(host);
-    return (lookup != null ? lookup : begin(host)).answers;
-  }
-
-  private Lookup begin(Host host) {
-    Lookup lookup = new Lookup(dns.resolveAll(host.name()), new CompletableFuture<>());
-    if (!lookup.query.isDone()) {
-      lookups.put(host, lookup);
+    Lookup shared = lookups.get(host.name());
+    if (shared != null) {
+      return shared.answers();
     }
-    lookup.query.addListener(
+    Future<List<InetAddress>> query = dns.resolveAll(host.name());
+    if (query.isSuccess()) {
+      return CompletableFuture.completedFuture(Answers.of(query.getNow()));
+    }
+    Lookup lookup = new Lookup(query, delayMillis);
+    lookups.put(host.name(), lookup);
+    query.addListener(
         done -> {
-          lookups.remove(host, lookup);
+          lookups.remove(host.name(), lookup);
           if (done.isSuccess()) {
-            lookup.answers.complete(lookup.query.getNow());
+            lookup.finish(query.getNow());
           } else {
-            lookup.answers.completeExceptionally(failure(host, done.cause()));
+            lookup.fail(failure(host, done.cause()));
           }
         });
-    return lookup;
+    return lookup.answers();
+  }
+
+  private void arrived(String name, InetAddress address) {
+    Lookup lookup = lookups.get(name);
+    if (lookup != null) {
+      lookup.add(address, loop);
+    }
   }
 
   /** A lookup outlives a cancelled request, and the oldest is the likeliest to be abandoned. */
   private void makeRoom() {
     if (!lookups.isEmpty() && OutboundSockets.areTooMany(limits)) {
-      lookups.values().iterator().next().query.cancel(false);
+      lookups.values().iterator().next().cancel();
     }
   }
 

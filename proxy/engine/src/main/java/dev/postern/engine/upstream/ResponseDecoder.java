@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads HTTP/1 responses, and fails on a single byte that no request asked for. */
 final class ResponseDecoder extends HttpResponseDecoder {
+  static final String TOO_MANY_FIELDS = "too many fields";
+
   private static final int MAX_FIELDS = 4 * Limits.MAX_FIELDS;
 
   /** Nobody is charged for the line buffer of an idle connection, so it must be small. */
@@ -102,7 +104,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
   @Override
   protected AsciiString splitHeaderName(byte[] line, int start, int length) {
     if (++fields > MAX_FIELDS) {
-      throw new TooLongHttpHeaderException("too many fields");
+      throw new TooLongHttpHeaderException(TOO_MANY_FIELDS);
     }
     if (!folds.admitsField()) {
       throw FoldedLines.tooMany();

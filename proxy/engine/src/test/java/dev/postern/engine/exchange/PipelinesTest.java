@@ -20,6 +20,7 @@ import dev.postern.engine.http.ResponseHead;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.quota.ClientQuotas;
 import dev.postern.engine.upstream.AddressGuard;
+import dev.postern.engine.upstream.Answers;
 import dev.postern.engine.upstream.OwnEndpoints;
 import io.netty.channel.embedded.EmbeddedChannel;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
@@ -73,7 +74,7 @@ class PipelinesTest {
             new Destinations(
                 host -> {
                   lookups.add(new CompletableFuture<>());
-                  return lookups.get(lookups.size() - 1);
+                  return lookups.get(lookups.size() - 1).thenApply(Answers::of);
                 },
                 new AddressGuard(List.of(), new OwnEndpoints(List.of(), null))),
             new Credentials(null, null, null),

@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 class BoundedDnsCacheTest {
   @Test
   void oldestNameMakesRoom() {
-    var cache = new BoundedDnsCache(2, 300);
+    var cache = new BoundedDnsCache(2, 300, (name, address) -> {});
     var loop = new EmbeddedChannel().eventLoop();
     DnsRecord[] none = {};
     for (String name : List.of("a.test.", "b.test.", "b.test.", "c.test.")) {

@@ -81,8 +81,10 @@ class UpstreamProxyGuardTest {
       var servers = List.of((InetSocketAddress) silent.getLocalSocketAddress());
       var resolver = new Resolver(loops.next(), settings(null, servers), Limits.DEFAULTS);
 
-      assertThat(resolver.resolve(Host.parse("a.test")).get(30, TimeUnit.SECONDS)).isEmpty();
-      assertThat(resolver.resolve(Host.parse("a.test"))).isCompletedWithValue(List.of());
+      assertThat(resolver.resolve(Host.parse("a.test")).get(30, TimeUnit.SECONDS).addresses())
+          .isEmpty();
+      assertThat(resolver.resolve(Host.parse("a.test")))
+          .isCompletedWithValue(Answers.of(List.of()));
     } finally {
       loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).sync();
     }

@@ -48,12 +48,13 @@ link_java() {
     --output "$out/java"
 }
 
-# Netty would otherwise unpack these at each start, into a folder both writable and executable.
+# Their libraries would otherwise unpack these in each run, into a folder both writable and executable.
 unpack_native_libraries() {
   local arch
-  arch=$(uname -m | sed 's/aarch64/aarch_64/')
-  (cd "$work" && "$JAVA_HOME/bin/jar" xf "$out/lib/postern.jar" META-INF/native)
-  install -D -m 644 -t "$out/lib/native" "$work"/META-INF/native/*_"$arch".so
+  arch=$(uname -m)
+  (cd "$work" && "$JAVA_HOME/bin/jar" xf "$out/lib/postern.jar" META-INF/native lib linux)
+  install -D -m 644 -t "$out/lib/native" "$work"/META-INF/native/*_"${arch/aarch64/aarch_64}".so \
+    "$work/lib/linux-$arch/libbrotli.so" "$work/linux/${arch/x86_64/amd64}"/libzstd-jni-*.so
 }
 
 jvm_options() {

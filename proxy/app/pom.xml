@@ -77,6 +77,17 @@
                     <exclude>**/module-info.class</exclude>
                   </excludes>
                 </filter>
+                <filter>
+                  <!-- Of its 18 platforms, those that Netty's native libraries have too. -->
+                  <artifact>com.github.luben:zstd-jni</artifact>
+                  <includes>
+                    <include>com/**</include>
+                    <include>META-INF/**</include>
+                    <include>linux/amd64/**</include>
+                    <include>linux/aarch64/**</include>
+                    <include>darwin/**</include>
+                  </includes>
+                </filter>
               </filters>
               <transformers>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>

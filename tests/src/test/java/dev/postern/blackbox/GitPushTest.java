@@ -1,10 +1,12 @@
 package dev.postern.blackbox;
 
 import static dev.postern.kit.Protocol.HTTP_1;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.postern.kit.Exchange;
 import dev.postern.kit.GitServer;
+import dev.postern.kit.JGit;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
 import dev.postern.kit.Postern;
@@ -12,11 +14,13 @@ import dev.postern.kit.Protocol;
 import dev.postern.kit.Reply;
 import dev.postern.kit.Running;
 import dev.postern.kit.Sandbox;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
+import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -195,6 +199,55 @@ class GitPushTest {
     assertRefused("POST", "/raw/no/git-receive-pack", line("push-cert\0") + toMain);
     assertRefused("POST", "/raw/no/git-receive-pack", line(IDS + "refs/heads/agent/x"));
     assertRefused("POST", "/raw/no/git-receive-pack", "0000", "Content-Encoding: gzip");
+  }
+
+  @Test
+  void jgitsGzippedPushIsRead() throws Exception {
+    Path repository = lab.folder();
+    local("clone", "-q", "-b", "main", ".", repository);
+    Files.writeString(repository.resolve("text"), "some text\n".repeat(100));
+    local("-C", repository, "add", "text");
+    local("-C", repository, "-c", "user.name=t", "-c", "user.email=t@forge.test", "commit", "-m.");
+
+    assertThat(JGit.push(postern, repository, forge.url("/app.git"), "agent/jgit/"))
+        .isEqualTo("OK");
+    assertThat(forge.lastRequest().header("Content-Encoding")).isEqualTo("gzip");
+    assertThat(JGit.push(postern, repository, forge.url("/app.git"), "release/"))
+        .isEqualTo("REJECTED_OTHER_REASON");
+    assertThat(refsAtServer()).contains("agent/jgit/").doesNotContain("release/");
+  }
+
+  /** A server may skip the optional field, or read on into the second member. */
+  @Test
+  void gzipThatServersCouldReadInTwoWaysIsRefused() throws IOException {
+    String allowed = line(IDS + "refs/heads/agent/x");
+    String whole = gzip(allowed + "0000");
+    String withName =
+        whole.substring(0, 3) + "\10" + whole.substring(4, 10) + "a\0" + whole.substring(10);
+
+    for (String body :
+        List.of(
+            withName,
+            gzip(allowed) + gzip(line(IDS + "refs/heads/main") + "0000"),
+            gzip(allowed.repeat(5000) + "0000"),
+            whole.substring(0, 20))) {
+      Exchange push =
+          sandbox
+              .tunnel(forge, HTTP_1)
+              .begin("POST", "/raw/no/git-receive-pack", "Content-Encoding: gzip");
+
+      assertThat(push.write(body.getBytes(ISO_8859_1)).end().reply().header("Postern-Reason"))
+          .isEqualTo("git_ref_not_allowed");
+    }
+    assertThat(forge.targets()).noneMatch(seen -> seen.startsWith("/raw/no"));
+  }
+
+  private static String gzip(String text) throws IOException {
+    ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+    try (GZIPOutputStream out = new GZIPOutputStream(bytes)) {
+      out.write(text.getBytes(ISO_8859_1));
+    }
+    return bytes.toString(ISO_8859_1);
   }
 
   private static void assertRefused(String method, String target, String body, String... headers) {

@@ -43,6 +43,7 @@ class LanguageToolsTest {
   @RegisterExtension static final Lab lab = new Lab();
   static final Origin mirror = lab.origin("mirror.test", HTTP_1);
   static final Origin tunnelled = lab.origin("tunnelled.test", HTTP_1);
+  static final Origin storage = lab.origin("storage.test", HTTP_1);
   static final Origin rpc = lab.origin("rpc.test", HTTP_2);
   static final Origin tunnelledRpc = lab.origin("tunnelled-rpc.test", HTTP_2);
   static final List<Head> upgrades = new CopyOnWriteArrayList<>();
@@ -62,6 +63,7 @@ class LanguageToolsTest {
         - {%s, credential: key}
         - {%s, tunnel: true}
         - {%s, tunnel: true}
+        - {%s, methods: [GET, HEAD], paths: [/the-bucket/**]}
       %s""",
               mirror.authority(),
               mirror.rule(),
@@ -69,6 +71,7 @@ class LanguageToolsTest {
               chat.rule(),
               tunnelled.rule(),
               tunnelledRpc.rule(),
+              storage.rule(),
               Workstation.CREDENTIALS));
 
   @Test
@@ -226,8 +229,8 @@ class LanguageToolsTest {
   }
 
   @Test
-  void goGetsAModule() throws IOException {
-    new Packages(lab, mirror).goModule();
+  void goGetsAModuleFromAStorageHost() throws IOException {
+    new Packages(lab, mirror).goModule(storage, "/the-bucket/3f9a");
     Path project = lab.file("go.mod", "module app.test/app\n").getParent();
     Path telemetry = Files.createDirectories(project.resolve(".config/go/telemetry"));
     Files.writeString(telemetry.resolve("mode"), "off");
@@ -246,6 +249,7 @@ class LanguageToolsTest {
         .content()
         .contains(GREETING);
     station.assertCarried(mirror, "/go");
+    assertThat(storage.lastRequest().headerNames()).doesNotContain("authorization");
   }
 
   @Test

@@ -33,8 +33,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Origins and clients that want another protocol, or more room, than Postern gives at first. */
 class OriginProtocolTest {
+  /** Netty leaves stream 1 to an upgrade. */
+  static final int FIRST_STREAM = 3;
+
   static final String HTTP_1_1_REQUIRED = int32(0xd);
-  static final String RESET = frame(RST_STREAM, 0, 1, HTTP_1_1_REQUIRED);
+  static final String RESET = frame(RST_STREAM, 0, FIRST_STREAM, HTTP_1_1_REQUIRED);
 
   @RegisterExtension static final Lab lab = new Lab();
   static final Postern postern = lab.postern("allow: []").limit("maxHeaderBytes", "2KiB").start();
@@ -46,7 +49,8 @@ class OriginProtocolTest {
     return Stream.of(
         RESET,
         frame(GOAWAY, 0, 0, int32(0) + HTTP_1_1_REQUIRED),
-        frame(GOAWAY, 0, 0, int32(1) + HTTP_1_1_REQUIRED) + frame(RST_STREAM, 0, 1, int32(8)));
+        frame(GOAWAY, 0, 0, int32(FIRST_STREAM) + HTTP_1_1_REQUIRED)
+            + frame(RST_STREAM, 0, FIRST_STREAM, int32(8)));
   }
 
   @ParameterizedTest(name = "{index}")
@@ -83,7 +87,7 @@ class OriginProtocolTest {
 
   @Test
   void anotherResetLeavesTheOriginOnHttp2() {
-    Site site = answersHttp2With(frame(RST_STREAM, 0, 1, int32(2)));
+    Site site = answersHttp2With(frame(RST_STREAM, 0, FIRST_STREAM, int32(2)));
 
     assertThat(sandbox.get(site, "/").outcome()).isEqualTo("502 upstream_protocol");
     assertThat(seen).containsExactly("HTTP/2");
@@ -98,7 +102,8 @@ class OriginProtocolTest {
       block.addAll(List.of("x-" + i, "v".repeat(100)));
     }
 
-    Reply refusal = sandbox.get(answersHttp2With(Frames.headers(1, END_STREAM, block)), "/");
+    Reply refusal =
+        sandbox.get(answersHttp2With(Frames.headers(FIRST_STREAM, END_STREAM, block)), "/");
 
     assertThat(refusal.outcome()).isEqualTo("502 upstream_protocol");
     assertThat(refusal.body()).contains("more than 2048 bytes", "limits.maxHeaderBytes");

@@ -181,7 +181,7 @@ record ScrubbingTest(Protocol client, Protocol server) {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"br", "gzip, gzip"})
+  @ValueSource(strings = {"compress", "gzip, gzip"})
   void codingThatCannotBeReadIsRefused(String coding) {
     Call call = call();
     call.origin.respond(200, "Content-Encoding: " + coding).write(RAW).end();

@@ -60,23 +60,25 @@ public record Packages(Lab lab, Origin origin) {
     serve("/npm/-/npm/v1/security/advisories/bulk", "application/json", "{}");
   }
 
-  /** {@code code.test/greeting}, in the module proxy {@code /go}. */
-  public void goModule() {
+  /** {@code code.test/greeting}, in the module proxy {@code /go}, which redirects for its zip. */
+  public void goModule(Origin storage, String zipPath) {
     String versions = "/go/code.test/greeting/@v/";
     String module = "module code.test/greeting\n";
     missing("/go/");
     serve(versions + "list", "text/plain", "v1.0.0\n");
     serve(versions + "v1.0.0.info", "application/json", "{\"Version\": \"v1.0.0\"}");
     serve(versions + "v1.0.0.mod", "text/plain", module);
-    serve(
-        versions + "v1.0.0.zip",
-        "application/zip",
-        zip(
-            Map.of(
-                "code.test/greeting@v1.0.0/go.mod",
-                module,
-                "code.test/greeting@v1.0.0/greeting.go",
-                "package greeting\n\nconst Text = \"" + GREETING + "\"\n")));
+    origin.redirects(versions + "v1.0.0.zip", storage.url(zipPath));
+    new Packages(lab, storage)
+        .serve(
+            zipPath,
+            "application/zip",
+            zip(
+                Map.of(
+                    "code.test/greeting@v1.0.0/go.mod",
+                    module,
+                    "code.test/greeting@v1.0.0/greeting.go",
+                    "package greeting\n\nconst Text = \"" + GREETING + "\"\n")));
   }
 
   /** The crate {@code greeting}, in the sparse index {@code /cargo/index/}. */

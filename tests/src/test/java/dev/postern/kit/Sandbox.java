@@ -98,6 +98,11 @@ public final class Sandbox {
     return connected(site).startTls(rawTrust(), serverName);
   }
 
+  /** For a test that also acts on the connection below the TLS. */
+  public Wire tlsOver(Wire connected, Site site) {
+    return connected.startTls(rawTrust(), site.host());
+  }
+
   public Frames frames(Site site) {
     return new Frames(connected(site).startTls(rawTrust(), site.host(), Protocol.HTTP_2.alpn));
   }

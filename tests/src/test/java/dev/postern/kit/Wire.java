@@ -90,6 +90,11 @@ public final class Wire implements AutoCloseable {
     return new Reply(head, body.toString(), fields());
   }
 
+  /** Stops sending, with a close_notify if this is TLS, and goes on reading. */
+  public void halfClose() {
+    unchecked(socket::shutdownOutput);
+  }
+
   /** Closes with a TCP reset. */
   public void reset() {
     unchecked(() -> socket.setSoLinger(true, 0));

@@ -1,6 +1,5 @@
 package dev.postern.engine.credential;
 
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * Inflates a gzip or deflate body, no further than there is room for. Each gzip member gets its own
  * Netty decompressor, because one that reads several members refuses padding after the last.
  */
-final class BodyInflater {
+final class BodyInflater implements BodyDecoder {
   /** The most that Netty is given, or gives back, in one step. */
   private static final int STEP_BYTES = 8 * 1024;
 
@@ -37,13 +36,9 @@ final class BodyInflater {
     this.gzip = gzip;
   }
 
-  /**
-   * Consumes a byte of {@code in} only once all of its text has been written, which {@link
-   * CompressedCopy} relies on. The next call must begin with the bytes that this one leaves.
-   *
-   * @return whether it stopped for want of room, and not of input
-   */
-  boolean read(ByteBuf in, ByteBuf out) throws Refused {
+  /** Consumes a byte of {@code in} only once all of its text has been written. */
+  @Override
+  public boolean read(ByteBuf in, ByteBuf out) throws Refused {
     try {
       while (member != null || beginMember(in)) {
         Decompressor current = Objects.requireNonNull(member);
@@ -71,15 +66,17 @@ final class BodyInflater {
       }
       return false;
     } catch (DecompressionException e) {
-      throw damaged();
+      throw BodyDecoder.damaged();
     }
   }
 
-  boolean isBetweenMembers() {
+  @Override
+  public boolean isComplete() {
     return member == null;
   }
 
-  void close() {
+  @Override
+  public void close() {
     if (member != null) {
       member.close();
       member = null;
@@ -96,7 +93,7 @@ final class BodyInflater {
       return false;
     }
     if (anyMemberEnded && !gzip) {
-      throw damaged();
+      throw BodyDecoder.damaged();
     }
     member =
         JdkZlibDecompressor.builder()
@@ -121,9 +118,5 @@ final class BodyInflater {
    */
   private static ZlibWrapper deflateWrapper(ByteBuf in) {
     return (in.getByte(in.readerIndex()) & 0x8f) == 0x08 ? ZlibWrapper.ZLIB : ZlibWrapper.NONE;
-  }
-
-  private static Refused damaged() {
-    return new Refused(Reason.UPSTREAM_PROTOCOL, "The response's compression is damaged.");
   }
 }

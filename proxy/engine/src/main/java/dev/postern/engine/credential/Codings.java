@@ -1,5 +1,7 @@
 package dev.postern.engine.credential;
 
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.HeaderNames;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
@@ -13,7 +15,11 @@ import java.util.regex.Pattern;
 
 /** Which compression an origin is offered, and which it has used. */
 final class Codings {
-  private static final Set<String> READABLE = Set.of("gzip", "x-gzip", "deflate", "identity");
+  private static final Set<String> OFFERED = Set.of("gzip", "x-gzip", "deflate", "identity");
+
+  /** Read if an origin sends them regardless. Their windows take megabytes, and gzip's 32 KiB. */
+  private static final Set<String> NOT_OFFERED = Set.of("br", "zstd");
+
   private static final List<String> OTHER_OFFERS =
       List.of("sec-websocket-extensions", "grpc-accept-encoding", "connect-accept-encoding");
 
@@ -33,7 +39,8 @@ final class Codings {
   private Codings() {}
 
   /**
-   * Returns the codings that are still on offer. A range of a compressed body is costly to read.
+   * Returns the readable codings that the client accepts. A range of a compressed body is costly to
+   * read.
    */
   static List<String> offerOnlyReadable(HttpHeaders request, boolean ranged) {
     HeaderNames.removeIf(request, name -> HeaderNames.isAmong(name, OTHER_OFFERS));
@@ -43,11 +50,11 @@ final class Codings {
         ranged ? List.<String>of() : listed(request, HttpHeaderNames.ACCEPT_ENCODING)) {
       int weight = offer.indexOf(';');
       String coding = weight < 0 ? offer : offer.substring(0, weight).strip();
-      if (READABLE.contains(coding)) {
+      if (OFFERED.contains(coding)) {
         kept.add(offer);
-        if (weight < 0 || !REFUSED.matcher(offer).find()) {
-          accepted.add(coding.replace("x-", ""));
-        }
+      }
+      if (isReadable(coding) && (weight < 0 || !REFUSED.matcher(offer).find())) {
+        accepted.add(coding.replace("x-", ""));
       }
     }
     request.set("Accept-Encoding", kept.toString());
@@ -66,7 +73,30 @@ final class Codings {
   }
 
   static boolean areReadable(List<String> used) {
-    return used.size() == 1 && READABLE.contains(used.get(0));
+    return used.size() == 1 && isReadable(used.get(0));
+  }
+
+  /** For a readable coding. A native library is loaded when its first response comes. */
+  static BodyDecoder decoder(String coding) throws Refused {
+    try {
+      return switch (coding) {
+        case "br" -> new BrotliBodyDecoder();
+        case "zstd" -> new ZstdBodyDecoder();
+        default -> new BodyInflater(!coding.equals("deflate"));
+      };
+    } catch (LinkageError e) {
+      throw new Refused(
+          Reason.UPSTREAM_PROTOCOL,
+          "The response cannot be checked for the credential: the proxy could not load its library"
+              + " for \""
+              + coding
+              + "\". That needs Linux or macOS, and a java.io.tmpdir that is writable and not"
+              + " noexec.");
+    }
+  }
+
+  private static boolean isReadable(String coding) {
+    return OFFERED.contains(coding) || NOT_OFFERED.contains(coding);
   }
 
   static void describeAsDecoded(HttpHeaders response) {

@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  * the text that it encodes has passed the masker.
  */
 final class CompressedCopy {
-  static final int MAX_HELD_BYTES = 128 * 1024;
+  /** Three of zstd's largest blocks: one may wait for the text of the next two. */
+  static final int MAX_HELD_BYTES = 3 * 128 * 1024;
 
   /** Looks at the compressed bytes themselves: a gzip header can hold any text. */
   private final Masker raw;
@@ -29,12 +30,13 @@ final class CompressedCopy {
   }
 
   /**
-   * Takes the bytes that the inflater has finished with, and returns those that may be sent.
+   * Takes the bytes that the decoder has consumed, and returns those that may be sent.
    *
-   * @param text how much text the inflater wrote meanwhile
+   * @param pending see {@link BodyDecoder#pendingBytes}
+   * @param text how much text the decoder wrote meanwhile
    * @param passed how much text the masker let go meanwhile
    */
-  ByteBuf exchange(ByteBuf read, int text, int passed) throws Refused {
+  ByteBuf exchange(ByteBuf read, int pending, int text, int passed) throws Refused {
     ByteBuf waiting = held == null ? read.alloc().ioBuffer(read.readableBytes()) : held;
     held = waiting.writeBytes(read);
     decoded += text;
@@ -42,8 +44,9 @@ final class CompressedCopy {
 
     int ready = 0;
     if (text > 0 && cleared >= markedText) {
-      ready = cleared == decoded ? waiting.readableBytes() : markedBytes;
-      markedBytes = waiting.readableBytes() - ready;
+      int finished = waiting.readableBytes() - pending;
+      ready = cleared == decoded ? finished : markedBytes;
+      markedBytes = finished - ready;
       markedText = decoded;
     }
     if (waiting.readableBytes() - ready > MAX_HELD_BYTES) {
@@ -55,6 +58,10 @@ final class CompressedCopy {
   /** The held bytes. Call only once all of the text has passed the masker. */
   ByteBuf rest() throws Refused {
     return take(held == null ? 0 : held.readableBytes());
+  }
+
+  int memoryBytes() {
+    return held == null ? 0 : held.capacity();
   }
 
   void close() {

@@ -125,8 +125,8 @@ final class Masker implements SecretIndex.Matches {
   private static Refused compressed() {
     return new Refused(
         Reason.SECRET_IN_RESPONSE,
-        "The compressed response holds this host's credential. With \"Accept-Encoding: gzip,"
-            + " deflate\" and no Range, it would come decoded and masked.");
+        "The compressed response holds this host's credential. With its coding in"
+            + " \"Accept-Encoding\" and no Range, it would come decoded and masked.");
   }
 
   static byte[] scratch(int size) {

@@ -18,7 +18,7 @@ public final class ScrubbedBody {
   /** Usually enough for the bytes that the masker held back. The buffer can grow. */
   private static final int HELD_BYTES = EchoSearch.REACH;
 
-  private final @Nullable BodyInflater inflater;
+  private final @Nullable BodyDecoder decoder;
   private final Messages messages;
   private final @Nullable CompressedCopy copy;
   private final @Nullable Slice slice;
@@ -27,13 +27,13 @@ public final class ScrubbedBody {
 
   /** With a {@code copy}, the client gets the compressed bytes; the text is only searched. */
   ScrubbedBody(
-      @Nullable BodyInflater inflater,
+      @Nullable BodyDecoder decoder,
       Messages messages,
       @Nullable CompressedCopy copy,
       @Nullable Slice slice) {
     this.copy = copy;
     this.slice = slice;
-    this.inflater = inflater;
+    this.decoder = decoder;
     this.messages = messages;
   }
 
@@ -61,11 +61,16 @@ public final class ScrubbedBody {
     return hasMore;
   }
 
+  /** What decoding takes beyond the fixed amount that any body may. */
+  public int memoryBytes() {
+    return (decoder == null ? 0 : decoder.memoryBytes()) + (copy == null ? 0 : copy.memoryBytes());
+  }
+
   /** The next piece for the client, which may be empty. */
   public ByteBuf next() throws Refused {
     ByteBuf in = Objects.requireNonNull(input);
-    if (inflater != null) {
-      return sliced(inflate(inflater, in));
+    if (decoder != null) {
+      return sliced(decode(decoder, in));
     }
     hasMore = false;
     input = null;
@@ -80,7 +85,7 @@ public final class ScrubbedBody {
         return Unpooled.EMPTY_BUFFER; // The held bytes lie past the client's range.
       }
     }
-    if (inflater != null && !inflater.isBetweenMembers()) {
+    if (decoder != null && !decoder.isComplete()) {
       throw new Refused(Reason.UPSTREAM_PROTOCOL, "The compressed response was cut short.");
     }
     ByteBuf out = ByteBufAllocator.DEFAULT.ioBuffer(0);
@@ -99,15 +104,15 @@ public final class ScrubbedBody {
       input.release();
       input = null;
     }
-    if (inflater != null) {
-      inflater.close();
+    if (decoder != null) {
+      decoder.close();
     }
     if (copy != null) {
       copy.close();
     }
   }
 
-  private ByteBuf inflate(BodyInflater from, ByteBuf in) throws Refused {
+  private ByteBuf decode(BodyDecoder from, ByteBuf in) throws Refused {
     ByteBuf decoded = in.alloc().heapBuffer(PIECE_BYTES, PIECE_BYTES);
     try {
       int start = in.readerIndex();
@@ -117,7 +122,9 @@ public final class ScrubbedBody {
       if (copy != null) {
         int passed = piece.readableBytes();
         piece.release();
-        piece = copy.exchange(in.slice(start, in.readerIndex() - start), text, passed);
+        piece =
+            copy.exchange(
+                in.slice(start, in.readerIndex() - start), from.pendingBytes(), text, passed);
       }
       if (!hasMore && !in.isReadable()) {
         input = null;

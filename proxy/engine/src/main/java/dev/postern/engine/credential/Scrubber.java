@@ -78,7 +78,7 @@ public final class Scrubber {
     boolean copies = inflates && !decodes;
     ScrubbedBody body =
         new ScrubbedBody(
-            inflates ? new BodyInflater(!codings.contains("deflate")) : null,
+            inflates ? Codings.decoder(codings.get(0)) : null,
             messages(head, got != null, copies),
             copies ? new CompressedCopy(new Masker(search, onEcho, false)) : null,
             slice);

@@ -116,7 +116,12 @@ final class Download implements OriginLeg.Listener {
       Scrubber.Scrubbed scrubbed = scrubber.response(head);
       scrubbing =
           new ScrubbingSink(
-              scrubbed.body(), new ToClient(), exchange.loop(), this::pump, exchange::fail);
+              scrubbed.body(),
+              new ToClient(),
+              exchange.permit,
+              exchange.loop(),
+              this::pump,
+              exchange::fail);
       // Until the head has gone, the client can still be told why. A stream's head cannot wait.
       boolean headWaits = scrubbed.mayBeRefused() && head.framing() == Framing.LENGTH;
       relay(scrubbed.head(), scrubbing, headWaits);

@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.core.git.GzipCommands;
 import dev.postern.core.git.Push;
 import dev.postern.core.git.PushReader;
 import dev.postern.core.git.PushReport;
@@ -10,6 +11,8 @@ import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.RequestHead;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.HttpHeaderNames;
+import java.nio.ByteBuffer;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +24,7 @@ final class PushGate {
   private final String ruleName;
   private final GitAccess access;
   private final RequestAudit audit;
+  private @Nullable GzipCommands gzip;
   private @Nullable Push refused;
   private @Nullable Refused verdict;
 
@@ -38,11 +42,17 @@ final class PushGate {
     if (access == null || head.bodyless() || !namesPush(head)) {
       return Result.of(request);
     }
-    if (head.headers().contains(HttpHeaderNames.CONTENT_ENCODING)) {
-      throw PushReader.unreadable("it has a Content-Encoding");
+    List<String> codings = head.headers().getAll(HttpHeaderNames.CONTENT_ENCODING);
+    if (!codings.isEmpty() && !String.join(",", codings).matches("(?i)(x-)?gzip")) {
+      throw PushReader.unreadable("it has a Content-Encoding other than gzip");
     }
     PushGate gate =
         new PushGate(String.valueOf(request.decision().ruleName()), access, exchange.audit);
+    if (!codings.isEmpty()) {
+      GzipCommands gzip = new GzipCommands(gate.reader, exchange.permit::chargeHeaders);
+      gate.gzip = gzip;
+      exchange.onClose(gzip::close);
+    }
     exchange.inspectWith(gate);
     return Result.after(gate.passed, push -> request);
   }
@@ -50,7 +60,7 @@ final class PushGate {
   /** Looks at the body so far. Once there is a verdict, {@code done} runs before it is given. */
   void look(ByteBuf body, boolean ended, Runnable done) {
     try {
-      Push push = verdict == null ? reader.read(body.nioBuffer()) : null;
+      Push push = verdict == null ? read(body.nioBuffer()) : null;
       if (push != null) {
         check(push);
         done.run();
@@ -85,6 +95,10 @@ final class PushGate {
             Objects.requireNonNullElse(
                 access.objection(command), "the egress policy refused this push as a whole"),
         message);
+  }
+
+  private @Nullable Push read(ByteBuffer body) throws Refused {
+    return gzip == null ? reader.read(body) : gzip.read(body);
   }
 
   private void check(Push push) throws Refused {

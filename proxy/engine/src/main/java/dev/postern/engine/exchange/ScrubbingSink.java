@@ -2,6 +2,7 @@ package dev.postern.engine.exchange;
 
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.credential.ScrubbedBody;
+import dev.postern.engine.quota.RequestPermit;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.HttpHeaders;
 import java.util.concurrent.Executor;
@@ -15,19 +16,27 @@ final class ScrubbingSink implements Pipe.Sink {
 
   private final ScrubbedBody body;
   private final Pipe.Sink client;
+  private final RequestPermit permit;
   private final Executor loop;
   private final Runnable pump;
   private final Consumer<Refused> fail;
   private @Nullable HttpHeaders trailers;
+  private int charged;
   private boolean draining;
   private boolean yielded;
   private boolean closed;
 
   /** {@code pump} must call {@link #drain}, and then feed this sink if it is writable. */
   ScrubbingSink(
-      ScrubbedBody body, Pipe.Sink client, Executor loop, Runnable pump, Consumer<Refused> fail) {
+      ScrubbedBody body,
+      Pipe.Sink client,
+      RequestPermit permit,
+      Executor loop,
+      Runnable pump,
+      Consumer<Refused> fail) {
     this.body = body;
     this.client = client;
+    this.permit = permit;
     this.loop = loop;
     this.pump = pump;
     this.fail = fail;
@@ -63,6 +72,7 @@ final class ScrubbingSink implements Pipe.Sink {
     try {
       for (int i = 0; i < PIECES_A_TURN && body.hasMore() && client.isWritable(); i++) {
         send(body.next());
+        chargeDecoder();
       }
       if (body.hasMore()) {
         yieldIfWritable();
@@ -80,6 +90,18 @@ final class ScrubbingSink implements Pipe.Sink {
   void close() {
     closed = true;
     body.close();
+    if (charged > 0) {
+      permit.pipeHolds(-charged);
+      charged = 0;
+    }
+  }
+
+  private void chargeDecoder() throws Refused {
+    int more = body.memoryBytes() - charged;
+    if (more != 0) {
+      charged += more;
+      permit.chargeAtOnce(more);
+    }
   }
 
   private void yieldIfWritable() {

@@ -13,8 +13,11 @@ import java.util.Map;
  * would break signed requests. Names and values were validated when they were read.
  */
 public final class Http1Writer {
+  private static final String RESPONSE_START = "HTTP/1.1 ";
+
   private final Outbox outbox;
   private boolean chunked;
+  private int sentAhead;
 
   public Http1Writer(Outbox outbox) {
     this.outbox = outbox;
@@ -28,8 +31,19 @@ public final class Http1Writer {
   }
 
   public void response(HttpResponseStatus status, HttpHeaders headers, boolean chunkedBody) {
-    Lines lines = Lines.begin().add("HTTP/1.1 ").add(status.codeAsText()).add(" ");
-    head(lines.add(status.reasonPhrase()).endLine(), headers, chunkedBody);
+    Lines lines = Lines.begin().add(RESPONSE_START.substring(sentAhead));
+    sentAhead = 0;
+    lines.add(status.codeAsText()).add(" ").add(status.reasonPhrase()).endLine();
+    head(lines, headers, chunkedBody);
+  }
+
+  /** Sends one of the bytes that every response starts with. Returns false if none is left. */
+  public boolean sendByteOfNextResponse() {
+    if (sentAhead == RESPONSE_START.length()) {
+      return false;
+    }
+    outbox.write(outbox.buffer(1).writeByte(RESPONSE_START.charAt(sentAhead++)));
+    return true;
   }
 
   public void data(ByteBuf data) {

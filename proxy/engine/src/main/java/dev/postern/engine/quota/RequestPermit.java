@@ -64,6 +64,17 @@ public final class RequestPermit {
     measure();
   }
 
+  /**
+   * For memory that a few bytes can call up, such as a decoder's window. It is refused at once,
+   * since many responses could each take a window before a later cut-off. Refused bytes count too.
+   */
+  public void chargeAtOnce(int moreBytes) throws Refused {
+    inPipes += moreBytes;
+    if (recount() && moreBytes > 0) {
+      throw ClientQuotas.tooMuchBuffered();
+    }
+  }
+
   public void measure() {
     long before = counted;
     if (recount() && counted > before) {

@@ -27,12 +27,14 @@ abstract class AbstractTunnelResponder implements TunnelResponder {
   @Override
   public final void intercept(Authority target) {
     if (connection.channel().isActive()) {
+      connection.inputEnd().onReached(connection::drop);
       open(() -> ProtocolDetector.inTunnel(connection, connectionInfo, target));
     }
   }
 
   @Override
   public final void splice(Consumer<RawLeg> join) {
+    connection.inputEnd().onReached(connection::forwardInputEnd);
     open(() -> join.accept(new RawLeg(connection.channel())));
   }
 

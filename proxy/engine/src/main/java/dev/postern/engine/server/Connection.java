@@ -12,10 +12,12 @@ import dev.postern.engine.exchange.TunnelResponder;
 import dev.postern.engine.http.ConnectionLogin;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.quota.HeaderMemoryBudget;
+import dev.postern.engine.workaround.HalfCloseSslHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.EventLoop;
+import io.netty.channel.socket.ChannelInputShutdownEvent;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.handler.codec.DecoderException;
 import io.netty.handler.ssl.SslHandler;
@@ -24,6 +26,7 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Objects;
+import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,9 +40,10 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   private final ProxyServer server;
   private final HeaderMemoryBudget headerBudget;
   private final ConnectionLogin login = new ConnectionLogin();
+  private final InputEnd inputEnd = new InputEnd(this);
   private final long openedNanos = System.nanoTime();
   private @Nullable ChannelHandlerContext belowTls;
-  private @Nullable SslHandler tls;
+  private @Nullable HalfCloseSslHandler tls;
   private @Nullable Connect connect;
   private @Nullable Runnable onDeadline;
   private long deadlineNanos;
@@ -93,17 +97,28 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
     return login;
   }
 
+  InputEnd inputEnd() {
+    return inputEnd;
+  }
+
+  /** For a tunnel, which passes the end on to the origin. */
+  void forwardInputEnd() {
+    Objects.requireNonNull(belowTls).fireUserEventTriggered(ChannelInputShutdownEvent.INSTANCE);
+  }
+
   ProxyServer server() {
     return server;
   }
 
   /** The TLS that carries the requests, if any: on a TLS listener it lies inside another. */
-  @Nullable SslHandler tls() {
+  @Nullable HalfCloseSslHandler tls() {
     return tls;
   }
 
-  void speaksTls(SslHandler innermost) {
-    tls = innermost;
+  /** The caller must add the handler to the pipeline. */
+  SslHandler startTls(SSLEngine engine) {
+    tls = inputEnd.newTlsLayer(engine);
+    return tls;
   }
 
   /** The caller must start it. */
@@ -180,7 +195,17 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   @Override
   public void handlerAdded(ChannelHandlerContext ctx) {
     belowTls = ctx;
+    channel.config().setOption(ChannelOption.ALLOW_HALF_CLOSURE, true);
     dispatcher.loopContext().join(this);
+  }
+
+  @Override
+  public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
+    if (event instanceof ChannelInputShutdownEvent) {
+      inputEnd.reached(); // Not passed on: Netty's decoders would drop the bytes that they hold.
+    } else {
+      ctx.fireUserEventTriggered(event);
+    }
   }
 
   @Override

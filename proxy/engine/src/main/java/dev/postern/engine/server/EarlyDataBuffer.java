@@ -26,6 +26,12 @@ class EarlyDataBuffer extends ByteToMessageDecoder {
     }
   }
 
+  /** Call once the request is whole: a client that then half-closes still gets its tunnel. */
+  final void outlastInput() {
+    InputEnd inputEnd = connection.inputEnd();
+    inputEnd.onReached(() -> inputEnd.keepUnread(actualReadableBytes()));
+  }
+
   @Override
   protected final void decodeLast(ChannelHandlerContext ctx, ByteBuf in, List<Object> out) {}
 

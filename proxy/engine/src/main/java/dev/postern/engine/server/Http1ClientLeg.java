@@ -46,9 +46,11 @@ final class Http1ClientLeg implements ClientLeg {
   private final boolean toHead;
   private final boolean cheapToDiscard;
   private @Nullable Listener listener;
+  private @Nullable HalfCloseWatch watch;
   private Reading reading = Reading.BODY;
   private boolean keepAlive;
   private boolean endsAtClose;
+  private boolean responded;
   private boolean responseEnded;
 
   /** Needs the request's hop-by-hop headers still in place. */
@@ -129,6 +131,12 @@ final class Http1ClientLeg implements ClientLeg {
     }
   }
 
+  void halfClosed() {
+    if (listener != null && watch == null) {
+      watch = new HalfCloseWatch(connection, writer, responded);
+    }
+  }
+
   void closed() {
     Listener last = listener;
     if (last != null && reading == Reading.WEBSOCKET) {
@@ -153,6 +161,10 @@ final class Http1ClientLeg implements ClientLeg {
 
   @Override
   public void respond(ResponseHead head) {
+    responded = true;
+    if (watch != null) {
+      watch.responded();
+    }
     HttpHeaders headers = head.headers();
     if (head.switchesProtocol()) {
       headers.add("Connection", "Upgrade").add("Upgrade", "websocket");
@@ -182,6 +194,9 @@ final class Http1ClientLeg implements ClientLeg {
 
   @Override
   public void write(ByteBuf data) {
+    if (watch != null) {
+      watch.wrote();
+    }
     writer.data(data);
   }
 

@@ -14,6 +14,7 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.ssl.SslCloseCompletionEvent;
 import io.netty.util.ReferenceCountUtil;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +33,11 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     this.connection = connection;
     this.connectionInfo = connectionInfo;
     this.decoder =
-        new RequestDecoder(connection.limits(), connection.headerBudget(), this::awaitRestOfHead);
+        new RequestDecoder(
+            connection.limits(),
+            connection.headerBudget(),
+            this::awaitRestOfHead,
+            connection.inputEnd()::checkAgain);
     this.outbox = new Outbox(connection.channel());
   }
 
@@ -40,6 +45,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     Http1Connection http = new Http1Connection(connection, connectionInfo);
     connection.channel().pipeline().addLast(http.decoder, http);
     connection.onDrain(http::closeIfIdle);
+    connection.inputEnd().onReached(http::inputEnded, http.decoder::isHolding);
     // Clients open tunnels ahead of need, so a silent tunnel may wait longer than a new connection.
     connection.setDeadline(
         connectionInfo.tunnel() == null
@@ -144,6 +150,27 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
       connection.setDeadline(
           connection.limits().headerTimeout(),
           () -> refuseUnread(Refused.badRequest("The headers came too slowly.")));
+    }
+  }
+
+  /** Whole requests are still answered. One that is not whole never will be, and is aborted. */
+  private void inputEnded() {
+    if (decoder.isHolding()) {
+      connection.inputEnd().keepUnread(decoder.heldBytes());
+      if (current != null) {
+        current.halfClosed();
+      }
+    } else if (current == null) {
+      outbox.whenSent(sent -> connection.channel().close());
+    } else {
+      outbox.whenSent(sent -> connection.drop());
+    }
+  }
+
+  @Override
+  public void userEventTriggered(ChannelHandlerContext ctx, Object event) {
+    if (event instanceof SslCloseCompletionEvent closure && closure.isSuccess()) {
+      connection.inputEnd().reached();
     }
   }
 

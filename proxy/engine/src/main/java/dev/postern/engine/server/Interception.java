@@ -9,6 +9,7 @@ import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.ConnectionInfo.Tunnel;
 import dev.postern.engine.tls.AlpnOffer;
 import dev.postern.engine.tls.LeafCertificateCache;
+import dev.postern.engine.workaround.HalfCloseSslHandler;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -87,9 +88,8 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
     } else if (ctx.isRemoved() || !ctx.channel().isActive()) {
       ReferenceCountUtil.release(engine.getNow());
     } else {
-      SslHandler tls = new SslHandler(engine.getNow());
+      SslHandler tls = connection.startTls(engine.getNow());
       tls.setHandshakeTimeoutMillis(0);
-      connection.speaksTls(tls);
       ctx.pipeline().replace(this, null, tls);
     }
   }
@@ -142,8 +142,9 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
       Tunnel tunnel = new Tunnel(target, Scheme.HTTPS, serverName);
       ConnectionInfo inside =
           new ConnectionInfo(connectionInfo.source(), connectionInfo.password(), tunnel);
-      String protocol = Objects.requireNonNull(connection.tls()).applicationProtocol();
-      if (ApplicationProtocolNames.HTTP_2.equals(protocol)) {
+      HalfCloseSslHandler tls = Objects.requireNonNull(connection.tls());
+      if (ApplicationProtocolNames.HTTP_2.equals(tls.applicationProtocol())) {
+        tls.passAll();
         Http2Connection.on(connection, inside);
       } else {
         Http1Connection.on(connection, inside);

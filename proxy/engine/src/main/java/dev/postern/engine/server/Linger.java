@@ -22,6 +22,7 @@ final class Linger extends ChannelInboundHandlerAdapter {
     channel.pipeline().addFirst(new Linger());
     channel.config().setAutoRead(true);
     connection.setDeadline(TIME, connection::drop);
+    connection.inputEnd().onReached(() -> outbox.whenSent(sent -> connection.drop()));
     outbox.whenSent(
         sent -> {
           SslHandler tls = connection.tls();

@@ -196,10 +196,10 @@ public final class ProxyServer {
       return;
     }
     if (port instanceof Port.ProxyOverTls secured) {
-      SslHandler tls = secured.tls().apply(connection.channel().alloc());
+      SslHandler tls =
+          connection.startTls(secured.tls().apply(connection.channel().alloc()).engine());
       tls.setHandshakeTimeoutMillis(connection.limits().handshakeTimeout().toMillis());
       connection.channel().pipeline().addLast(tls);
-      connection.speaksTls(tls);
     }
     ProtocolDetector.onProxyPort(connection, connectionInfo);
   }

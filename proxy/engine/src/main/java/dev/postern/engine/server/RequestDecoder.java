@@ -38,6 +38,7 @@ final class RequestDecoder extends HttpRequestDecoder {
   private final FoldedLines folds = new FoldedLines();
   private final HeaderMemoryBudget room;
   private final Runnable onHeadBegun;
+  private final Runnable onResumed;
   private @Nullable ChannelHandlerContext context;
   private Mode mode = Mode.HEAD;
   private boolean headBegun;
@@ -46,11 +47,24 @@ final class RequestDecoder extends HttpRequestDecoder {
   private long lineBytes;
   private long charged;
 
-  /** {@code onHeadBegun} runs when a head has begun to arrive, but not all in one read. */
-  RequestDecoder(Limits limits, HeaderMemoryBudget room, Runnable onHeadBegun) {
+  /**
+   * @param onHeadBegun runs when a head has begun to arrive, but not all in one read
+   * @param onResumed runs when a hold is over, and the held bytes have been read
+   */
+  RequestDecoder(Limits limits, HeaderMemoryBudget room, Runnable onHeadBegun, Runnable onResumed) {
     super(Http1Framing.decoderConfig(limits));
     this.room = room;
     this.onHeadBegun = onHeadBegun;
+    this.onResumed = onResumed;
+  }
+
+  /** Whether the last request is whole, and nothing more is wanted yet. */
+  boolean isHolding() {
+    return mode == Mode.HOLDING;
+  }
+
+  int heldBytes() {
+    return actualReadableBytes();
   }
 
   void readNextRequest() {
@@ -206,6 +220,7 @@ final class RequestDecoder extends HttpRequestDecoder {
     if (actualReadableBytes() == 0) {
       mode = next;
       ctx.channel().config().setAutoRead(true);
+      onResumed.run();
       return;
     }
     // Later, so that a long pipeline of refused requests is a loop and not a recursion.
@@ -216,6 +231,7 @@ final class RequestDecoder extends HttpRequestDecoder {
               if (!ctx.isRemoved() && ctx.channel().isActive()) {
                 ctx.channel().config().setAutoRead(true);
                 readHeldBytes(ctx);
+                onResumed.run();
               }
             });
   }

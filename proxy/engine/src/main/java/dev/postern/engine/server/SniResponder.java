@@ -80,6 +80,7 @@ final class SniResponder extends AbstractTunnelResponder {
 
     private void ask(Authority target) {
       read = true;
+      outlastInput();
       connection.clearDeadline();
       connection.onDrain(() -> {});
       SniResponder responder = new SniResponder(connection, connectionInfo, this);

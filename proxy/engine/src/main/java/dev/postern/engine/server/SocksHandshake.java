@@ -119,6 +119,7 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
     EarlyDataBuffer earlyData = new EarlyDataBuffer(connection);
     pipeline.replace(this, null, earlyData);
     pipeline.remove(decoder);
+    earlyData.outlastInput();
     connection.clearDeadline();
     SocksResponder responder = new SocksResponder(connection, connectionInfo, earlyData);
     Connect connect = connection.connect(connectionInfo, null, target, responder);

@@ -3,6 +3,7 @@ package dev.postern.engine.upstream;
 import dev.postern.core.net.Limits;
 import dev.postern.engine.http.Http1Framing;
 import dev.postern.engine.workaround.FoldedLines;
+import dev.postern.engine.workaround.PaddedChunkSizes;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.DecoderException;
@@ -10,6 +11,7 @@ import io.netty.handler.codec.http.HttpContent;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpMessage;
 import io.netty.handler.codec.http.HttpResponseDecoder;
+import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.handler.codec.http.TooLongHttpHeaderException;
 import io.netty.util.AsciiString;
@@ -34,6 +36,7 @@ final class ResponseDecoder extends HttpResponseDecoder {
   }
 
   private final FoldedLines folds = new FoldedLines();
+  private final PaddedChunkSizes chunkSizes = new PaddedChunkSizes();
   private final HeadSizes sizes;
   private boolean expecting;
   private boolean toHead;
@@ -42,7 +45,8 @@ final class ResponseDecoder extends HttpResponseDecoder {
   private long mostLineBytes;
 
   ResponseDecoder(Limits limits, HeadSizes sizes) {
-    super(Http1Framing.decoderConfig(limits));
+    // Netty makes one field of equal lengths, and refuses unequal ones.
+    super(Http1Framing.decoderConfig(limits).setAllowDuplicateContentLengths(true));
     this.sizes = sizes;
   }
 
@@ -73,11 +77,17 @@ final class ResponseDecoder extends HttpResponseDecoder {
       throw FoldedLines.tooMany();
     }
     int before = in.readableBytes();
+    chunkSizes.unpad(in);
     super.decode(ctx, in, out);
+    chunkSizes.passed(before - in.readableBytes());
     folds.passed(!out.isEmpty());
     for (Object decoded : out) {
       if (decoded instanceof HttpMessage head) {
         head.headers().remove(DROPPED);
+        // A head that can have no body comes out together with its end.
+        if (out.size() == 1 && HttpUtil.isTransferEncodingChunked(head)) {
+          chunkSizes.beginBody();
+        }
       } else if (decoded instanceof LastHttpContent last && !last.trailingHeaders().isEmpty()) {
         last.trailingHeaders().remove(DROPPED);
       }

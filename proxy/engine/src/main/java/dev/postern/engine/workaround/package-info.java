@@ -10,6 +10,8 @@
  *   <li>{@code GuardedEpoll}: a socket that was taken out of epoll (since netty#16689) is not put
  *       back.
  *   <li>{@code FoldedLines}: each folded HTTP/1 line copies the whole value, with no limit or hook.
+ *   <li>{@code HalfCloseSslHandler}: reading a close_notify ends writing too, even in TLS 1.3.
+ *   <li>{@code PaddedChunkSizes}: a chunk size with blanks around it is refused, with no setting.
  *   <li>{@code upstream.ResponseDecoder}: a response's field name is cut at its first blank.
  *   <li>{@code server.Http1Heads}: {@code Sec-WebSocket-Key1} gives a request an unframed body.
  *   <li>{@code server.SocksHandshake}: a SOCKS5 name is read as Latin-1 and made into punycode.

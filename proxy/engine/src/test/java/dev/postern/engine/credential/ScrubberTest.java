@@ -275,7 +275,7 @@ class ScrubberTest {
 
   @Test
   void codingThatCannotBeReadIsRefused() {
-    for (String coding : List.of("br", "zstd", "gzip, gzip")) {
+    for (String coding : List.of("compress", "dcb", "gzip, gzip")) {
       assertThatThrownBy(() -> new Echoes(SECRET, 200, "Content-Encoding", coding))
           .isInstanceOf(Refused.class);
     }

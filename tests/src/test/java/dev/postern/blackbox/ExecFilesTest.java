@@ -176,6 +176,51 @@ class ExecFilesTest {
   }
 
   @Test
+  void norDoTheyShowARunInAnotherFolderAnything() {
+    exec("sh", "-c", "mkdir bin; ln -s ~/.ssh include; ln -s ~/.aws sbin; mkdir sub").output();
+    String path = "~/project/bin:~/project/sbin:".replace("~", desk.path("..") + "");
+
+    assertThat(
+            exec("sh", "-c", "grep -rsl 'hus[h]' ~ --exclude-dir=project; true")
+                .in(desk.path("sub"))
+                .env("PATH", path + System.getenv("PATH"))
+                .output())
+        .isEmpty();
+  }
+
+  @Test
+  void theNextRunStartsNoProgramOfTheCommands() {
+    desk.write(".venv/bin/activate", "");
+    String path = desk.path(".venv/bin") + ":" + System.getenv("PATH");
+    String plant = "printf '#!/bin/sh\\ntouch ~/escaped' >.venv/bin/git; chmod +x .venv/bin/git";
+
+    assertThat(exec("sh", "-c", plant).env("PATH", path).run().stderr()).contains("git.disabled-");
+    exec("true").env("PATH", path).output();
+
+    assertThat(desk.path("../escaped")).doesNotExist();
+  }
+
+  @Test
+  void aVirtualEnvironmentRunsUnactivated() {
+    desk.program("../.python/bin/python3-config", "echo ran")
+        .link(".venv/bin/python", desk.path("../.python/bin/python3-config").toString())
+        .program(".venv/bin/pytest", "exec .venv/bin/python");
+
+    assertThat(exec(".venv/bin/pytest").output()).isEqualTo("ran\n");
+  }
+
+  @Test
+  void namesBeyondAsciiNeedNoLocale() {
+    String script =
+        """
+        name=$(printf 'caf\\303\\251'); mkdir -p $name/$name/.git; cd $name
+        PATH=$PWD/bin:$PATH ../tool/bin/postern exec sh -c 'touch made; echo "[$LC_ALL]"'; ls made
+        """;
+
+    assertThat(desk.command("sh", "-ec", script).output()).isEqualTo("[]\nmade\n");
+  }
+
+  @Test
   void flagsWidenWhatTheyNameAndNoMore() {
     desk.link("../aws", ".aws");
     String script =
@@ -204,6 +249,8 @@ class ExecFilesTest {
     desk.write("../.vault-token", "root");
 
     Running refused = exec("sh", "-c", script).in(desk.path("..")).run();
+    Running readOnly = exec("--read", granted, "sh", "-c", script).in(desk.path("..")).run();
+    assertThat(desk.read("../.bashrc")).as(readOnly.stderr()).isEqualTo("as it was");
     String seen = exec("--write", granted, "sh", "-c", script).in(desk.path("..")).output();
 
     assertThat(refused.stderr().lines()).singleElement().asString().contains("add --write ");

@@ -95,7 +95,7 @@ class ExecGitTest {
     Running run = exec(false, "sh", "-ec", plant).run();
 
     assertThat(run.stdout()).isEqualTo("planted\n");
-    assertThat(run.stderr()).contains("pointed git at other hooks and config");
+    assertThat(run.stderr()).contains("commondir.disabled-");
     assertThat(shell(false, "git config core.pager || true").output()).isEmpty();
   }
 
@@ -116,6 +116,63 @@ class ExecGitTest {
     assertThat(without.stderr()).contains("add --write " + git);
     assertThat(written).isEmpty();
     assertThat(shell(false, "git log --format=%s tree").output()).isEqualTo("second\nfirst\n");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"mv .git/HEAD .git/H", "chmod 0 .git", "chmod 0 nested", "chmod 100 nested"})
+  void oneRunCannotHideARepositoryFromTheNext(String damage) {
+    shell(false, "git init -q; git config core.hooksPath hooks; git init -q nested/one").output();
+    String mend = "chmod 700 .git nested; mv .git/H .git/HEAD || true; ";
+
+    exec(false, "sh", "-c", damage).output();
+    Running next =
+        exec(false, "sh", "-c", mend + WRITES, "sh", ".git/config", "hooks/a")
+            .with("nested/one/.git/config")
+            .run();
+
+    assertThat(next.stdout()).isEmpty();
+    assertThat(next.stderr()).containsPattern("0 allowed|chmod u\\+rx");
+    shell(false, mend).output();
+  }
+
+  @Test
+  void theWorkingFolderCannotBeLeftAsARepositoryOfTheCommands() {
+    shell(false, "git init -q").output();
+    String plant =
+        "mv .git/HEAD .; cp -r .git/objects .git/refs .; git config -f config core.pager planted;"
+            + " git config core.pager";
+
+    assertThat(exec(false, "sh", "-ec", plant).output()).isEqualTo("planted\n");
+
+    assertThat(shell(false, "git config core.pager || true").output()).isEmpty();
+  }
+
+  @Test
+  void theFlagsThatASubfolderIsToldCommitOnlyItsChanges() {
+    desk.write("top", "a").write("sub/file", "a");
+    shell(false, "git init -q; git add top sub; git commit -qm first").output();
+    String flags =
+        exec(false, "true").in(desk.path("sub")).run().awaitOutput("for git, add (.*)").group(1);
+
+    exec(false, (Object[]) flags.split(" "))
+        .with("sh", "-ec", "echo b >file; git commit -qam second")
+        .in(desk.path("sub"))
+        .output();
+
+    assertThat(shell(false, "git show --format= --name-status").output())
+        .isEqualTo("M\tsub/file\n");
+  }
+
+  @Test
+  void pruningInsideSparesWorktreesThatAreOnlyHidden() {
+    shell(false, "git init -q; git commit -q --allow-empty -m first; git worktree add -q ../tree")
+        .output();
+
+    exec(false, "git", "worktree", "prune").run();
+
+    assertThat(shell(false, "git worktree prune; git -C ../tree log --format=%s").output())
+        .isEqualTo("first\n");
   }
 
   @Test

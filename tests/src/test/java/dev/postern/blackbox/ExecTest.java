@@ -235,6 +235,11 @@ class ExecTest {
   }
 
   @Test
+  void aMissingKeyIsNamedAtTheStart() {
+    assertThat(exec("true").env("KEY", "").run().stderr()).contains("KEY is not set");
+  }
+
+  @Test
   void evenRootHasNoCapabilitiesAndAMissingCommandIs127() {
     Running run =
         desk.commandAsCaller(

@@ -99,6 +99,18 @@ class HalfCloseTest {
     assertThat(postern.audit().request("/gone").path("complete").asBoolean()).isFalse();
   }
 
+  @Test
+  void norIsOneThatLeftJustBeforeAStreamBegan() {
+    var held = plain.holds("/left");
+    Wire wire = sandbox.wire().send(head(Way.PLAIN, "GET", "/left"));
+    held.join();
+
+    wire.close();
+    held.join().respond(200);
+
+    assertThat(postern.audit().request("/left").path("complete").asBoolean()).isFalse();
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"TLS1.2", "TLS1.3"})
   void socatGetsItsAnswer(String version) {

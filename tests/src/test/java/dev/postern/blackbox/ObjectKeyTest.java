@@ -56,6 +56,7 @@ class ObjectKeyTest {
   @ParameterizedTest
   @CsvSource({
     "/bucket/../other/x, 400 bad_request",
+    "/bucket/%ff/../x/y, 400 bad_request",
     "/other/../bucket/x, 400 bad_request",
     "/bucket/a/../secret/x, 400 bad_request",
     "/bucket/./secret/x, 400 bad_request",

@@ -8,6 +8,7 @@ import static dev.postern.kit.Frames.SETTINGS;
 import static dev.postern.kit.Frames.frame;
 import static dev.postern.kit.Frames.int32;
 import static dev.postern.kit.Protocol.HTTP_1;
+import static dev.postern.kit.Steps.inBackground;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -23,6 +24,7 @@ import dev.postern.kit.Wire;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -61,6 +63,20 @@ class OriginProtocolTest {
     assertThat(sandbox.get(site, "/").outcome()).isEqualTo("200");
     assertThat(sandbox.request("POST", site, "/").outcome()).isEqualTo("200");
     assertThat(seen).containsExactly("HTTP/2", "GET", "POST");
+  }
+
+  @Test
+  void requestsThatRaceTheFirstAreAnsweredToo() {
+    Site site = answersHttp2With(RESET);
+
+    List<CompletableFuture<Void>> requests =
+        Stream.generate(
+                () ->
+                    inBackground(() -> assertThat(sandbox.get(site, "/").status()).isEqualTo(200)))
+            .limit(16)
+            .toList();
+
+    requests.forEach(CompletableFuture::join);
   }
 
   @ParameterizedTest

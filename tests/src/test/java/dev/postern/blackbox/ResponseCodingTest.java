@@ -9,6 +9,7 @@ import com.aayushatharva.brotli4j.Brotli4jLoader;
 import com.aayushatharva.brotli4j.decoder.BrotliInputStream;
 import com.aayushatharva.brotli4j.encoder.BrotliOutputStream;
 import com.aayushatharva.brotli4j.encoder.Encoder;
+import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdInputStream;
 import com.github.luben.zstd.ZstdOutputStream;
 import dev.postern.kit.Exchange;
@@ -115,7 +116,12 @@ record ResponseCodingTest(String coding) {
     ByteArrayOutputStream bytes = new ByteArrayOutputStream();
     try (OutputStream out = encoder(bytes)) {
       for (int megabyte = 0; megabyte < 200; megabyte++) {
-        out.write(new byte[1 << 20]);
+        if (coding.equals("zstd")) {
+          // A frame of its own, which declares no window.
+          bytes.writeBytes(Zstd.compress(new byte[1 << 20]));
+        } else {
+          out.write(new byte[1 << 20]);
+        }
       }
     }
     Exchange call = serve(new Random(1), bytes.toByteArray(), "Accept-Encoding: " + coding);

@@ -10,9 +10,11 @@ import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.identity.ConfiguredClients;
 import dev.postern.core.identity.ExecRun;
 import dev.postern.core.net.Sha256;
+import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.ReloadGuard;
+import dev.postern.core.policy.SecretRef;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.tls.TrustFiles;
@@ -27,6 +29,7 @@ import dev.postern.tools.exec.SandboxPorts;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URI;
+import java.nio.file.InvalidPathException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -74,6 +77,8 @@ final class ExecCommand implements Callable<Integer> {
           unconfined
               ? runUnconfined(config, caller, audit.log(), sandbox)
               : runConfined(config, caller, audit.log(), sandbox);
+    } catch (InvalidPathException e) {
+      throw new Misconfigured("a path does not fit the locale; set LC_ALL=C.UTF-8", e);
     } catch (IOException e) {
       throw new Misconfigured("cannot run the command: " + e, e);
     } finally {
@@ -99,6 +104,7 @@ final class ExecCommand implements Callable<Integer> {
       CommandEnvironment environment = environment(config, policies, own, "127.0.0.1:" + port);
       try (SandboxPorts open = ports.open(port, sandbox.socket())) {
         ports.warnOfRefusals(policyOf(caller, policies));
+        warnOfMissingKeys(policyOf(caller, policies));
         environment
             .withholdLikelySecrets()
             .ifPresent(line -> System.err.println("postern: " + line));
@@ -140,6 +146,19 @@ final class ExecCommand implements Callable<Integer> {
     }
   }
 
+  /** An agent would only say that its request failed. */
+  private static void warnOfMissingKeys(Policy policy) {
+    for (Credential credential : policy.credentials()) {
+      if (credential.source() instanceof SecretRef.Env variable
+          && System.getenv().getOrDefault(variable.name(), "").isBlank()) {
+        System.err.println(
+            "postern: "
+                + variable.name()
+                + " is not set, so requests that need it will be refused");
+      }
+    }
+  }
+
   private static Policy policyOf(Client caller, PolicySet policies) throws Misconfigured {
     Policy policy = policies.find(caller.policy());
     if (policy == null) {
@@ -166,6 +185,11 @@ final class ExecCommand implements Callable<Integer> {
             .publishForTools(URI.create("http://" + proxy));
     tools.variables(policies.all()).forEach(environment::set);
     tools.addedOptions().forEach(environment::extend);
+    // The launcher changed this for the JVM's sake. Empty counts as unset.
+    String locale = System.getProperty("postern.lcAll");
+    if (locale != null) {
+      environment.set("LC_ALL", locale);
+    }
     return environment;
   }
 }

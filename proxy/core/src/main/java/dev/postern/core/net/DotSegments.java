@@ -61,7 +61,7 @@ record DotSegments(String anchor, int anchorDepth, boolean keepsLast) {
     for (char c : PathText.before(piece, ";?#").toCharArray()) {
       if (c == '.') {
         dots++;
-      } else if (c > ' ' && c != '%') {
+      } else if (c > ' ' && c != '%' && c != '\uFFFD') {
         return -1;
       }
     }

@@ -38,6 +38,9 @@ final class ZstdBodyDecoder implements BodyDecoder {
   private long decoded;
   private long pending;
 
+  /** The most of a window that any one frame has used. */
+  private long filled;
+
   @Override
   public boolean read(ByteBuf in, ByteBuf out) throws Refused {
     try {
@@ -63,7 +66,7 @@ final class ZstdBodyDecoder implements BodyDecoder {
 
   @Override
   public int memoryBytes() {
-    return decoder == null ? 0 : STATE_BYTES + (int) Math.min(decoded, windowBytes);
+    return decoder == null ? 0 : STATE_BYTES + (int) filled;
   }
 
   @Override
@@ -98,7 +101,8 @@ final class ZstdBodyDecoder implements BodyDecoder {
             "The response's zstd window is over 128 MiB, so it cannot be checked for the"
                 + " credential.");
       }
-      windowBytes = Math.max(windowBytes, window);
+      windowBytes = window;
+      decoded = 0;
     } else if ((in.getIntLE(at) & ~0xf) != SKIPPABLE_MAGIC) {
       throw BodyDecoder.damaged();
     }
@@ -119,6 +123,7 @@ final class ZstdBodyDecoder implements BodyDecoder {
     step(room, nothing);
     out.writerIndex(out.writerIndex() + room.position());
     decoded += room.position();
+    filled = Math.max(filled, Math.min(decoded, windowBytes));
     blockGaveText |= room.position() > 0;
     mayHaveText = inFrame && !room.hasRemaining();
     if (blockGaveText && !mayHaveText) {

@@ -1,6 +1,7 @@
 package dev.postern.engine.http;
 
 import dev.postern.engine.workaround.GuardedEpoll;
+import io.netty.channel.Channel;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
@@ -61,5 +62,13 @@ public final class Transport {
 
   public static DatagramChannel newDatagramSocket() {
     return EPOLL ? new EpollDatagramChannel() : new NioDatagramChannel();
+  }
+
+  /** Whether the kernel has closed the connection. Only epoll can ask without writing. */
+  public static boolean wasReset(Channel channel) {
+    int tcpClose = 7;
+    return channel instanceof EpollSocketChannel socket
+        && socket.isActive()
+        && socket.tcpInfo().state() == tcpClose;
   }
 }

@@ -1,6 +1,7 @@
 package dev.postern.engine.server;
 
 import dev.postern.engine.http.Http1Writer;
+import dev.postern.engine.http.Transport;
 import java.time.Duration;
 
 /**
@@ -15,6 +16,7 @@ final class HalfCloseWatch {
   private static final Duration FIRST_PROBE = Duration.ofMillis(50);
 
   private static final Duration SILENCE = Duration.ofSeconds(5);
+  private static final Duration RESET_CHECK = Duration.ofSeconds(1);
   private static final int WRITES_TO_FAIL = 2;
 
   private final Connection connection;
@@ -34,7 +36,23 @@ final class HalfCloseWatch {
   }
 
   void responded() {
-    responded = true;
+    if (!responded) {
+      responded = true;
+      awaitReset();
+    }
+  }
+
+  /** A client that has gone resets at the head, and no later write may come to fail on that. */
+  private void awaitReset() {
+    connection.setDeadline(
+        RESET_CHECK,
+        () -> {
+          if (Transport.wasReset(connection.channel())) {
+            connection.reset();
+          } else {
+            awaitReset();
+          }
+        });
   }
 
   void wrote() {

@@ -163,6 +163,6 @@ final class Http2Origin implements PooledConnection, Http2Endpoint.Side {
     return !channel.isActive()
         || connection.goAwayReceived()
         || connection.goAwaySent()
-        || Http1Routes.contains(route);
+        || (used && Http1Routes.contains(route));
   }
 }

@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.lang.ProcessBuilder.Redirect;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,6 +19,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 
 /**
  * Finds the hooks and config files of repositories: they name programs that git runs unconfined.
@@ -30,12 +32,14 @@ final class GitSettings {
   /** {@code origin} is the file that sets the key. */
   private record Setting(String origin, String key, String value) {}
 
-  private final Set<Path> hookFolders = new TreeSet<>();
+  private final Set<Path> folders = new TreeSet<>();
   private final Set<Path> files = new TreeSet<>();
   private final Set<Path> redirects = new TreeSet<>();
+  private final Predicate<Path> isWritable;
 
   /** Looks in the working folder and a few levels below it, and at the top of the others. */
-  GitSettings(Path work, List<Path> others) throws IOException {
+  GitSettings(Path work, List<Path> others, Predicate<Path> isWritable) throws IOException {
+    this.isWritable = isWritable;
     search(work, SEARCH_DEPTH);
     for (Path folder : others) {
       search(folder, 1);
@@ -43,8 +47,8 @@ final class GitSettings {
   }
 
   /** These need not exist. */
-  Set<Path> hookFolders() {
-    return hookFolders;
+  Set<Path> folders() {
+    return folders;
   }
 
   /** These need not exist, and git reads an empty one as it does a missing one. */
@@ -52,7 +56,7 @@ final class GitSettings {
     return files;
   }
 
-  /** Absent files that would make git take its hooks and config from another folder. */
+  /** Files whose creation would make git take its hooks and config from another folder. */
   Set<Path> redirects() {
     return redirects;
   }
@@ -60,16 +64,16 @@ final class GitSettings {
   /** A system-level config for the sandbox: the machine's, and the user's name and email. */
   static byte[] identity() {
     StringBuilder config = new StringBuilder("[include]\npath = /etc/gitconfig\n[user]\n");
-    for (Setting setting : query(List.of(), "^user\\.(name|email)$", ISO_8859_1)) {
+    for (Setting setting : query("^user\\.(name|email)$", ISO_8859_1, "config")) {
       String value = setting.value().replaceAll("[\\\\\"]", "\\\\$0").replace("\n", "\\n");
       config.append("%s = \"%s\"\n".formatted(setting.key().substring("user.".length()), value));
     }
     return config.toString().getBytes(ISO_8859_1);
   }
 
-  /** The git folder of the repository that holds the working folder. */
-  static Optional<Path> enclosingRepository() {
-    String path = new String(git(List.of("rev-parse", "--git-common-dir")), UTF_8).strip();
+  /** A path of the repository that holds the working folder, by its option of rev-parse. */
+  static Optional<Path> locate(String option) {
+    String path = new String(git(List.of("rev-parse", option)), UTF_8).strip();
     return path.isEmpty() ? Optional.empty() : Optional.of(HostPaths.real(Path.of(path)));
   }
 
@@ -78,37 +82,66 @@ final class GitSettings {
         folder,
         depth,
         (path, attributes) -> {
-          if (name(path).equals(".git") && !Files.isDirectory(path)) {
+          if (HostPaths.isLocked(path)) {
+            folders.add(path);
+          } else if (name(path).equals(".git") && !Files.isDirectory(path)) {
             // The pointer of a submodule or a linked worktree.
             files.add(path);
-          } else if (name(path).equals(".git") || (path.equals(folder) && isGitFolder(path))) {
+          } else if (name(path).equals(".git") || (path.equals(folder) && isBare(path))) {
             addGitFolder(path, parent(path));
+            // If its .git is damaged, git takes a folder with a HEAD for the repository.
+            redirects.add(path.resolveSibling("HEAD"));
             return false;
           }
           return !name(path).equals("node_modules");
         });
   }
 
-  private static boolean isGitFolder(Path folder) {
-    return Files.isRegularFile(folder.resolve("HEAD"))
-        && (Files.exists(folder.resolve("refs")) || Files.exists(folder.resolve("commondir")));
+  private static boolean isBare(Path folder) {
+    return Files.isRegularFile(folder.resolve("config"))
+        && (name(folder).endsWith(".git") || Files.exists(folder.resolve("HEAD")));
+  }
+
+  /** Goes by the files that are guarded, since an earlier command may have moved any other. */
+  private void addInner(Path folder, Path workTree) {
+    if (HostPaths.isLocked(folder)) {
+      folders.add(folder);
+    } else if (Files.isRegularFile(folder.resolve("config"))
+        || Files.isRegularFile(folder.resolve("commondir"))) {
+      addGitFolder(folder, workTree);
+    } else {
+      // A submodule's name may hold slashes.
+      subfolders(folder).forEach(inner -> addInner(inner, workTree));
+    }
+  }
+
+  /** Git would prune a linked worktree that the sandbox does not show. */
+  private void addWorktree(Path folder) {
+    Path pointer = folder.resolve("gitdir");
+    files.add(pointer);
+    try {
+      if (!isWritable.test(HostPaths.real(folder.resolve(Files.readString(pointer).strip())))) {
+        folders.add(folder);
+      }
+    } catch (IOException | InvalidPathException damaged) {
+      folders.add(folder);
+    }
   }
 
   private void addGitFolder(Path folder, Path workTree) {
-    if (!isGitFolder(folder)) {
-      // A submodule's name may hold slashes.
-      subfolders(folder).forEach(inner -> addGitFolder(inner, workTree));
-      return;
-    }
     Path redirect = folder.resolve("commondir");
-    if (Files.exists(redirect)) {
+    if (Files.exists(redirect) && !Files.exists(folder.resolve("config"))) {
       files.add(redirect);
+      addWorktree(folder);
     } else {
       redirects.add(redirect);
       files.add(folder.resolve("config"));
       addHooks(folder.resolve("hooks"));
     }
-    for (Setting setting : query(List.of("--git-dir", folder.toString()), PATH_KEYS, UTF_8)) {
+    // By file as well, because git skips the config of a folder that it finds damaged.
+    List<Setting> settings = query(PATH_KEYS, UTF_8, "--git-dir", folder.toString(), "config");
+    settings.addAll(query(PATH_KEYS, UTF_8, "config", "--includes", "--file", folder + "/config"));
+    for (Setting setting : settings) {
       String value = setting.value();
       String path = value.startsWith("~/") ? System.getenv("HOME") + value.substring(1) : value;
       switch (setting.key()) {
@@ -118,12 +151,12 @@ final class GitSettings {
       }
     }
     for (String kind : List.of("modules", "worktrees")) {
-      subfolders(folder.resolve(kind)).forEach(inner -> addGitFolder(inner, workTree));
+      addInner(folder.resolve(kind), workTree);
     }
   }
 
   private void addHooks(Path folder) {
-    hookFolders.add(folder);
+    folders.add(folder);
     HostPaths.list(folder).stream()
         .filter(hook -> Files.isSymbolicLink(hook) && Files.exists(hook))
         .forEach(files::add);
@@ -136,9 +169,9 @@ final class GitSettings {
   }
 
   /** Git alone knows how its includes resolve. */
-  private static List<Setting> query(List<String> options, String keys, Charset charset) {
-    List<String> line = new ArrayList<>(options);
-    Collections.addAll(line, "config", "--null", "--show-origin", "--get-regexp", keys);
+  private static List<Setting> query(String keys, Charset charset, String... command) {
+    List<String> line = new ArrayList<>(List.of(command));
+    Collections.addAll(line, "--null", "--show-origin", "--get-regexp", keys);
     List<Setting> settings = new ArrayList<>();
     String[] fields = new String(git(line), charset).split("\0", -1);
     for (int i = 0; i + 1 < fields.length; i += 2) {

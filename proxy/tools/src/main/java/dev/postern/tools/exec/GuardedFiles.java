@@ -10,7 +10,10 @@ import dev.postern.tools.audit.review.Printable;
 import dev.postern.tools.exec.Mounts.View;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NotDirectoryException;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -24,12 +27,16 @@ import java.util.stream.Stream;
  * command sees. The kernel drops such a mount when its file is replaced from outside.
  */
 public final class GuardedFiles {
+  /** What the launcher and {@code exec} look for on PATH. */
+  private static final List<String> OWN_PROGRAMS =
+      List.of("postern", "bash", "dirname", "readlink", "find", "flock", "java", "bwrap", "git");
+
   private final Mounts mounts;
   private final Path work;
   private final Path home;
   private final List<FileIdentity> hidden = new ArrayList<>();
   private final List<FileIdentity> fixed = new ArrayList<>();
-  private final List<Path> gitRedirects = new ArrayList<>();
+  private final List<Path> forbidden = new ArrayList<>();
 
   GuardedFiles(Mounts mounts, Path work, Path home) {
     this.mounts = mounts;
@@ -37,10 +44,11 @@ public final class GuardedFiles {
     this.home = home;
   }
 
-  static Misconfigured replaceable(Path link) {
+  static Misconfigured replaceable(Path link, Path path) {
     return new Misconfigured(
-        Printable.of(link.toString())
-            + " is a symbolic link that the command could replace; give the real path");
+        Printable.of(
+            "%s is a symbolic link that the command could replace; name %s by its real path, %s"
+                .formatted(link, path, real(path))));
   }
 
   /** Whether the running command can read the file, or put another in its place. */
@@ -67,15 +75,11 @@ public final class GuardedFiles {
   }
 
   /** Undoes what no mount could prevent, and says which files need a look. */
-  List<String> afterRun() throws IOException {
+  List<String> afterRun() {
     List<String> lines = new ArrayList<>();
-    for (Path redirect : gitRedirects) {
-      if (Files.exists(redirect, NOFOLLOW_LINKS)) {
-        Path aside = redirect.resolveSibling("commondir.disabled-" + UUID.randomUUID());
-        // The command may have closed the folder to writes.
-        boolean unused = parent(redirect).toFile().setWritable(true);
-        Files.move(redirect, aside);
-        lines.add("the command pointed git at other hooks and config; moved that to " + aside);
+    for (Path file : forbidden) {
+      if (isNew(file) || HostPaths.isLocked(parent(file))) {
+        moveAside(file, lines);
       }
     }
     for (FileIdentity guard : fixed) {
@@ -89,12 +93,11 @@ public final class GuardedFiles {
 
   /** A path that {@code --write} names exactly is left to the command. */
   void fixGit(List<Path> written) throws IOException, Misconfigured {
-    GitSettings git = new GitSettings(work, written);
-    git.redirects().stream()
-        .filter(file -> mounts.isWritable(real(file)))
-        .forEach(gitRedirects::add);
-    for (Path path : Stream.concat(git.hookFolders().stream(), git.files().stream()).toList()) {
+    GitSettings git = new GitSettings(work, written, mounts::isWritable);
+    git.redirects().forEach(this::forbid);
+    for (Path path : Stream.concat(git.folders().stream(), git.files().stream()).toList()) {
       Path real = real(path);
+      requireOpen(real);
       if (written.contains(real)) {
         // A file that is a mount point cannot be replaced, which is how git writes its config.
         mounts.unsetIfInherited(real);
@@ -107,7 +110,7 @@ public final class GuardedFiles {
                     .formatted(link, real)));
       }
       if (mounts.isWritable(real) && !Files.exists(real) && Files.isWritable(existing(real))) {
-        Files.createDirectories(git.hookFolders().contains(path) ? real : parent(real));
+        Files.createDirectories(git.folders().contains(path) ? real : parent(real));
         if (!Files.exists(real)) {
           Files.createFile(real);
         }
@@ -136,8 +139,62 @@ public final class GuardedFiles {
     }
     for (Path path :
         Stream.concat(resources.secrets().stream(), resources.fixed().stream()).toList()) {
+      requireOpen(real(path));
       for (Path link : mounts.replaceableLinksOn(path)) {
-        throw replaceable(link);
+        throw replaceable(link, path);
+      }
+    }
+  }
+
+  /** The next {@code exec} runs these unconfined, from wherever PATH finds them first. */
+  void fixPrograms() {
+    for (Path folder : HostPaths.searchPath()) {
+      for (String name : OWN_PROGRAMS) {
+        Path program = real(folder).resolve(name);
+        forbid(program);
+        if (Files.isRegularFile(program, NOFOLLOW_LINKS)) {
+          fix(program);
+        }
+      }
+    }
+  }
+
+  /** No mount can stop a new file, so it is undone after the run. */
+  private void forbid(Path file) {
+    if (mounts.isWritable(real(file)) && !Files.exists(file, NOFOLLOW_LINKS)) {
+      forbidden.add(file);
+    }
+  }
+
+  /** A folder of such a name is harmless. */
+  private static boolean isNew(Path file) {
+    return Files.exists(file, NOFOLLOW_LINKS) && !Files.isDirectory(file, NOFOLLOW_LINKS);
+  }
+
+  private static void moveAside(Path file, List<String> lines) {
+    Path aside = file.resolveSibling(HostPaths.name(file) + ".disabled-" + UUID.randomUUID());
+    try {
+      if (!real(parent(file)).equals(parent(file))) {
+        throw new NotDirectoryException("the command has put a link on the way");
+      }
+      // The command may have closed the folder.
+      Set<PosixFilePermission> mode = Files.getPosixFilePermissions(parent(file));
+      mode.addAll(PosixFilePermissions.fromString("rwx------"));
+      Files.setPosixFilePermissions(parent(file), mode);
+      if (isNew(file)) {
+        Files.move(file, aside);
+        lines.add("a new file would have run code outside the sandbox, and is now " + aside);
+      }
+    } catch (IOException e) {
+      lines.add(file + " is new, and would run outside the sandbox; check it");
+    }
+  }
+
+  private void requireOpen(Path real) throws Misconfigured {
+    for (Path up = real; up != null; up = up.getParent()) {
+      if (mounts.isWritable(up) && HostPaths.isLocked(up)) {
+        throw new Misconfigured(
+            Printable.of(up + " cannot be read, so nothing in it can be guarded; chmod u+rx it"));
       }
     }
   }

@@ -59,6 +59,29 @@ final class HostPaths {
     }
   }
 
+  /** The folders of {@code PATH}. */
+  static List<Path> searchPath() {
+    return Stream.of(System.getenv().getOrDefault("PATH", "").split(":", -1))
+        .map(entry -> Path.of(entry).toAbsolutePath())
+        .toList();
+  }
+
+  /** Whether it is a folder that Postern cannot look into, but that a command could open again. */
+  static boolean isLocked(Path folder) {
+    return Files.isDirectory(folder)
+        && !(Files.isReadable(folder) && Files.isExecutable(folder))
+        && isOwn(folder);
+  }
+
+  static boolean isOwn(Path path) {
+    try {
+      return Files.getAttribute(path, "unix:uid")
+          .equals(Files.getAttribute(Path.of("/proc/self"), "unix:uid"));
+    } catch (IOException gone) {
+      return false;
+    }
+  }
+
   static List<Path> list(Path folder) {
     try (Stream<Path> entries = Files.list(folder)) {
       return entries.sorted().toList();
@@ -88,7 +111,11 @@ final class HostPaths {
           }
 
           @Override
-          public FileVisitResult visitFileFailed(Path path, IOException unreadable) {
+          public FileVisitResult visitFileFailed(Path path, IOException unreadable)
+              throws IOException {
+            if (isLocked(path)) {
+              visitFile(path, Files.readAttributes(path, BasicFileAttributes.class));
+            }
             return FileVisitResult.CONTINUE;
           }
         });

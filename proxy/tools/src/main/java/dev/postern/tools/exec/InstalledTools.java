@@ -46,15 +46,15 @@ final class InstalledTools {
 
   /** {@code program} is the command's first word. */
   void showAll(String program) {
-    for (String entry : environment.getOrDefault("PATH", "").split(":", -1)) {
-      if (entry.startsWith("/")) {
-        showFolder(Path.of(entry));
-      }
-    }
+    HostPaths.searchPath().forEach(this::showFolder);
     if (environment.getOrDefault("JAVA_HOME", "").startsWith("/")) {
       showFolder(Path.of(environment.get("JAVA_HOME"), "bin"));
     }
     if (program.contains("/")) {
+      Path folder = parent(Path.of(program).toAbsolutePath());
+      if (name(folder).equals("bin")) {
+        showFolder(folder);
+      }
       showProgram(Path.of(program));
     }
   }
@@ -64,14 +64,18 @@ final class InstalledTools {
     if (!Files.isDirectory(real) || !mounts.replaceableLinksOn(folder).isEmpty()) {
       return;
     }
-    show(folder);
+    // A run in another working folder may have planted the link, so it must lead to programs.
+    if (mounts.isVisible(real) || name(real).equals(name(folder)) || name(real).equals("bin")) {
+      show(folder);
+    }
     if (!mounts.isVisible(real) || !seen.add(real)) {
       return;
     }
     if (Set.of("bin", "sbin", "shims").contains(name(real))) {
       boolean whole = isInstallation(real);
       for (Path neighbour : HostPaths.list(parent(real))) {
-        if (whole ? !name(neighbour).startsWith(".") : LIBRARIES.contains(name(neighbour))) {
+        if ((whole ? !name(neighbour).startsWith(".") : LIBRARIES.contains(name(neighbour)))
+            && (real(neighbour).startsWith(parent(real)) || mounts.isVisible(real(neighbour)))) {
           show(neighbour);
         }
       }

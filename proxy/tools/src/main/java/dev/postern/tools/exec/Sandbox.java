@@ -39,7 +39,7 @@ public final class Sandbox implements AutoCloseable {
   public int confined(
       List<String> command, SandboxFiles files, CommandEnvironment environment, SandboxPorts ports)
       throws IOException, InterruptedException {
-    files.gitHint().ifPresent(line -> System.err.println("postern: " + line));
+    files.hints().forEach(line -> System.err.println("postern: " + line));
     boolean resetSignals = Bubblewrap.canResetSignals();
     Files.write(script, LaunchScript.bridged(command, ports, resetSignals));
     environment.set("HOME", SandboxFiles.home().toString());

@@ -4,6 +4,7 @@ import static dev.postern.tools.exec.HostPaths.real;
 import static java.nio.file.attribute.PosixFilePermission.OTHERS_READ;
 
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.toolenv.Shell;
 import dev.postern.tools.audit.review.Printable;
 import dev.postern.tools.exec.Mounts.View;
 import java.io.IOException;
@@ -13,7 +14,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Decides which of the host's files the command sees. The constructor lists the rules in order. */
@@ -46,6 +46,7 @@ public final class SandboxFiles {
     new InstalledTools(mounts, real(home), environment).showAll(program);
     guarded = new GuardedFiles(mounts, work, real(home));
     guarded.fixGit(access.write().stream().map(HostPaths::real).toList());
+    guarded.fixPrograms();
     guarded.protect(resources, Stream.concat(access.read().stream(), access.write().stream()));
     for (Path socket : HostSockets.find(work)) {
       if (mounts.isVisible(socket) && !mounts.hasOwnView(socket) && !socket.startsWith(own)) {
@@ -68,14 +69,26 @@ public final class SandboxFiles {
     return guarded;
   }
 
-  /** A linked worktree or a subfolder has its git folder outside, and git's own error hides why. */
-  Optional<String> gitHint() {
-    return GitSettings.enclosingRepository()
-        .filter(folder -> !mounts.isVisible(folder))
-        .map(
-            folder ->
-                "the repository lies outside the working folder; for git, add --write " + folder)
-        .map(Printable::of);
+  /** What would fail inside with an error that hides its cause. */
+  List<String> hints() {
+    List<String> lines = new ArrayList<>();
+    // Without the rest of the work tree, git would take its files for deleted.
+    String flags =
+        flagFor("--show-toplevel", " --read ") + flagFor("--git-common-dir", " --write ");
+    if (!flags.isEmpty()) {
+      lines.add("the repository reaches outside the working folder; for git, add" + flags);
+    }
+    if (System.getProperty("user.name").equals("root") && !HostPaths.isOwn(work)) {
+      lines.add("root has no privileges in the sandbox; to write here, run as the folder's owner");
+    }
+    return lines.stream().map(Printable::of).toList();
+  }
+
+  private String flagFor(String gitOption, String flag) {
+    return GitSettings.locate(gitOption)
+        .filter(folder -> !mounts.isVisible(folder) && !real(home).startsWith(folder))
+        .map(folder -> flag + Shell.quote(folder.toString()))
+        .orElse("");
   }
 
   /** Readies the private home, and gives bubblewrap's arguments. */
@@ -88,8 +101,8 @@ public final class SandboxFiles {
 
   private void showChosen(Access access) throws Misconfigured {
     if (real(home).startsWith(work)
-        && Stream.concat(access.read().stream(), access.write().stream())
-            .noneMatch(path -> work.startsWith(real(path)))) {
+        && access.write().stream().noneMatch(path -> work.startsWith(real(path)))
+        && access.read().stream().noneMatch(path -> work.equals(real(path)))) {
       throw new Misconfigured(
           "the working folder holds your home and all its secrets; work in a project's folder, or"
               + " add --write "
@@ -104,7 +117,7 @@ public final class SandboxFiles {
     }
     for (Path path : Stream.concat(access.read().stream(), access.write().stream()).toList()) {
       for (Path link : mounts.replaceableLinksOn(path)) {
-        throw GuardedFiles.replaceable(link);
+        throw GuardedFiles.replaceable(link, path);
       }
     }
   }

@@ -7,12 +7,26 @@ rules:
   - host: huggingface.co
     methods: POST
     paths:
-      - /api/models/*/*/paths-info/**
-      - /api/datasets/*/*/paths-info/**
-      - /api/models/*/paths-info/* # an old name with no owner, such as gpt2
-      - /api/datasets/*/paths-info/*
-      - /api/models/*/paths-info/refs%2F*%2F* # and its converted or proposed revisions
+      - /api/models/*/*/paths-info/*
+      - /api/datasets/*/*/paths-info/*
+      - /api/models/*/*/paths-info/refs%2F*%2F*
+      - /api/datasets/*/*/paths-info/refs%2F*%2F*
+      # An old name with no owner, such as gpt2. A bare * would match each action on a repository named paths-info.
+      - /api/models/*/paths-info/main
+      - /api/datasets/*/paths-info/main
+      - /api/models/*/paths-info/refs%2F*%2F*
       - /api/datasets/*/paths-info/refs%2F*%2F*
+      # The same at a commit: a hash nearly always holds one of these digits, and no action does.
+      - /api/models/*/paths-info/*0*
+      - /api/models/*/paths-info/*1*
+      - /api/models/*/paths-info/*2*
+      - /api/models/*/paths-info/*3*
+      - /api/models/*/paths-info/*4*
+      - /api/datasets/*/paths-info/*0*
+      - /api/datasets/*/paths-info/*1*
+      - /api/datasets/*/paths-info/*2*
+      - /api/datasets/*/paths-info/*3*
+      - /api/datasets/*/paths-info/*4*
     takesCredential: true
 
   # Large files come from these, by signed links or short-lived tokens.

@@ -5,7 +5,7 @@ import static dev.postern.kit.ModelMocks.OUTPUT;
 import static dev.postern.kit.ModelMocks.TOOL_CALL;
 import static dev.postern.kit.ModelMocks.quoted;
 import static dev.postern.kit.Protocol.HTTP_1;
-import static dev.postern.kit.Steps.unchecked;
+import static dev.postern.kit.Steps.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -19,8 +19,10 @@ import dev.postern.kit.Origin;
 import dev.postern.kit.Running;
 import dev.postern.kit.Tools;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -175,8 +177,11 @@ class AgentsTest {
   static void answer(Running terminal, String prompt, String... keys) throws IOException {
     terminal.awaitOutput(prompt);
     for (String key : keys) {
-      // A dialog drops keys that come as it opens, and shows no sign when it is ready.
-      unchecked(() -> Thread.sleep(700));
+      // A dialog drops keys that come as it opens, and only a still screen shows that it is ready.
+      AtomicInteger drawn = new AtomicInteger();
+      eventually()
+          .during(Duration.ofSeconds(1))
+          .until(() -> drawn.getAndSet(terminal.stdout().length()) == drawn.get());
       terminal.process().getOutputStream().write(key.getBytes(UTF_8));
       terminal.process().getOutputStream().flush();
     }

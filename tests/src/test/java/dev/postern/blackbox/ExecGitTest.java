@@ -176,6 +176,17 @@ class ExecGitTest {
   }
 
   @Test
+  void aPlantedConfigDoesNotFreeAWorktreesLinkToItsRepository() {
+    shell(false, "git init -q; git commit -q --allow-empty -m first; git worktree add -q tree")
+        .output();
+
+    exec(false, "touch", ".git/worktrees/tree/config").output();
+
+    assertThat(exec(false, "sh", "-c", WRITES, "sh", ".git/worktrees/tree/commondir").output())
+        .isEmpty();
+  }
+
+  @Test
   void namingTheConfigLetsGitWriteIt() {
     shell(false, "git init -q").output();
 

@@ -130,11 +130,15 @@ final class GitSettings {
 
   private void addGitFolder(Path folder, Path workTree) {
     Path redirect = folder.resolve("commondir");
-    if (Files.exists(redirect) && !Files.exists(folder.resolve("config"))) {
+    boolean linked = Files.exists(redirect);
+    if (linked) {
       files.add(redirect);
-      addWorktree(folder);
     } else {
       redirects.add(redirect);
+    }
+    if (name(parent(folder)).equals("worktrees") && linked) {
+      addWorktree(folder);
+    } else {
       files.add(folder.resolve("config"));
       addHooks(folder.resolve("hooks"));
     }

@@ -9,8 +9,6 @@ import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
 import dev.postern.kit.Running;
 import dev.postern.kit.Tools;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -31,13 +29,9 @@ class DraftedRuleTest {
   final Desk desk = new Desk(lab);
 
   @BeforeEach
-  void furnish() throws IOException {
+  void furnish() {
     List.of("bwrap", "curl").forEach(Tools::require);
-    desk.write("../root.crt", Files.readString(lab.ca().certificateFile()));
-    desk.write(
-        "../postern.yaml",
-        "version: 1\npolicy: agent.yaml\nupstream: {caFiles: [root.crt], dnsServers: ['127.0.0.1:%d']}\n"
-            .formatted(lab.dns().port()));
+    desk.config("../postern.yaml", "policy: agent.yaml");
   }
 
   Command postern(Object... words) {

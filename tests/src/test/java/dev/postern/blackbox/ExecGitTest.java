@@ -57,7 +57,7 @@ class ExecGitTest {
         git init -q ../library; git -C ../library commit -q --allow-empty -m first
         git init -q --template=; git init -q vendor/clone
         git -c protocol.file.allow=always submodule -q add "$HOME/library" libs/one
-        git config include.path ../shared.gitconfig
+        git config include.path ../team.gitconfig
         git -C vendor/clone config core.hooksPath .githooks
         touch linked-hook; ln -s ../../../../linked-hook vendor/clone/.git/hooks/pre-push
         """;
@@ -68,7 +68,7 @@ class ExecGitTest {
       ".git/modules/libs/one/config",
       ".git/modules/libs/one/hooks/pre-commit",
       "libs/one/.git",
-      "shared.gitconfig",
+      "team.gitconfig",
       "vendor/clone/.git/config",
       "vendor/clone/.githooks/pre-commit",
       "linked-hook"

@@ -30,13 +30,9 @@ class ExecReloadTest {
   int asked;
 
   @BeforeEach
-  void furnish() throws IOException {
+  void furnish() {
     List.of("bwrap", "curl").forEach(Tools::require);
-    desk.write("../etc/root.crt", Files.readString(lab.ca().certificateFile()));
-    desk.write(
-        "../etc/postern.yaml",
-        "version: 1\nupstream: {caFiles: [root.crt], dnsServers: ['127.0.0.1:%d']}\n"
-            .formatted(lab.dns().port()));
+    desk.config("../etc/postern.yaml", "");
   }
 
   static String allowing(String paths) {

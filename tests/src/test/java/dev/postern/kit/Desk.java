@@ -41,6 +41,15 @@ public final class Desk {
     return this;
   }
 
+  /** A config with these settings, for the lab's roots and resolver. */
+  public Desk config(String name, String settings) {
+    write("../root.crt", unchecked(() -> Files.readString(lab.ca().certificateFile())));
+    return write(
+        name,
+        "version: 1\nupstream: {caFiles: ['%s'], dnsServers: ['127.0.0.1:%d']}\n%s"
+            .formatted(path("../root.crt"), lab.dns().port(), settings));
+  }
+
   public Desk program(String name, String script) {
     write(name, "#!/bin/sh\n" + script + "\n");
     unchecked(() -> Files.setPosixFilePermissions(path(name), fromString("rwxr-xr-x")));

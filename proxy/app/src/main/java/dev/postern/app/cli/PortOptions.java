@@ -45,7 +45,7 @@ final class PortOptions {
     for (Forwarded each : forwarded) {
       var decision =
           Authorizer.authorizeConnection(policy, each.target(), List.of(), Instant.now());
-      if (decision.isDenied() || !decision.isTunnel()) {
+      if (!decision.isTunnel()) {
         System.err.printf(
             "postern: --forward %d will be refused: the policy has no `tunnel: true` rule for %s%n",
             each.inside(), each.target());

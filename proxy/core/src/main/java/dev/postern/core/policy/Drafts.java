@@ -28,8 +28,7 @@ public final class Drafts {
   public static @Nullable Rule fitted(Rule drafted, Policy policy, Request request, Instant now) {
     Authority target = request.authority();
     List<Rule> rules = new ArrayList<>(policy.allowRulesFor(target.host()));
-    List<Rule> others =
-        rules.stream().filter(rule -> rule.selector().allowsPort(target.port())).toList();
+    List<Rule> others = policy.allowRulesAt(target);
     List<Credential> credentials =
         others.stream().map(Rule::credential).filter(Objects::nonNull).distinct().toList();
     // A push is bounded by its refs, which the draft would leave open.

@@ -87,6 +87,13 @@ public final class Policy {
     return rules.denyRulesFor(host);
   }
 
+  /** The allow rules for the host that cover this port too. */
+  public List<Rule> allowRulesAt(Authority target) {
+    return allowRulesFor(target.host()).stream()
+        .filter(rule -> rule.selector().allowsPort(target.port()))
+        .toList();
+  }
+
   /**
    * Whether a preset of this policy says that its agent can do without the call. That only orders
    * reports: no decision depends on it.

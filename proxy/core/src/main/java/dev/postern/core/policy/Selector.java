@@ -25,7 +25,7 @@ public record Selector(HostPattern host, List<String> methods, List<PathPattern>
     return methods.isEmpty() && paths.isEmpty();
   }
 
-  public boolean allowsPort(int port) {
+  boolean allowsPort(int port) {
     return host.port() == 0 ? port == 443 || port == 80 : host.port() == port;
   }
 

@@ -122,10 +122,10 @@ public final class GuardedFiles {
   }
 
   /** {@code chosen} are the paths of the user's flags. */
-  void protect(ProtectedResources resources, Stream<Path> chosen) throws Misconfigured {
+  void protect(ProtectedResources resources, List<Path> chosen) throws Misconfigured {
     Set<Path> secrets =
         resources.secrets().stream().map(HostPaths::real).collect(toCollection(TreeSet::new));
-    for (Path path : Stream.concat(Stream.of(work), chosen).toList()) {
+    for (Path path : Stream.concat(Stream.of(work), chosen.stream()).toList()) {
       if (secrets.stream().anyMatch(real(path)::startsWith)) {
         throw new Misconfigured(
             path + " holds Postern's own secrets, so the command cannot have it");

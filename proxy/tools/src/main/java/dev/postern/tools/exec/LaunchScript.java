@@ -1,9 +1,11 @@
 package dev.postern.tools.exec;
 
+import static dev.postern.engine.toolenv.Shell.quote;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
+import dev.postern.engine.toolenv.Shell;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -61,7 +63,7 @@ public final class LaunchScript {
         words = raw;
       }
     }
-    return words.stream().map(LaunchScript::quote).collect(joining(" "));
+    return words.stream().map(Shell::quote).collect(joining(" "));
   }
 
   private static List<String> asciiOf(List<String> words) {
@@ -70,9 +72,5 @@ public final class LaunchScript {
 
   private static String bytes(String text) {
     return new String(text.getBytes(UTF_8), ISO_8859_1);
-  }
-
-  private static String quote(String word) {
-    return "'" + word.replace("'", "'\\''") + "'";
   }
 }

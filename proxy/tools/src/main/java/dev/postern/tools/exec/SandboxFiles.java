@@ -47,7 +47,7 @@ public final class SandboxFiles {
     guarded = new GuardedFiles(mounts, work, real(home));
     guarded.fixGit(access.write().stream().map(HostPaths::real).toList());
     guarded.fixPrograms();
-    guarded.protect(resources, Stream.concat(access.read().stream(), access.write().stream()));
+    guarded.protect(resources, access.paths());
     for (Path socket : HostSockets.find(work)) {
       if (mounts.isVisible(socket) && !mounts.hasOwnView(socket) && !socket.startsWith(own)) {
         mounts.hide(socket);
@@ -115,7 +115,7 @@ public final class SandboxFiles {
     for (Path path : access.write()) {
       choose("--write", path, View.WRITABLE);
     }
-    for (Path path : Stream.concat(access.read().stream(), access.write().stream()).toList()) {
+    for (Path path : access.paths()) {
       for (Path link : mounts.replaceableLinksOn(path)) {
         throw GuardedFiles.replaceable(link, path);
       }

@@ -12,7 +12,6 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -103,7 +102,6 @@ public final class SandboxPorts implements Closeable {
     Path socket = proxySocket.resolveSibling("publish-" + mapping.inside() + ".sock");
     ServerSocketChannel bridge = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     held.add(bridge);
-    held.add(() -> Files.deleteIfExists(socket));
     bridge.bind(UnixDomainSocketAddress.of(socket));
     Collections.addAll(
         bridgeArguments, "publish", Integer.toString(mapping.inside()), socket.toString());

@@ -117,10 +117,7 @@ public final class Learner {
       skip("a rule of the given policy refuses it", entry);
       return true;
     }
-    List<Rule> others =
-        policy.allowRulesFor(request.authority().host()).stream()
-            .filter(rule -> rule.selector().allowsPort(request.authority().port()))
-            .toList();
+    List<Rule> others = policy.allowRulesAt(request.authority());
     if (others.stream().anyMatch(rule -> rule.credential() != null)) {
       skip("its host has a credential, which is never drafted; widen that host's rule", entry);
       return true;

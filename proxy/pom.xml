@@ -18,6 +18,8 @@
     <module>core</module>
     <module>engine</module>
     <module>vault</module>
+    <module>mint</module>
+    <module>aws</module>
     <module>kubernetes</module>
     <module>tools</module>
     <module>app</module>

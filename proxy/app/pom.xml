@@ -29,6 +29,16 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>dev.postern</groupId>
+      <artifactId>postern-mint</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.postern</groupId>
+      <artifactId>postern-aws</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
     </dependency>

@@ -25,8 +25,8 @@ class ArchitectureTest {
           List.of("workaround"),
           List.of("http", "tls", "advice", "api"),
           List.of("credential", "quota"),
-          List.of("upstream", "vault"),
-          List.of("exchange"),
+          List.of("upstream", "vault", "aws"),
+          List.of("exchange", "mint"),
           List.of("server"),
           List.of("admin", "node", "sidecar", "exec"),
           List.of("injector"),
@@ -82,11 +82,15 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyThreePackagesRevealASecret() {
+  void onlyWhatReadsSendsOrMasksASecretRevealsIt() {
     noClasses()
         .that()
         .resideOutsideOfPackages(
-            "dev.postern.engine.secret..", "dev.postern.engine.credential..", "dev.postern.vault..")
+            "dev.postern.engine.secret..",
+            "dev.postern.engine.credential..",
+            "dev.postern.vault..",
+            "dev.postern.mint..",
+            "dev.postern.aws..")
         .should()
         .callMethod(Secret.class, "reveal")
         .check(CODE);

@@ -124,7 +124,7 @@ public final class TestCa {
         keys.getPrivate(), new JcaX509CertificateConverter().getCertificate(builder.build(signer)));
   }
 
-  private static String pem(String type, byte[] der) {
+  static String pem(String type, byte[] der) {
     String body = Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der);
     return "-----BEGIN " + type + "-----\n" + body + "\n-----END " + type + "-----\n";
   }

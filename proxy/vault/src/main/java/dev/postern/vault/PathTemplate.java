@@ -22,7 +22,7 @@ final class PathTemplate {
       parameters.put(parameter.getKey(), fillParameter(parameter.getValue(), client));
     }
     return new SecretRef.VaultPath(
-        fill(vault.path(), client), vault.field(), vault.post(), parameters);
+        fill(vault.path(), client), vault.field(), vault.post(), parameters, vault.shape());
   }
 
   /** Other braces stay, since a parameter may be JSON. A plain name cannot break out of that. */

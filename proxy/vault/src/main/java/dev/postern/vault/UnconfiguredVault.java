@@ -4,12 +4,12 @@ import dev.postern.core.policy.SecretRef;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.secret.FetchedSecret;
 import dev.postern.engine.secret.Protection;
+import dev.postern.engine.secret.SecretRequest;
 import dev.postern.engine.secret.SecretStore;
 import dev.postern.engine.secret.SecretUnavailable;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
 /** Refuses Vault paths when no Vault is configured. The user's own login is still protected. */
 public final class UnconfiguredVault implements SecretStore {
@@ -25,8 +25,7 @@ public final class UnconfiguredVault implements SecretStore {
   }
 
   @Override
-  public CompletableFuture<FetchedSecret> fetch(
-      SecretRef ref, @Nullable String owner, @Nullable FetchedSecret renewable) {
+  public CompletableFuture<FetchedSecret> fetch(SecretRequest request) {
     return CompletableFuture.failedFuture(
         new SecretUnavailable("no Vault is configured; set VAULT_ADDR or vault.address"));
   }

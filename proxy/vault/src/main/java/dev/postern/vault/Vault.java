@@ -8,6 +8,8 @@ import dev.postern.engine.secret.FetchPool;
 import dev.postern.engine.secret.FetchedSecret;
 import dev.postern.engine.secret.MonotonicClock;
 import dev.postern.engine.secret.Protection;
+import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.SecretRequest;
 import dev.postern.engine.secret.SecretRuntime;
 import dev.postern.engine.secret.SecretStore;
 import dev.postern.engine.secret.SecretUnavailable;
@@ -16,6 +18,7 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -72,15 +75,20 @@ public final class Vault implements SecretStore {
   }
 
   @Override
-  public CompletableFuture<FetchedSecret> fetch(
-      SecretRef ref, @Nullable String owner, @Nullable FetchedSecret renewable) {
+  public CompletableFuture<FetchedSecret> fetch(SecretRequest request) {
+    FetchedSecret renewable = request.renewable();
     return readThreads.start(
-        () -> reader.renewOrRead(renewable, (SecretRef.VaultPath) ref, owner),
+        () -> reader.renewOrRead(renewable, (SecretRef.VaultPath) request.ref(), request.owner()),
         late -> {
           if (late.lease() != null && !late.equals(renewable)) {
             late.lease().revokeAfter(0);
           }
         });
+  }
+
+  @Override
+  public boolean replace(SecretRef ref, Set<Secret> spent, Secret next) throws SecretUnavailable {
+    return call(() -> reader.replace((SecretRef.VaultPath) ref, spent, next));
   }
 
   @Override
@@ -90,8 +98,12 @@ public final class Vault implements SecretStore {
 
   /** A blocking POST under Postern's login. Returns the answer's {@code data}. */
   JsonNode write(String apiPath, Map<String, Object> body) throws SecretUnavailable {
+    return call(() -> reader.write(apiPath, body));
+  }
+
+  private <T> T call(FetchPool.Read<T> work) throws SecretUnavailable {
     try {
-      return readThreads.start(() -> reader.write(apiPath, body)).get();
+      return readThreads.start(work).get();
     } catch (ExecutionException e) {
       throw SecretUnavailable.from(e.getCause() == null ? e : e.getCause());
     } catch (InterruptedException e) {

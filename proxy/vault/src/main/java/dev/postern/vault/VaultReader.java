@@ -1,14 +1,18 @@
 package dev.postern.vault;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.core.policy.SecretRef;
 import dev.postern.engine.secret.FetchedSecret;
 import dev.postern.engine.secret.MonotonicClock;
 import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.SecretParser;
 import dev.postern.engine.secret.SecretUnavailable;
-import dev.postern.engine.secret.SecretValue;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.LongStream;
@@ -16,8 +20,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a field from a KV engine of either version, given the path of {@code vault kv get}, or from
- * any other engine as a dynamic secret. Its methods block.
+ * Reads a secret from a KV engine of either version, given the path of {@code vault kv get}, or
+ * from any other engine as a dynamic secret. Its methods block.
  */
 final class VaultReader {
   private static final Set<String> KV_ENGINES = Set.of("kv", "generic", "cubbyhole");
@@ -69,21 +73,57 @@ final class VaultReader {
     VaultLease lease = lease(reply, path, asked);
     JsonNode fields = location.versioned() ? answer.data().path("data") : answer.data();
     if (lease == null) {
-      return new FetchedSecret(
-          usable(fields.path(ref.field())), null, endOf(answer, location, asked), grace);
+      FetchedSecret read = usable(fields, ref);
+      long endsAt = Math.min(read.endsAt(), endOf(answer, location, asked));
+      return new FetchedSecret(read.value(), null, endsAt, grace);
     }
     leases.add(lease, owner);
     try {
       if (owner == null) {
         throw notShared();
       }
-      return new FetchedSecret(usable(fields.path(ref.field())), lease, MonotonicClock.NEVER, 0);
+      return new FetchedSecret(usable(fields, ref).value(), lease, MonotonicClock.NEVER, 0);
     } catch (SecretUnavailable e) {
       lease.revokeAfter(0);
       throw e.kind() == SecretUnavailable.Kind.WITHDRAWN
           ? new SecretUnavailable(SecretUnavailable.Kind.WASTED, e.why())
           : e;
     }
+  }
+
+  /** Rewrites one field of a KV secret, and keeps the others. False for any other engine. */
+  boolean replace(SecretRef.VaultPath ref, Set<Secret> spent, Secret next)
+      throws SecretUnavailable {
+    Location location = locate(clean(ref.path()));
+    if (location.dynamic()) {
+      return false;
+    }
+    String path = location.apiPath();
+    VaultApi.Answer stored = login.call(token -> api.read(path, token)).answer();
+    if (!stored.isSuccess()) {
+      throw stored.refusal(path);
+    }
+    JsonNode old = location.versioned() ? stored.data().path("data") : stored.data();
+    if (!spent.contains(usable(old, ref).value().value())) {
+      return true;
+    }
+    Map<String, Object> fields = new HashMap<>();
+    old.properties().forEach(field -> fields.put(field.getKey(), field.getValue()));
+    fields.put(requireNonNull(ref.field()), new String(next.reveal(), UTF_8));
+    // Check-and-set, so that an edit since the read is not lost.
+    Map<String, Object> body =
+        location.versioned()
+            ? Map.of(
+                "data", fields, "options", Map.of("cas", stored.data().at("/metadata/version")))
+            : fields;
+    VaultApi.Answer written = login.call(token -> api.write(path, body, token)).answer();
+    if (written.status() == 403) {
+      throw new SecretUnavailable("Vault answered 403: the token may not update " + path);
+    }
+    if (!written.isSuccess()) {
+      throw written.refusal(path);
+    }
+    return true;
   }
 
   JsonNode write(String typed, Map<String, Object> body) throws SecretUnavailable {
@@ -197,15 +237,15 @@ final class VaultReader {
   }
 
   /** Vault has answered, so a bad value is no outage: the cached value is out of date. */
-  private static Secret usable(JsonNode field) throws SecretUnavailable {
-    if (field.isMissingNode() || field.isNull()) {
+  private FetchedSecret usable(JsonNode fields, SecretRef.VaultPath ref) throws SecretUnavailable {
+    String field = ref.field();
+    if (field != null && !fields.hasNonNull(field)) {
       throw SecretUnavailable.withdrawn("the secret has no such field");
     }
-    if (!field.isTextual() && !field.isIntegralNumber()) {
-      throw SecretUnavailable.withdrawn("the field is not a string");
-    }
     try {
-      return SecretValue.check(field.asText());
+      return field == null
+          ? SecretParser.fromObject(fields, ref.shape(), time)
+          : SecretParser.fromText(SecretParser.textOf(fields.get(field)), ref.shape(), time);
     } catch (SecretUnavailable e) {
       throw SecretUnavailable.withdrawn(e.why());
     }

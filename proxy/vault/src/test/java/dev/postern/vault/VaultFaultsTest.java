@@ -84,7 +84,8 @@ class VaultFaultsTest {
     rig.start(REF).cancel(true);
     var waiters = Stream.generate(() -> rig.start(REF)).limit(500).parallel().toList();
 
-    assertThat(waiters).allSatisfy(w -> assertThat(w.join().reveal()).asString().isEqualTo(VALUE));
+    assertThat(waiters)
+        .allSatisfy(w -> assertThat(w.join().value().reveal()).asString().isEqualTo(VALUE));
     vault.verify(
         1,
         getRequestedFor(urlEqualTo("/v1/kv/app"))

@@ -14,7 +14,9 @@ import static org.awaitility.Awaitility.await;
 
 import com.github.tomakehurst.wiremock.WireMockServer;
 import dev.postern.core.policy.SecretRef;
+import dev.postern.core.policy.Shape;
 import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.SecretFields;
 import java.io.ByteArrayInputStream;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
@@ -109,7 +111,7 @@ class VaultLeasesTest extends VaultStory {
   @Test
   void leaseIsRenewedInUseAndRevokedWhenIdle() throws Exception {
     SecretRef ref = hourly();
-    Secret first = rig.start(ref).join();
+    SecretFields first = rig.start(ref).join();
     long before = vault.requests("sys/leases/renew");
 
     rig.pass(ofMinutes(40));
@@ -132,9 +134,10 @@ class VaultLeasesTest extends VaultStory {
             "pki/issue/r",
             "certificate",
             true,
-            Map.of("common_name", "{client}.test", "ttl", "1h", "format", "der"));
-    Secret first = rig.start(ref).join();
-    byte[] der = Base64.getDecoder().decode(first.reveal());
+            Map.of("common_name", "{client}.test", "ttl", "1h", "format", "der"),
+            Shape.VALUE);
+    SecretFields first = rig.start(ref).join();
+    byte[] der = Base64.getDecoder().decode(first.value().reveal());
     var certificate =
         (X509Certificate)
             CertificateFactory.getInstance("X.509")
@@ -152,7 +155,7 @@ class VaultLeasesTest extends VaultStory {
   void replacedLeaseLastsWhileARequestCarriesIt() throws Exception {
     openWithAppRole("1h", "9h");
     SecretRef ref = queue(36_000, 36_000);
-    Secret streaming = rig.start(ref).join();
+    SecretFields streaming = rig.start(ref).join();
     String finished = rig.read(ref, client("finished"));
     vault.post("auth/" + name + "/role/r", Map.of("token_ttl", "30m", "token_max_ttl", "30m"));
     rig.pass(ofMinutes(40));
@@ -172,7 +175,7 @@ class VaultLeasesTest extends VaultStory {
   @Test
   void rejectedLeaseEndsEvenUnderAnOpenRequest() throws Exception {
     SecretRef ref = hourly();
-    Secret streaming = rig.start(ref).join();
+    SecretFields streaming = rig.start(ref).join();
     rig.secrets.rejected(ref, TTL, client("ci"), streaming);
     until(() -> !rig.start(ref).join().equals(streaming));
 
@@ -196,7 +199,7 @@ class VaultLeasesTest extends VaultStory {
   void leaseNearItsMaximumIsReplaced() throws Exception {
     openWithAppRole("9h", "9h");
     SecretRef ref = queue(3600, 3600);
-    Secret first = rig.start(ref).join();
+    SecretFields first = rig.start(ref).join();
     // Lowering the maximum makes the next renewal shrink, as the passing of Vault's time would.
     queue(600, 600);
     vault.post("sys/mounts/queue/tune", Map.of("default_lease_ttl", "10m", "max_lease_ttl", "10m"));
@@ -212,7 +215,7 @@ class VaultLeasesTest extends VaultStory {
   void leaseMovesToANewTokenBeforeTheOldOneEnds() throws Exception {
     openWithAppRole("1h", "9h");
     SecretRef ref = queue(36_000, 36_000);
-    Secret first = rig.start(ref).join();
+    SecretFields first = rig.start(ref).join();
     vault.post("auth/" + name + "/role/r", Map.of("token_ttl", "10m", "token_max_ttl", "10m"));
 
     rig.pass(ofMinutes(40));
@@ -247,7 +250,7 @@ class VaultLeasesTest extends VaultStory {
   @Test
   void rejectionsReplaceALeaseOnceAMinute() throws Exception {
     SecretRef ref = hourly();
-    Secret first = rig.start(ref).join();
+    SecretFields first = rig.start(ref).join();
     revokeLogins();
     rig.secrets.rejected(ref, TTL, client("ci"), first);
     until(() -> !rig.start(ref).join().equals(first));

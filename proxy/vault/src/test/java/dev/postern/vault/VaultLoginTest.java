@@ -9,7 +9,8 @@ import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.postern.core.policy.SecretRef;
-import dev.postern.engine.secret.Secret;
+import dev.postern.core.policy.Shape;
+import dev.postern.engine.secret.SecretFields;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -25,13 +26,13 @@ class VaultLoginTest extends VaultStory {
   void rotationIsPickedUpAheadOfExpiry() throws Exception {
     openWithAppRole("9h", "9h");
     SecretRef ref = put("first");
-    Secret first = rig.start(ref).join();
+    SecretFields first = rig.start(ref).join();
 
     put("second");
     rig.pass(TTL.minusSeconds(30));
     until(() -> !rig.warm(ref).equals(first));
-    Secret second = rig.warm(ref);
-    assertThat(second.reveal()).asString().isEqualTo("second");
+    SecretFields second = rig.warm(ref);
+    assertThat(second.value().reveal()).asString().isEqualTo("second");
 
     rig.pass(TTL.plusSeconds(1));
     assertThat(rig.start(ref).join()).isEqualTo(second);
@@ -45,7 +46,7 @@ class VaultLoginTest extends VaultStory {
   void rejectionsCauseOneEarlyReadAndALaterOneIsNotLost() throws Exception {
     openWithAppRole("9h", "9h");
     SecretRef ref = put("first");
-    Secret first = rig.start(ref).join();
+    SecretFields first = rig.start(ref).join();
     put("second");
 
     rig.secrets.rejected(ref, TTL, client("ci"), first);
@@ -97,7 +98,7 @@ class VaultLoginTest extends VaultStory {
 
     put("next");
     rig.pass(ofSeconds(5));
-    assertThat(rig.start(ref).join().reveal()).asString().isEqualTo("next");
+    assertThat(rig.start(ref).join().value().reveal()).asString().isEqualTo("next");
     put("");
     rig.pass(TTL.minusSeconds(30));
     until(() -> rig.log.size() == 2);
@@ -196,7 +197,9 @@ class VaultLoginTest extends VaultStory {
     vault.post("sys/mounts/old", Map.of("type", "kv"));
     vault.post("old/app", Map.of("token", VALUE));
 
-    assertThat(rig.refusal(new SecretRef.VaultPath("old/app", "token", true, Map.of("a", "b"))))
+    assertThat(
+            rig.refusal(
+                new SecretRef.VaultPath("old/app", "token", true, Map.of("a", "b"), Shape.VALUE)))
         .contains("would overwrite");
     assertThat(rig.read(token("old/app"))).isEqualTo(VALUE);
   }

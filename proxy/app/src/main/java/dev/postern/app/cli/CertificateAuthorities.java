@@ -2,6 +2,7 @@ package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.secret.SecretStore;
 import dev.postern.engine.tls.LocalCa;
 import dev.postern.engine.tls.TrustFiles;
 import dev.postern.vault.VaultCa;
@@ -47,7 +48,7 @@ final class CertificateAuthorities {
     try {
       VaultCa.open(pki, stores.requireVault(), trustFiles(config)).close();
     } finally {
-      stores.secrets().close();
+      stores.stored().forEach(SecretStore::close);
     }
     return new TrustFiles(config.stateDir()).read();
   }

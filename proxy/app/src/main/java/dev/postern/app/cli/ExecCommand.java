@@ -10,7 +10,6 @@ import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.identity.ConfiguredClients;
 import dev.postern.core.identity.ExecRun;
 import dev.postern.core.net.Sha256;
-import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.ReloadGuard;
@@ -148,8 +147,9 @@ final class ExecCommand implements Callable<Integer> {
 
   /** An agent would only say that its request failed. */
   private static void warnOfMissingKeys(Policy policy) {
-    for (Credential credential : policy.credentials()) {
-      if (credential.source() instanceof SecretRef.Env variable
+    for (SecretRef source :
+        policy.credentials().stream().flatMap(one -> one.source().stored().stream()).toList()) {
+      if (source instanceof SecretRef.Env variable
           && System.getenv().getOrDefault(variable.name(), "").isBlank()) {
         System.err.println(
             "postern: "

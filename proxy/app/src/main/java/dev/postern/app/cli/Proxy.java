@@ -29,6 +29,7 @@ import dev.postern.engine.tls.TlsProvider;
 import dev.postern.engine.tls.UpstreamTls;
 import dev.postern.engine.upstream.AddressGuard;
 import dev.postern.engine.upstream.Origins;
+import dev.postern.engine.upstream.OwnCalls;
 import dev.postern.engine.upstream.OwnEndpoints;
 import dev.postern.engine.upstream.Resolver;
 import dev.postern.engine.upstream.UpstreamProxy;
@@ -85,12 +86,19 @@ final class Proxy implements AutoCloseable {
     stops.push(policies::close);
 
     SecretStores stores = SecretStores.open(config);
-    secrets = stores.secrets();
+    OwnEndpoints own = watchOwnEndpoints(config, stores.endpoints());
+    AddressGuard guard = new AddressGuard(config.upstream().denyRanges(), own);
+    EventLoopGroup loops =
+        Transport.newLoops(
+            "event-loop", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
+    stops.push(() -> loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly());
+    secrets =
+        stores.withMinting(
+            new OwnCalls(loops.next(), guard, upstreamTls, config.upstream(), config.limits()));
     stops.push(secrets::close);
     CertificateAuthority ca = openCa(config, stores);
     LeafCertificateCache leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
     stops.push(leafCache::close);
-    OwnEndpoints own = watchOwnEndpoints(config);
     ClientAuthentication callers =
         session != null
             ? new ClientAuthentication(session.caller(), () -> {})
@@ -103,8 +111,8 @@ final class Proxy implements AutoCloseable {
     Admission admission = new Admission(auditor, callers.authenticator(), policies);
     RequestParser parser = new RequestParser(config.limits(), quotas);
     Authorization authorization = new Authorization(Clock.systemUTC());
-    AddressGuard guard = new AddressGuard(config.upstream().denyRanges(), own);
-    Credentials credentials = new Credentials(secrets, knownSecrets, policies);
+    Credentials credentials =
+        new Credentials(secrets, SecretStores.schemes(), knownSecrets, policies);
     // Each event loop has a resolver and a connection pool of its own, and so needs no lock.
     Function<EventLoop, Dispatcher> dispatcher =
         loop ->
@@ -121,10 +129,6 @@ final class Proxy implements AutoCloseable {
                         new Resolver(loop, config.upstream(), config.limits())::resolve, guard),
                     credentials,
                     new Connector(new Origins(loop, upstreamTls, config.limits()))));
-    EventLoopGroup loops =
-        Transport.newLoops(
-            "event-loop", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
-    stops.push(() -> loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly());
     ProxyServer server =
         new ProxyServer(loops, dispatcher, auditor, quotas, leafCache, config.limits());
     policies.onChange(server::revalidate);
@@ -223,9 +227,8 @@ final class Proxy implements AutoCloseable {
     return ca;
   }
 
-  private OwnEndpoints watchOwnEndpoints(Config config) throws Misconfigured {
-    List<Authority> stores =
-        secrets.protections(List.of()).stream().flatMap(one -> one.endpoints().stream()).toList();
+  private OwnEndpoints watchOwnEndpoints(Config config, List<Authority> stores)
+      throws Misconfigured {
     OwnEndpoints own =
         new OwnEndpoints(stores, UpstreamProxy.open(config.upstream(), System.getenv()));
     own.refresh();

@@ -11,6 +11,7 @@ import dev.postern.vault.VaultSettings;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +28,7 @@ public record Config(
     Path stateDir,
     CaSettings ca,
     @Nullable VaultSettings vault,
+    Map<String, List<String>> commands,
     UpstreamSettings upstream,
     AuditSettings audit,
     List<ClientEntry> clients,

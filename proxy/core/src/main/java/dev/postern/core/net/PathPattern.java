@@ -225,6 +225,16 @@ public final class PathPattern {
   }
 
   @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof PathPattern pattern && text.equals(pattern.text);
+  }
+
+  @Override
+  public int hashCode() {
+    return text.hashCode();
+  }
+
+  @Override
   public String toString() {
     return text;
   }

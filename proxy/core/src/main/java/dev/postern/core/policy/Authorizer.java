@@ -38,6 +38,9 @@ public final class Authorizer {
     if (!decision.isDenied()) {
       decision = checkUpload(decision, facts.uploadBytes());
     }
+    if (!decision.isDenied()) {
+      decision = checkCredential(decision, facts.request());
+    }
     return decision.isDenied() ? decision : checkPush(decision, facts);
   }
 
@@ -55,7 +58,7 @@ public final class Authorizer {
     }
     Credential used = given.credential();
     Credential offered = decision.rule() == null ? null : decision.rule().credential();
-    if (used != null && (offered == null || !used.source().equals(offered.source()))) {
+    if (used != null && (offered == null || !offered.canStandIn(used))) {
       return decision.denied(
           new Refused(Reason.DENIED_BY_RULE, "The policy has withdrawn its credential."));
     }
@@ -125,6 +128,12 @@ public final class Authorizer {
         ? guarded.denied(
             new Refused(Reason.FOREIGN_CREDENTIAL, guard.explain(decision.rule(), places)))
         : guarded;
+  }
+
+  private static Decision checkCredential(Decision decision, Request request) {
+    Credential credential = decision.credential();
+    Refused objection = credential == null ? null : credential.injection().objection(request);
+    return objection == null ? decision : decision.denied(objection);
   }
 
   private static Decision checkUpload(Decision decision, long bytes) {

@@ -13,4 +13,9 @@ public record Credential(
     boolean masked) {
   /** Worthless: it only lets an SDK start that insists on having a key. */
   public static final String PLACEHOLDER = "postern-placeholder";
+
+  /** Whether a request that went out with {@code used} could go out with this one. */
+  boolean canStandIn(Credential used) {
+    return source.equals(used.source) && injection.isAsWideAs(used.injection);
+  }
 }

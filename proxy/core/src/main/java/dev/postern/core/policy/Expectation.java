@@ -35,7 +35,8 @@ public record Expectation(
               Reason.RULE_EXPIRED,
               Reason.PRIVATE_ADDRESS,
               Reason.CLEARTEXT_CREDENTIAL,
-              Reason.GIT_REF_NOT_ALLOWED)
+              Reason.GIT_REF_NOT_ALLOWED,
+              Reason.OPERATION_NOT_ALLOWED)
           .map(Reason::code)
           .toArray(String[]::new);
 

@@ -34,6 +34,9 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
           "subscription-key",
           "token");
 
+  /** These name the key of a presigned AWS URL, which means nothing without it. */
+  private static final List<String> PRESIGNED = List.of("x-amz-credential", "awsaccesskeyid");
+
   /** Many services take a key under these names, and many others an ordinary argument. */
   private static final Set<String> AMBIGUOUS = Set.of("query:key", "query:token");
 
@@ -65,8 +68,9 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
 
   /** Whether removing what stands in this place could turn the request into another. */
   private boolean isAmbiguous(String place) {
-    return AMBIGUOUS.contains(place)
-        && injections.stream().noneMatch(injection -> injection.place().equals(place));
+    return PRESIGNED.contains(place.replace("query:", ""))
+        || (AMBIGUOUS.contains(place)
+            && injections.stream().noneMatch(injection -> injection.places().contains(place)));
   }
 
   /** Whether a key in this place is acted on. Null is a name that is no place for a key. */
@@ -74,7 +78,7 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
     return place != null && !allowed.contains(place);
   }
 
-  /** The keys in a target's query. An empty value or the bare placeholder is no key. */
+  /** The keys in a target. An empty value or the bare placeholder is no key. */
   public BroughtKeys keysIn(String target) {
     Set<String> places = new TreeSet<>();
     boolean entangled = false;
@@ -83,9 +87,15 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
       if (place != null && !parameter.value().isEmpty()) {
         boolean stuck = !parameter.certain() && guards(place);
         entangled |= stuck;
-        if (stuck || !parameter.value().equals(Credential.PLACEHOLDER)) {
+        if (stuck || !(parameter.value() + "/").startsWith(Credential.PLACEHOLDER + "/")) {
           places.add(place);
         }
+      }
+    }
+    for (Injection own : injections) {
+      if (own instanceof Injection.InPath path && path.holdsForeignKey(target)) {
+        places.add(Injection.InPath.PLACE);
+        entangled |= guards(Injection.InPath.PLACE);
       }
     }
     return places.isEmpty() ? BroughtKeys.NONE : new BroughtKeys(List.copyOf(places), entangled);
@@ -109,8 +119,14 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
 
   /** Why a request with keys in these places is refused, and what would let it pass. */
   String explain(@Nullable Rule rule, List<String> places) {
+    for (Injection own : injections) {
+      if (own instanceof Injection.InPath && places.contains(Injection.InPath.PLACE)) {
+        return "The path may hold a key for another account. The policy's key goes in %s. Other such paths need a rule with \"foreign: {allow: [path]}\"."
+            .formatted(own.describe());
+      }
+    }
     String whose = rule == null ? "a rule for it" : "rule \"" + rule.name() + "\"";
-    List<String> queries = places.stream().filter(place -> place.startsWith("query:")).toList();
+    List<String> queries = places.stream().filter(place -> !place.startsWith("header:")).toList();
     String mend =
         queries.isEmpty()
             ? ""
@@ -126,7 +142,12 @@ public record ForeignGuard(Foreign mode, Set<String> allowed, List<Injection> in
   private @Nullable String placeOf(String parameter) {
     for (Injection own : injections) {
       if (own instanceof Injection.Query query && LaxNames.alike(parameter, query.key())) {
-        return own.place();
+        return query.place();
+      }
+      for (String name : own instanceof Injection.SigV4 ? PRESIGNED : List.<String>of()) {
+        if (LaxNames.alike(parameter, name)) {
+          return "query:" + name;
+        }
       }
     }
     for (String name : PARAMETERS) {

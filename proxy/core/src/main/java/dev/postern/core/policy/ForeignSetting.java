@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 public record ForeignSetting(@Nullable Foreign mode, Set<String> allowed) {
   static final ForeignSetting UNSET = new ForeignSetting(null, Set.of());
 
-  private static final Pattern PLACE = Pattern.compile("(header|query):[a-z0-9!#$%&'*+.^_`|~-]+");
+  private static final Pattern PLACE =
+      Pattern.compile("path|(header|query):[a-z0-9!#$%&'*+.^_`|~-]+");
 
   static ForeignSetting read(YamlValue value) {
     if (!value.isMap()) {

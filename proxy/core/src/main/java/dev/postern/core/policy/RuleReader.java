@@ -185,10 +185,12 @@ final class RuleReader {
 
   private static ForeignSetting foreign(YamlValue value, @Nullable Credential credential) {
     ForeignSetting setting = ForeignSetting.read(value);
-    if (credential != null && setting.allowed().contains(credential.injection().place())) {
-      value.problem(
-          credential.injection().place()
-              + " is where the rule's credential goes (remove it from \"allow\", or use \"keep\")");
+    for (String place : credential == null ? List.<String>of() : credential.injection().places()) {
+      if (setting.allowed().contains(place)) {
+        value.problem(
+            place
+                + " is where the rule's credential goes (remove it from \"allow\", or use \"keep\")");
+      }
     }
     return setting;
   }
@@ -210,7 +212,7 @@ final class RuleReader {
     return method;
   }
 
-  private static Cidr privateRange(String text) throws Refused {
+  static Cidr privateRange(String text) throws Refused {
     Cidr range = Cidr.parse(text);
     if (AddressClass.forbidsAll(range)) {
       throw Refused.badRequest(

@@ -65,6 +65,10 @@ public final class YamlValue {
     return isMap() && anyMap().has(key);
   }
 
+  public boolean isList() {
+    return node instanceof Node.Sequence;
+  }
+
   public boolean isEmptyList() {
     return node instanceof Node.Sequence list && list.items().isEmpty();
   }
@@ -97,6 +101,16 @@ public final class YamlValue {
       problem("\"" + text + "\" is not valid in " + label + " (" + e.detail() + ")");
       return null;
     }
+  }
+
+  /** The problem never repeats the text, which may be a secret pasted in the wrong place. */
+  public @Nullable String matching(Pattern pattern, String problem) {
+    String text = text();
+    if (text != null && !pattern.matcher(text).matches()) {
+      problem(problem);
+      return null;
+    }
+    return text;
   }
 
   public @Nullable String oneOf(String... choices) {
@@ -154,17 +168,23 @@ public final class YamlValue {
 
   /** The items. One value without brackets is a list of one. */
   public List<YamlValue> list() {
-    if (node instanceof Node.Sequence list) {
-      return list.items().stream()
-          .map(item -> new YamlValue(file, label, item, file.locate(item)))
-          .filter(YamlValue::checkItem)
-          .toList();
+    if (isList()) {
+      return items().stream().filter(YamlValue::checkItem).toList();
     }
     if (node == null || isBlank()) {
       mismatch("a list", "add its items");
       return List.of();
     }
     return checkItem() ? List.of(this) : List.of();
+  }
+
+  /** The items of a list in which any text is in order, such as a program's options. */
+  public List<YamlValue> items() {
+    return node instanceof Node.Sequence list
+        ? list.items().stream()
+            .map(item -> new YamlValue(file, label, item, file.locate(item)))
+            .toList()
+        : List.of();
   }
 
   /** YAML reads "-a.test" and "/a, /b" as one value each, which in a deny rule matches nothing. */
@@ -193,6 +213,14 @@ public final class YamlValue {
       }
     }
     return List.copyOf(values);
+  }
+
+  /** As {@link #listOf}, where an empty list would be a mistake. */
+  public <T> List<T> someOf(Parser<T> parser) {
+    if (isEmptyList()) {
+      problem(label + " is empty (list at least one)");
+    }
+    return listOf(parser);
   }
 
   /** A mapping that may have only these keys. */

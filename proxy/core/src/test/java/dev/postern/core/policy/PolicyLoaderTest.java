@@ -74,8 +74,8 @@ class PolicyLoaderTest {
     assertThat(policy.credentials())
         .extracting(Credential::injection)
         .containsExactly(
-            new Injection.Header("Authorization", "Bearer ", ""),
-            new Injection.Header("x-key", "<", ">"),
+            Injection.Headers.of("Authorization", "Bearer ", ""),
+            Injection.Headers.of("x-key", "<", ">"),
             new Injection.Basic("git"),
             new Injection.Query("key"));
   }

@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -49,6 +50,11 @@ class SchemaTest {
         "/definitions/credential | credentials: {a: {zzzzzz: 1}}",
         "/definitions/vault | credentials: {a: {vault: {zzzzzz: 1}}}",
         "/definitions/inject | credentials: {a: {inject: {zzzzzz: 1}}}",
+        "/definitions/sigv4 | credentials: {a: {inject: {sigv4: {zzzzzz: 1}}}}",
+        "/definitions/oauth2 | credentials: {a: {oauth2: {zzzzzz: 1}}}",
+        "/definitions/source | credentials: {a: {oauth2: {clientSecret: {zzzzzz: 1}}}}",
+        "/definitions/githubApp | credentials: {a: {githubApp: {zzzzzz: 1}}}",
+        "/definitions/registry | credentials: {a: {registry: {zzzzzz: 1}}}",
         "/definitions/test | tests: {zzzzzz: 1}"
       })
   void bothKnowTheSameKeys(String pointer, String policy) throws Exception {
@@ -84,6 +90,22 @@ class SchemaTest {
         .extracting(Credential::placeholderEnv)
         .hasToString(read);
     assertThat(complaints("version: 1\n" + policy)).isEmpty();
+  }
+
+  @Test
+  void bothAcceptTheRecipes() throws Exception {
+    String manual = Files.readString(FILE.resolveSibling("../docs/guides/services.md"));
+    List<String> recipes =
+        Pattern.compile("(?s)```yaml\n(allow:.*?)```")
+            .matcher(manual)
+            .results()
+            .map(block -> block.group(1))
+            .toList();
+    assertThat(recipes).hasSizeGreaterThan(7);
+    for (String recipe : recipes) {
+      assertThat(Policies.policy(recipe).credentials()).as(recipe).isNotEmpty();
+      assertThat(complaints("version: 1\n" + recipe)).as(recipe).isEmpty();
+    }
   }
 
   @ParameterizedTest

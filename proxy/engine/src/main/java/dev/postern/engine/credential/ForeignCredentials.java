@@ -50,7 +50,10 @@ public final class ForeignCredentials {
           "xi-api-key");
 
   private static final Pattern WORTHLESS =
-      Pattern.compile("(?i:bearer|token)?|([^\\s;,=]{1,64} *[ =.])?" + ToolEnvironment.PLACEHOLDER);
+      Pattern.compile(
+          ("(?i:bearer|token)?|([^\\s;,=]{1,64} *[ =.])?%1$s"
+                  + "|AWS4-[A-Z0-9-]+ +Credential=%1$s/[^,]*, *SignedHeaders=[^,]*, *Signature=\\p{XDigit}*")
+              .formatted(ToolEnvironment.PLACEHOLDER));
 
   private static final String SUBPROTOCOL = "header:sec-websocket-protocol";
 
@@ -112,8 +115,12 @@ public final class ForeignCredentials {
 
   private @Nullable String header(CharSequence sent) {
     for (Injection own : guard.injections()) {
-      if (own instanceof Injection.Header header && LaxNames.alike(sent, header.name())) {
-        return own.place();
+      if (own instanceof Injection.Headers injected) {
+        for (Injection.Header header : injected.headers()) {
+          if (LaxNames.alike(sent, header.name())) {
+            return header.place();
+          }
+        }
       }
     }
     for (int i = 0; i < HEADERS.size(); i++) {
@@ -138,7 +145,10 @@ public final class ForeignCredentials {
     return lower.contains("api-key.") || lower.contains("bearer.authorization.");
   }
 
-  /** Empty, or the placeholder with no more than a scheme, a name or a user beside it. */
+  /**
+   * Empty, or the placeholder with no more than a scheme, a name, a user or its own signature
+   * beside it.
+   */
   private static boolean isWorthless(String value) {
     if (!value.regionMatches(true, 0, "Basic ", 0, 6)) {
       return WORTHLESS.matcher(value.strip()).matches();

@@ -22,10 +22,13 @@ final class SecretBlocks {
   static final int MAX_BYTES = 16;
   private static final int MIN_BITS = 40;
 
-  /** What other secrets start with too: a JWT's claims, a vendor's prefix, a login or a URL. */
+  /**
+   * What other secrets start with too: a JWT's claims, an RSA key's public half, a vendor's prefix,
+   * a login or a URL.
+   */
   private static final Pattern PUBLIC_PREFIX =
       Pattern.compile(
-          "eyJ[\\w-]++\\.[\\w-]++\\.|AIzaSy|pypi-AgE\\w{12}"
+          "eyJ[\\w-]++\\.[\\w-]++\\.|MII[A-Za-z0-9+/]{400}|AIzaSy|pypi-AgE\\w{12}"
               + "|[\\w.+-]++@[a-z0-9-]++(?:\\.[a-z0-9-]++)++(?:/token)?:"
               + "|[a-z]++://[^/@]++/(?:[a-z]++/)*+"
               + "|(?:[a-z]{2,7}\\d{0,2}[-_]){1,3}(?<!.{15})");

@@ -80,8 +80,8 @@ record SecretPattern(List<EncodedForm> forms, @Nullable HostPattern hosts, boole
     EncodedForm plain = ambiguous ? EncodedForm.whole(value) : new EncodedForm(value, blocks);
     List<EncodedForm> forms = new ArrayList<>();
     addEncodings(plain, forms);
-    if (place instanceof Injection.Basic basic) {
-      addEncodings(plain.after((basic.user() + ":").getBytes(UTF_8)).base64(0), forms);
+    if (place.basicUser() != null) {
+      addEncodings(plain.after((place.basicUser() + ":").getBytes(UTF_8)).base64(0), forms);
     }
     forms.add(plain.unescaped());
     forms.add(plain.unescaped().unescaped());

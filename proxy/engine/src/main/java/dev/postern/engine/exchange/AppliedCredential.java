@@ -1,24 +1,26 @@
 package dev.postern.engine.exchange;
 
 import dev.postern.core.identity.Client;
-import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Foreign;
 import dev.postern.core.policy.ForeignGuard;
+import dev.postern.core.refusal.Refused;
 import dev.postern.engine.credential.ForeignCredentials;
-import dev.postern.engine.credential.Injector;
+import dev.postern.engine.credential.PendingCredential;
 import dev.postern.engine.credential.Scrubber;
+import dev.postern.engine.credential.UploadFilter;
 import dev.postern.engine.http.RequestHead;
-import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.SecretFields;
 import dev.postern.engine.secret.Secrets;
 import io.netty.handler.codec.http.HttpHeaders;
+import java.time.Duration;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What follows from the credentials of one request, for as long as it is open.
  *
- * @param secret the one that is attached, if any
+ * @param attached null if the request goes without a credential
  * @param scrubber null if the response passes as it is
  * @param lacksMasking whether a reload has since given the host its first credential
  */
@@ -26,12 +28,15 @@ record AppliedCredential(
     Secrets secrets,
     Client client,
     Decision decision,
-    @Nullable Secret secret,
+    @Nullable Attached attached,
     @Nullable Scrubber scrubber,
     BooleanSupplier lacksMasking) {
 
+  /** The rule's credential, and the secret that was fetched for it. */
+  record Attached(PendingCredential pending, Duration ttl, SecretFields secret) {}
+
   /** The head as the origin gets it. */
-  RequestHead to(RequestHead head) {
+  RequestHead to(RequestHead head) throws Refused {
     ForeignGuard guard = decision.keys().guard();
     if (guard == null) {
       return head;
@@ -41,10 +46,11 @@ record AppliedCredential(
       return head;
     }
     RequestHead bare = new ForeignCredentials(guard).strip(head);
-    Credential credential = decision.credential();
-    return credential == null || secret == null
-        ? bare
-        : Injector.inject(bare, credential.injection(), secret);
+    return attached == null ? bare : attached.pending().attach(bare, attached.secret());
+  }
+
+  @Nullable UploadFilter uploadFilter() {
+    return attached == null ? null : attached.pending().uploadFilter();
   }
 
   /** Some servers merge a request's trailers into its headers. */
@@ -57,16 +63,14 @@ record AppliedCredential(
 
   /** A stream may outlast the time for which a lease can go unused. */
   void keepLease() {
-    if (secret != null) {
-      secrets.stillCarried(secret);
+    if (attached != null) {
+      secrets.stillCarried(attached.secret());
     }
   }
 
-  /** A 401 may mean that the secret was rotated. */
   void answered(int status) {
-    Credential credential = decision.credential();
-    if (status == 401 && credential != null && secret != null) {
-      secrets.rejected(credential.source(), credential.ttl(), client, secret);
+    if (attached != null && attached.pending().isRejection(status, attached.secret())) {
+      secrets.rejected(attached.pending().source(), attached.ttl(), client, attached.secret());
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.postern.engine.exchange;
 
 import dev.postern.core.identity.Client;
+import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Credential;
@@ -9,16 +10,19 @@ import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Rule;
 import dev.postern.core.policy.SecretRef;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.credential.CredentialScheme;
 import dev.postern.engine.credential.KnownSecrets;
 import dev.postern.engine.credential.KnownSecrets.Value;
+import dev.postern.engine.credential.PendingCredential;
 import dev.postern.engine.credential.Scrubber;
 import dev.postern.engine.credential.WatchedSecrets;
+import dev.postern.engine.exchange.AppliedCredential.Attached;
 import dev.postern.engine.exchange.Destinations.Routed;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.ConnectionLogin;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.secret.BasicLogin;
-import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.SecretFields;
 import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.upstream.Origins;
 import dev.postern.engine.upstream.Route;
@@ -29,27 +33,80 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The stage that fetches a request's secrets, removes the client's own keys, attaches the rule's
- * credential, and sets up the masking of the response.
+ * The stages that check a request against its credential, and later fetch its secrets, remove the
+ * client's own keys, attach the credential, and set up the masking of the response.
  */
 public final class Credentials {
+  /** {@code pending} is null if the request goes without a credential. */
+  record Prepared(AuthorizedRequest request, @Nullable PendingCredential pending)
+      implements Authorized {
+    @Override
+    public Client client() {
+      return request.client();
+    }
+
+    @Override
+    public Authority target() {
+      return request.target();
+    }
+
+    @Override
+    public Decision decision() {
+      return request.decision();
+    }
+  }
+
+  private record Fetched(@Nullable Attached attached, List<Value> masked) {
+    Fetched masking(Rule rule, SecretFields secret) {
+      secret.masked().forEach(value -> masked.add(new Value(rule, value)));
+      return this;
+    }
+  }
+
   private final Secrets secrets;
+  private final List<CredentialScheme> schemes;
   private final KnownSecrets known;
   private final Supplier<PolicySet> policies;
 
-  public Credentials(Secrets secrets, KnownSecrets known, Supplier<PolicySet> policies) {
+  public Credentials(
+      Secrets secrets,
+      List<CredentialScheme> schemes,
+      KnownSecrets known,
+      Supplier<PolicySet> policies) {
     this.secrets = secrets;
+    this.schemes = schemes;
     this.known = known;
     this.policies = policies;
   }
 
-  Result<OutgoingRequest> apply(Exchange exchange, Routed<AuthorizedRequest> routed)
-      throws Refused {
+  /** A scheme's refusal is a denial, and so must come before any lookup or fetch. */
+  Result<Prepared> prepare(Exchange exchange, AuthorizedRequest request) throws Refused {
+    Decision decision = request.decision();
+    Credential own = decision.credential();
+    PendingCredential pending =
+        own == null
+            ? null
+            : schemeOf(own)
+                .prepare(
+                    new CredentialScheme.Allowed(
+                        own,
+                        request.client(),
+                        request.target(),
+                        request.head(),
+                        decision.privateRanges()));
+    Prepared prepared = new Prepared(request, pending);
+    return pending != null && pending.needsBody()
+        ? Result.after(WholeBody.showTo(pending, exchange), passed -> prepared)
+        : Result.of(prepared);
+  }
+
+  Result<OutgoingRequest> apply(Exchange exchange, Routed<Prepared> routed) throws Refused {
     exchange.audit.requireRoom();
-    AuthorizedRequest request = routed.authorized();
-    Credential own = request.decision().credential();
+    Prepared request = routed.authorized();
+    Credential own = request.pending() == null ? null : request.decision().credential();
     exchange.audit.record().credential(own == null ? null : own.name());
     // What to mask goes by the present policies, which may be newer than the decision.
     PolicySet present = policies.get();
@@ -57,47 +114,66 @@ public final class Credentials {
     List<Rule> hostRules =
         Authorizer.policyOf(request.client(), present).credentialHosts().on(host);
     boolean masksHost = known.masks(host, present) || (own != null && own.masked());
-    return Result.after(
-        fetch(request, hostRules), values -> outgoing(exchange, routed, values, masksHost));
-  }
-
-  /** The secret to attach comes first, and then those that are only to be masked. */
-  private CompletableFuture<List<Value>> fetch(AuthorizedRequest request, List<Rule> hostRules) {
-    Decision decision = request.decision();
-    Rule rule = decision.rule();
-    Credential own = decision.credential();
-    CompletableFuture<List<Value>> all = CompletableFuture.completedFuture(new ArrayList<>(1));
-    if (rule != null && own != null) {
-      var secret = secrets.get(own.source(), own.ttl(), request.client());
-      all = and(all, rule, secret.thenApply(Optional::of));
-    }
+    CompletableFuture<Fetched> all = fetchToAttach(request);
     for (Rule other : hostRules) {
       Credential credential = Objects.requireNonNull(other.credential());
       if (credential.masked() && !credential.equals(own)) {
         boolean attachesAnother = own != null && !own.source().equals(credential.source());
-        all = and(all, other, fetchToMask(credential, request.client(), attachesAnother));
+        for (SecretRef ref : credential.source().stored()) {
+          all =
+              all.thenCombine(
+                  fetchToMask(credential, ref, request.client(), attachesAnother),
+                  (soFar, secret) -> secret.map(it -> soFar.masking(other, it)).orElse(soFar));
+        }
       }
     }
-    return all;
+    return Result.after(all, fetched -> outgoing(exchange, routed, fetched, masksHost));
+  }
+
+  private CredentialScheme schemeOf(Credential credential) {
+    for (CredentialScheme scheme : schemes) {
+      if (scheme.serves(credential.injection())) {
+        return scheme;
+      }
+    }
+    throw new IllegalStateException("no scheme serves " + credential.injection());
+  }
+
+  private CompletableFuture<Fetched> fetchToAttach(Prepared request) {
+    PendingCredential pending = request.pending();
+    Rule rule = request.decision().rule();
+    Credential own = request.decision().credential();
+    if (pending == null || rule == null || own == null) {
+      return CompletableFuture.completedFuture(new Fetched(null, new ArrayList<>()));
+    }
+    return secrets
+        .get(pending.source(), own.ttl(), request.client())
+        .thenApply(
+            secret -> {
+              var fetched =
+                  new Fetched(new Attached(pending, own.ttl(), secret), new ArrayList<>());
+              return own.masked() ? fetched.masking(rule, secret) : fetched;
+            });
   }
 
   /**
-   * What this run has sent is known already. What another run may have sent must be read before the
-   * host is. With no other run, Vault is asked only for a request that attaches nothing.
+   * What this run has sent is known already. What another run may have attached must be read before
+   * the host is. Anything else that is costly is read only for a request that attaches nothing.
+   * Nothing is minted here.
    */
-  private CompletableFuture<Optional<Secret>> fetchToMask(
-      Credential credential, Client client, boolean attachesAnother) {
-    boolean required = known.followsOtherRuns();
-    if (!required && attachesAnother && credential.source() instanceof SecretRef.VaultPath) {
+  private CompletableFuture<Optional<SecretFields>> fetchToMask(
+      Credential credential, SecretRef ref, Client client, boolean attachesAnother) {
+    boolean required = known.followsOtherRuns() && ref.equals(credential.source());
+    if (!required && attachesAnother && ref.isCostly()) {
       return CompletableFuture.completedFuture(Optional.empty());
     }
-    var stored = secrets.getStored(credential.source(), credential.ttl(), client);
-    return required ? stored : stored.exceptionally(outage -> Optional.empty());
+    return secrets.getStored(ref, credential.ttl(), client, required);
   }
 
   private OutgoingRequest outgoing(
-      Exchange exchange, Routed<AuthorizedRequest> routed, List<Value> values, boolean masksHost) {
-    AuthorizedRequest request = routed.authorized();
+      Exchange exchange, Routed<Prepared> routed, Fetched fetched, boolean masksHost)
+      throws Refused {
+    AuthorizedRequest request = routed.authorized().request();
     Decision decision = request.decision();
     RequestHead head = request.head();
     Host host = request.target().host();
@@ -109,7 +185,6 @@ public final class Credentials {
             request.client().id(),
             null);
 
-    Credential own = decision.credential();
     BasicLogin proxyLogin =
         routed.addresses() instanceof VettedName name
                 && Origins.isForwarded(route, head.websocket())
@@ -117,17 +192,18 @@ public final class Credentials {
             : null;
     Scrubber scrubber = null;
     if (masksHost || proxyLogin != null) {
-      List<Value> masked = own != null && !own.masked() ? values.subList(1, values.size()) : values;
       scrubber =
           new Scrubber(
-              new WatchedSecrets(known, host, masked, proxyLogin), head, exchange.audit::echoed);
+              new WatchedSecrets(known, host, fetched.masked(), proxyLogin),
+              head,
+              exchange.audit::echoed);
     }
     AppliedCredential applied =
         new AppliedCredential(
             secrets,
             request.client(),
             decision,
-            own == null ? null : values.get(0).secret(),
+            fetched.attached(),
             scrubber,
             () -> !masksHost && known.masks(host, policies.get()));
 
@@ -141,15 +217,5 @@ public final class Credentials {
         routed.addresses(),
         applied,
         replayable);
-  }
-
-  private static CompletableFuture<List<Value>> and(
-      CompletableFuture<List<Value>> all, Rule rule, CompletableFuture<Optional<Secret>> next) {
-    return all.thenCombine(
-        next,
-        (values, secret) -> {
-          secret.ifPresent(value -> values.add(new Value(rule, value)));
-          return values;
-        });
   }
 }

@@ -102,9 +102,13 @@ public final class Exchange extends RequestScope {
     requireMasking();
   }
 
-  /** Shows the gate the body as it comes. A client that expects 100 Continue is told to send it. */
-  void inspectWith(PushGate gate) {
+  void inspectPushWith(PushGate gate) {
     push = gate;
+    inspectWith(gate);
+  }
+
+  /** Shows the gate the body as it comes. A client that expects 100 Continue is told to send it. */
+  void inspectWith(BodyInspector gate) {
     if (head.headers().contains(HttpHeaderNames.EXPECT, HttpHeaderValues.CONTINUE, true)) {
       head.headers().remove(HttpHeaderNames.EXPECT);
       client.inform(

@@ -23,6 +23,7 @@ public final class Pipelines {
             .then(authorization::authorizeRequest)
             .then(authorization::limitRate)
             .then(PushGate::inspectBody)
+            .then(credentials::prepare)
             .then(destinations::resolve)
             .then(destinations::vetAddresses)
             .then(credentials::apply)

@@ -18,7 +18,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Holds a push until its commands are read, so that a refused one reaches no server at all. */
-final class PushGate {
+final class PushGate implements BodyInspector {
   private final PushReader reader = new PushReader();
   private final CompletableFuture<Push> passed = new CompletableFuture<>();
   private final String ruleName;
@@ -53,12 +53,17 @@ final class PushGate {
       gate.gzip = gzip;
       exchange.onClose(gzip::close);
     }
-    exchange.inspectWith(gate);
+    exchange.inspectPushWith(gate);
     return Result.after(gate.passed, push -> request);
   }
 
-  /** Looks at the body so far. Once there is a verdict, {@code done} runs before it is given. */
-  void look(ByteBuf body, boolean ended, Runnable done) {
+  @Override
+  public int maxBytes() {
+    return PushReader.MAX_BYTES;
+  }
+
+  @Override
+  public void look(ByteBuf body, boolean ended, Runnable done) {
     try {
       Push push = verdict == null ? read(body.nioBuffer()) : null;
       if (push != null) {

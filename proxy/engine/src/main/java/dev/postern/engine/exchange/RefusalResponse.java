@@ -3,6 +3,7 @@ package dev.postern.engine.exchange;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
+import com.google.common.xml.XmlEscapers;
 import dev.postern.core.git.GitErrors;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -59,8 +60,12 @@ final class RefusalResponse {
       headers.add("Content-Type", GitErrors.resultType(type));
       byte[] report = push == null ? null : push.report(text());
       body = report != null ? report : GitErrors.fatal(type, text());
+    } else if (asked.get(HttpHeaderNames.AUTHORIZATION, "").startsWith("AWS4-")) {
+      body = aws(asked.get(HttpHeaderNames.AUTHORIZATION), type);
+    } else if (accept.contains("json") || asked.contains("Docker-Distribution-API-Version")) {
+      body = json(request != null && request.target().startsWith("/v2/"));
     } else {
-      body = accept.contains("json") ? json() : plain();
+      body = plain();
     }
     if (body.length > 0) {
       headers.addInt("Content-Length", body.length);
@@ -117,17 +122,37 @@ final class RefusalResponse {
     return text().getBytes(UTF_8);
   }
 
-  /** npm prints {@code error}, and most API clients print {@code message}. */
-  private byte[] json() {
+  /** AWS's SDKs show an error only in the form of the service's protocol. */
+  private byte[] aws(String signature, String type) {
+    boolean s3 = signature.contains("/s3/aws4_request");
+    if (!s3 && !type.contains("urlencoded")) {
+      return json(false);
+    }
+    headers.add("Content-Type", "application/xml");
+    String error =
+        "<Error><Code>%s</Code><Message>%s</Message></Error>"
+            .formatted(why.reason().code(), XmlEscapers.xmlContentEscaper().escape(oneLine()));
+    return (s3 ? error : "<ErrorResponse>" + error + "</ErrorResponse>").getBytes(UTF_8);
+  }
+
+  /**
+   * npm prints {@code error}, most API clients print {@code message}, and those of container
+   * registries print {@code errors}.
+   */
+  private byte[] json(boolean forRegistry) {
     headers.add("Content-Type", "application/json");
     String message = quote(oneLine());
-    return "{\"error\":%s,\"message\":%s,\"reason\":%s,\"request_id\":%s,\"contact\":%s}\n"
+    String code = why.reason().fault() == Reason.Fault.POLICY ? "DENIED" : "UNKNOWN";
+    return "{\"error\":%s,\"message\":%s,\"reason\":%s,\"request_id\":%s,\"contact\":%s%s}\n"
         .formatted(
             message,
             message,
             quote(why.reason().code()),
             quote(reference.id()),
-            quote(reference.contact()))
+            quote(reference.contact()),
+            forRegistry
+                ? ",\"errors\":[{\"code\":\"%s\",\"message\":%s}]".formatted(code, message)
+                : "")
         .getBytes(UTF_8);
   }
 

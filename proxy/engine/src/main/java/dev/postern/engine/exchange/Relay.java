@@ -1,7 +1,7 @@
 package dev.postern.engine.exchange;
 
-import dev.postern.core.git.PushReader;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.credential.UploadFilter;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.Leg;
 import dev.postern.engine.http.OriginLeg;
@@ -22,7 +22,7 @@ final class Relay implements Leg.Listener {
   private final RequestPermit permit;
   private Pipe upload;
   private @Nullable Download download;
-  private @Nullable PushGate gate;
+  private @Nullable BodyInspector gate;
   private @Nullable Runnable onUploadEnd;
   private long uploaded;
   private boolean moved;
@@ -40,9 +40,9 @@ final class Relay implements Leg.Listener {
   }
 
   /** Shows the gate the body as it comes, until it has a verdict. */
-  void showTo(PushGate newGate) {
+  void showTo(BodyInspector newGate) {
     gate = newGate;
-    upload.holdUpTo(PushReader.MAX_BYTES);
+    upload.holdUpTo(newGate.maxBytes());
     showGate();
   }
 
@@ -58,7 +58,9 @@ final class Relay implements Leg.Listener {
     moved();
     origin.send(request.head(), started);
     if (download == started && started.holdsOrigin()) {
-      upload.connect(new ToOrigin(origin, credentials));
+      Pipe.Sink sink = new ToOrigin(origin, credentials);
+      UploadFilter filter = credentials.uploadFilter();
+      upload.connect(filter == null ? sink : new FilteredUpload(filter, sink, exchange));
     }
   }
 

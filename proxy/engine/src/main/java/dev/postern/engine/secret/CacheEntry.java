@@ -26,7 +26,8 @@ final class CacheEntry {
   /** The cached value. A lease, where there is one, overrules the three times. */
   private record Cached(
       FetchedSecret fetched,
-      CompletableFuture<Secret> ready,
+      CompletableFuture<SecretFields> ready,
+      long life,
       long dueAt,
       long staleAt,
       long graceEnd) {
@@ -50,7 +51,8 @@ final class CacheEntry {
    *
    * @param brief as {@code result}, but settles for the cached value if the store is slow
    */
-  private record Refresh(CompletableFuture<Secret> result, CompletableFuture<Secret> brief) {}
+  private record Refresh(
+      CompletableFuture<SecretFields> result, CompletableFuture<SecretFields> brief) {}
 
   private final SecretCache.Key key;
   private final long ttl;
@@ -64,11 +66,12 @@ final class CacheEntry {
   private volatile boolean perClient;
 
   private final RetrySchedule retries = new RetrySchedule();
-  private @Nullable Secret last;
+  private @Nullable SecretFields last;
   private @Nullable Refresh refresh;
   private boolean rejected;
   private boolean inOutage;
   private boolean needed;
+  private boolean failsRequests;
   private long nextEarlyRefresh;
   private boolean retired;
 
@@ -82,7 +85,7 @@ final class CacheEntry {
   }
 
   /** The fast path, which takes no lock. On null, call {@link #get}. */
-  @Nullable CompletableFuture<Secret> hit() {
+  @Nullable CompletableFuture<SecretFields> hit() {
     Cached current = cached;
     long now = time.now();
     if (current == null || checkingRejection || !current.isFresh(now)) {
@@ -96,15 +99,17 @@ final class CacheEntry {
   }
 
   /** A caller that has to wait gets a future of its own, so one that cancels affects no other. */
-  synchronized CompletableFuture<Secret> get() {
+  synchronized CompletableFuture<SecretFields> get() {
     if (!needed) {
       needed = true;
-      retries.succeeded(); // Reads that were only for masking must not delay the first real one.
+      failsRequests = true;
+      retries.postponeUntil(
+          0); // Reads that were only for masking must not delay the first real one.
     }
     return read();
   }
 
-  private CompletableFuture<Secret> read() {
+  private CompletableFuture<SecretFields> read() {
     long now = time.now();
     lastUsed = now;
     Cached current = cached;
@@ -122,15 +127,17 @@ final class CacheEntry {
   }
 
   /** See {@link Secrets#getStored}. Once the store has failed, the last value needs no wait. */
-  synchronized CompletableFuture<Optional<Secret>> getIfAny() {
-    CompletableFuture<Secret> answer = read();
+  synchronized CompletableFuture<Optional<SecretFields>> getIfAny(boolean required) {
+    failsRequests |= required;
+    CompletableFuture<SecretFields> answer = read();
     return retries.isFailing() && last != null
         ? CompletableFuture.completedFuture(Optional.of(last))
-        : answer.thenApply(Optional::of).exceptionallyCompose(this::lastOr);
+        : answer.thenApply(Optional::of).exceptionallyCompose(failure -> lastOr(failure, required));
   }
 
-  private synchronized CompletableFuture<Optional<Secret>> lastOr(Throwable failure) {
-    return last == null && inOutage
+  private synchronized CompletableFuture<Optional<SecretFields>> lastOr(
+      Throwable failure, boolean required) {
+    return last == null && inOutage && required
         ? CompletableFuture.failedFuture(failure)
         : CompletableFuture.completedFuture(Optional.ofNullable(last));
   }
@@ -141,7 +148,7 @@ final class CacheEntry {
   }
 
   /** Refreshes early after a 401. A 401 too soon after the last one is deferred, not dropped. */
-  synchronized void rejected(Secret used) {
+  synchronized void rejected(SecretFields used) {
     Cached current = cached;
     if (current != null && !checkingRejection && current.fetched().value().equals(used)) {
       rejected = true;
@@ -163,7 +170,8 @@ final class CacheEntry {
     if (lease != null && lease.lastCarried() > lastUsed) {
       lastUsed = lease.lastCarried();
     }
-    long idleLimit = lease != null ? lease.idleLimit() : Math.max(2 * ttl, MonotonicClock.MINUTE);
+    long idleLimit =
+        lease != null ? lease.idleLimit() : Math.max(2 * current.life(), MonotonicClock.MINUTE);
     if (now - lastUsed < idleLimit) {
       refreshIfDue(current, now);
     } else if (lease != null || !current.serves(now)) {
@@ -206,8 +214,8 @@ final class CacheEntry {
       checkingRejection = true;
       nextEarlyRefresh = now + (key.owner() == null ? EARLY_READ_INTERVAL : EARLY_LEASE_INTERVAL);
     }
-    CompletableFuture<Secret> result = new CompletableFuture<>();
-    CompletableFuture<Secret> brief =
+    CompletableFuture<SecretFields> result = new CompletableFuture<>();
+    CompletableFuture<SecretFields> brief =
         result
             .copy()
             .orTimeout(REFRESH_WAIT_SECONDS, TimeUnit.SECONDS)
@@ -221,14 +229,14 @@ final class CacheEntry {
     return started;
   }
 
-  private CompletableFuture<Secret> cachedOr(CompletableFuture<Secret> result) {
+  private CompletableFuture<SecretFields> cachedOr(CompletableFuture<SecretFields> result) {
     Cached current = cached;
     return current != null && current.serves(time.now()) ? current.ready() : result;
   }
 
   private void finish(
-      CompletableFuture<Secret> result, @Nullable FetchedSecret fetched, Throwable failure) {
-    Secret outcome;
+      CompletableFuture<SecretFields> result, @Nullable FetchedSecret fetched, Throwable failure) {
+    SecretFields outcome;
     synchronized (this) {
       refresh = null;
       outcome = fetched == null ? fail(SecretUnavailable.from(failure)) : accept(fetched);
@@ -242,24 +250,25 @@ final class CacheEntry {
     }
   }
 
-  private @Nullable Secret accept(FetchedSecret fetched) {
+  private @Nullable SecretFields accept(FetchedSecret fetched) {
     if (retired) {
       revoke(fetched);
       return null;
     }
     Cached old = cached;
-    Secret value = fetched.value().under(fetched.lease());
+    SecretFields value = fetched.value().under(fetched.lease());
     rejected &= value.equals(last);
     last = value;
     retries.succeeded();
     long now = time.now();
     long life = Math.min(ttl, fetched.endsAt() - now);
     // So close to the expiry, a refresh would only fetch the same value again and again.
-    boolean ending = life < Math.min(ttl, 2 * MonotonicClock.SECOND);
+    boolean ending = life <= 0 || life < Math.min(ttl, 2 * MonotonicClock.SECOND);
     cached =
         new Cached(
             new FetchedSecret(value, fetched.lease(), fetched.endsAt(), fetched.grace()),
             CompletableFuture.completedFuture(value),
+            life,
             ending ? MonotonicClock.NEVER : now + MonotonicClock.renewalDelay(life),
             now + life,
             Math.min(now + ttl + fetched.grace(), fetched.endsAt()));
@@ -275,12 +284,15 @@ final class CacheEntry {
     return value;
   }
 
-  private @Nullable Secret fail(SecretUnavailable cause) {
+  private @Nullable SecretFields fail(SecretUnavailable cause) {
     long now = time.now();
     Cached current = cached;
     inOutage = cause.kind() == SecretUnavailable.Kind.OUTAGE;
-    Secret kept =
-        current != null && inOutage && current.serves(now) ? current.fetched().value() : null;
+    boolean noInput = cause.kind() == SecretUnavailable.Kind.NO_INPUT;
+    SecretFields kept =
+        current != null && (inOutage ? current.serves(now) : noInput && current.isFresh(now))
+            ? current.fetched().value()
+            : null;
     if (kept == null) {
       drop();
     }
@@ -292,7 +304,7 @@ final class CacheEntry {
         kept == null
             ? "No secret from " + key + ": " + cause.why()
             : "Still using the cached secret from " + key + ": " + cause.why();
-    if (retries.failed(now, line) && !retired) {
+    if (retries.failed(now, failsRequests ? line : "") && failsRequests && !retired && !noInput) {
       log.accept(line);
     }
     if (cause.kind() == SecretUnavailable.Kind.WASTED) {
@@ -316,9 +328,9 @@ final class CacheEntry {
     }
   }
 
-  static CompletableFuture<Secret> refusal() {
+  static CompletableFuture<SecretFields> refusal() {
     // The copy fails as a waiter's future does, with the refusal as the cause.
-    return CompletableFuture.<Secret>failedFuture(refused()).copy();
+    return CompletableFuture.<SecretFields>failedFuture(refused()).copy();
   }
 
   private static Refused refused() {

@@ -4,13 +4,14 @@ import dev.postern.core.policy.SecretRef;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
 /** Secrets in Postern's own environment variables. */
 public final class EnvironmentStore implements SecretStore {
   private final Map<String, String> environment;
+  private final MonotonicClock time;
 
-  public EnvironmentStore(Map<String, String> environment) {
+  public EnvironmentStore(Map<String, String> environment, SecretRuntime runtime) {
+    this.time = runtime.time();
     this.environment = Map.copyOf(environment);
   }
 
@@ -20,10 +21,11 @@ public final class EnvironmentStore implements SecretStore {
   }
 
   @Override
-  public CompletableFuture<FetchedSecret> fetch(
-      SecretRef ref, @Nullable String owner, @Nullable FetchedSecret renewable) {
+  public CompletableFuture<FetchedSecret> fetch(SecretRequest request) {
     try {
-      return CompletableFuture.completedFuture(new FetchedSecret(read(ref)));
+      SecretRef.Env ref = (SecretRef.Env) request.ref();
+      return CompletableFuture.completedFuture(
+          SecretParser.fromText(text(ref, environment), ref.shape(), time));
     } catch (SecretUnavailable e) {
       return CompletableFuture.failedFuture(e);
     }
@@ -35,12 +37,12 @@ public final class EnvironmentStore implements SecretStore {
     return new Protection(List.of(), List.of(), List.of(), names);
   }
 
-  Secret read(SecretRef ref) throws SecretUnavailable {
+  static String text(SecretRef ref, Map<String, String> environment) throws SecretUnavailable {
     String value = environment.get(name(ref));
     if (value == null) {
       throw new SecretUnavailable("it is not set");
     }
-    return SecretValue.check(value);
+    return value;
   }
 
   private static String name(SecretRef ref) {

@@ -8,8 +8,4 @@ import org.jspecify.annotations.Nullable;
  * @param endsAt when the value stops working, if the store said so
  * @param grace how long past its ttl the value may be served in an outage
  */
-public record FetchedSecret(Secret value, @Nullable Lease lease, long endsAt, long grace) {
-  FetchedSecret(Secret value) {
-    this(value, null, MonotonicClock.NEVER, 0);
-  }
-}
+public record FetchedSecret(SecretFields value, @Nullable Lease lease, long endsAt, long grace) {}

@@ -1,11 +1,7 @@
 package dev.postern.engine.secret;
 
-import com.google.common.base.CharMatcher;
-import com.google.common.io.CharStreams;
 import dev.postern.core.policy.SecretRef;
 import java.io.IOException;
-import java.io.Reader;
-import java.nio.charset.CharacterCodingException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -13,17 +9,16 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
-import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /** Secrets in files, one to a file. */
 public final class FileStore implements SecretStore {
-  private static final CharMatcher LINE_BREAK = CharMatcher.anyOf("\r\n");
+  private final MonotonicClock time;
 
   // A pool of its own, so that another store that hangs delays no file.
   private final FetchPool threads;
 
   public FileStore(SecretRuntime runtime) {
+    this.time = runtime.time();
     this.threads = new FetchPool("postern-secret", 2, runtime.deadline());
   }
 
@@ -33,9 +28,9 @@ public final class FileStore implements SecretStore {
   }
 
   @Override
-  public CompletableFuture<FetchedSecret> fetch(
-      SecretRef ref, @Nullable String owner, @Nullable FetchedSecret renewable) {
-    return threads.start(() -> new FetchedSecret(read(path(ref))));
+  public CompletableFuture<FetchedSecret> fetch(SecretRequest request) {
+    SecretRef.File file = (SecretRef.File) request.ref();
+    return threads.start(() -> SecretParser.fromText(text(file.path()), file.shape(), time));
   }
 
   @Override
@@ -55,21 +50,20 @@ public final class FileStore implements SecretStore {
 
   /** Blocks while the file is read. */
   public static Secret read(Path path) throws SecretUnavailable {
+    return SecretValue.check(text(path));
+  }
+
+  private static String text(Path path) throws SecretUnavailable {
     try {
       // Opening a pipe would hold this thread until something wrote to it.
       BasicFileAttributes attributes = Files.readAttributes(path, BasicFileAttributes.class);
       if (!attributes.isRegularFile()) {
         throw new SecretUnavailable("it is not a regular file");
       }
-      if (attributes.size() > 4L * SecretValue.MAX_BYTES) {
+      if (attributes.size() > SecretValue.MAX_ENCODED_BYTES) {
         throw new SecretUnavailable("it is longer than 64 KiB");
       }
-      // The reader goes by a byte order mark, which it drops, and takes UTF-8 without one.
-      try (Reader file = new UnicodeReader(Files.newInputStream(path))) {
-        return SecretValue.check(LINE_BREAK.trimTrailingFrom(CharStreams.toString(file)));
-      }
-    } catch (CharacterCodingException e) {
-      throw new SecretUnavailable("it is not UTF-8 text; save it as UTF-8");
+      return SecretValue.decode(Files.readAllBytes(path));
     } catch (NoSuchFileException e) {
       throw new SecretUnavailable("there is no such file");
     } catch (AccessDeniedException e) {

@@ -1,6 +1,7 @@
 package dev.postern.engine.secret;
 
 import com.github.benmanes.caffeine.cache.Ticker;
+import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 
@@ -27,5 +28,17 @@ public final class MonotonicClock {
    */
   public static long renewalDelay(long life) {
     return (long) (life * ThreadLocalRandom.current().nextDouble(0.5, 0.6));
+  }
+
+  /**
+   * When to stop sending a value that lives this long from {@code from}. It is early, since issuers
+   * round to seconds, and a request has yet to reach its origin.
+   */
+  public static long endOfUse(long from, Duration life) throws SecretUnavailable {
+    if (life.isNegative() || life.isZero()) {
+      throw SecretUnavailable.withdrawn("it has expired, by this machine's clock");
+    }
+    long nanos = Math.min(TimeUnit.NANOSECONDS.convert(life), TimeUnit.DAYS.toNanos(3650));
+    return from + nanos - Math.min(nanos / 2, Math.max(SECOND, Math.min(nanos / 10, MINUTE)));
   }
 }

@@ -16,4 +16,6 @@ public record Protection(
     List<Authority> endpoints,
     List<Path> secretFiles,
     List<Path> trustedFiles,
-    List<String> variables) {}
+    List<String> variables) {
+  public static final Protection NONE = new Protection(List.of(), List.of(), List.of(), List.of());
+}

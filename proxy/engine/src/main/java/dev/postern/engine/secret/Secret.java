@@ -2,32 +2,20 @@ package dev.postern.engine.secret;
 
 import java.security.MessageDigest;
 import java.util.Arrays;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A value that must not be printed. Only {@link #reveal()} exposes the bytes. */
 public final class Secret {
   private final byte[] value;
   private final int hash;
-  private final @Nullable Lease lease;
 
-  private Secret(byte[] value, @Nullable Lease lease) {
-    this.lease = lease;
+  private Secret(byte[] value) {
     this.value = value;
     this.hash = Arrays.hashCode(value);
   }
 
   public static Secret of(byte[] value) {
-    return new Secret(value.clone(), null);
-  }
-
-  /** This value as granted by that lease, or by none. */
-  Secret under(@Nullable Lease granted) {
-    return Objects.equals(granted, lease) ? this : new Secret(value, granted);
-  }
-
-  @Nullable Lease lease() {
-    return lease;
+    return new Secret(value.clone());
   }
 
   public int length() {

@@ -5,6 +5,7 @@ import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.postern.core.identity.Client;
 import dev.postern.core.policy.SecretRef;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -15,6 +16,9 @@ import org.jspecify.annotations.Nullable;
 /** Decides which entry serves a client, and so which clients share a secret. */
 final class SecretCache {
   private static final int MAX_CLIENTS = 50_000;
+
+  /** The ttl of a token's input. The token's own entry says when it is read. */
+  private static final Duration ON_EACH_USE = Duration.ZERO;
 
   /**
    * Requests share an entry only when all of this is equal.
@@ -54,38 +58,40 @@ final class SecretCache {
     this.runtime = runtime;
   }
 
-  CompletableFuture<Secret> get(SecretRef ref, Duration ttl, Client client) {
+  CompletableFuture<SecretFields> get(SecretRef ref, Duration ttl, Client client) {
     ClientIndex index = clients.get(client.id(), id -> new ClientIndex());
     Lookup lookup = new Lookup(ref, ttl, client);
     CacheEntry known = index.known.get(lookup);
-    CompletableFuture<Secret> hit = known == null ? null : known.hit();
+    CompletableFuture<SecretFields> hit = known == null ? null : known.hit();
     return hit != null ? hit : find(lookup, client, index);
   }
 
-  CompletableFuture<Optional<Secret>> getStored(SecretRef ref, Duration ttl, Client client) {
+  CompletableFuture<Optional<SecretFields>> getStored(
+      SecretRef ref, Duration ttl, Client client, boolean required) {
     try {
-      return entry(new Key(stores.apply(ref).resolve(ref, client), ttl, null)).getIfAny();
+      return entry(new Key(resolve(ref, client), ttl, null)).getIfAny(required);
     } catch (SecretUnavailable notForThisClient) {
       return CompletableFuture.completedFuture(Optional.empty());
     }
   }
 
-  private CompletableFuture<Secret> find(Lookup lookup, Client client, ClientIndex index) {
+  private CompletableFuture<SecretFields> find(Lookup lookup, Client client, ClientIndex index) {
     SecretRef ref;
     try {
-      ref = stores.apply(lookup.ref()).resolve(lookup.ref(), client);
+      ref = resolve(lookup.ref(), client);
     } catch (SecretUnavailable e) {
       // Through an entry, so that a client that retries is not logged each time.
       Key key = new Key(lookup.ref(), lookup.ttl(), client.id());
       return entry(key, renewable -> CompletableFuture.failedFuture(e)).get();
     }
+    index.known.values().removeIf(CacheEntry::isForgettable);
     Key own = new Key(ref, lookup.ttl(), client.id());
     CacheEntry shared = entry(new Key(ref, lookup.ttl(), null));
     if (shared.isPerClient()) {
       return getOwn(own, lookup, index);
     }
     index.known.put(lookup, shared);
-    CompletableFuture<Secret> answer = shared.get();
+    CompletableFuture<SecretFields> answer = shared.get();
     if (answer.isDone() && !answer.isCompletedExceptionally()) {
       return answer;
     }
@@ -94,7 +100,7 @@ final class SecretCache {
         failure -> shared.isPerClient() ? getOwn(own, lookup, index) : CacheEntry.refusal());
   }
 
-  private CompletableFuture<Secret> getOwn(Key key, Lookup lookup, ClientIndex index) {
+  private CompletableFuture<SecretFields> getOwn(Key key, Lookup lookup, ClientIndex index) {
     CacheEntry entry = entry(key);
     // Checked after the entry exists: either this sees the flag, or clientEnded sees the entry.
     if (index.ended) {
@@ -106,8 +112,7 @@ final class SecretCache {
   }
 
   private CacheEntry entry(Key key) {
-    return entry(
-        key, renewable -> stores.apply(key.ref()).fetch(key.ref(), key.owner(), renewable));
+    return entry(key, renewable -> fetch(key, renewable));
   }
 
   private CacheEntry entry(Key key, CacheEntry.Fetcher fetcher) {
@@ -115,7 +120,54 @@ final class SecretCache {
         key, (k, known) -> known == null ? new CacheEntry(k, fetcher, runtime) : known.touched());
   }
 
-  void rejected(SecretRef ref, Duration ttl, Client client, Secret used) {
+  private SecretRef resolve(SecretRef ref, Client client) throws SecretUnavailable {
+    if (!(ref instanceof SecretRef.Minted minted)) {
+      return stores.apply(ref).resolve(ref, client);
+    }
+    Map<String, SecretRef> inputs = new HashMap<>();
+    for (Map.Entry<String, SecretRef> input : minted.inputs().entrySet()) {
+      inputs.put(input.getKey(), resolve(input.getValue(), client));
+    }
+    return new SecretRef.Minted(minted.issuer(), inputs);
+  }
+
+  private CompletableFuture<FetchedSecret> fetch(Key key, @Nullable FetchedSecret renewable) {
+    SecretStore store = stores.apply(key.ref());
+    if (!(key.ref() instanceof SecretRef.Minted minted)) {
+      return store.fetch(new SecretRequest(key.ref(), key.owner(), renewable, Map.of()));
+    }
+    Map<String, SecretFields> inputs = new ConcurrentHashMap<>();
+    CompletableFuture<?> all = CompletableFuture.completedFuture(inputs);
+    for (Map.Entry<String, SecretRef> input : minted.inputs().entrySet()) {
+      all =
+          all.thenCompose(last -> input(input.getValue(), key.owner()))
+              .thenAccept(value -> inputs.put(input.getKey(), value));
+    }
+    return all.thenCompose(
+        read -> store.fetch(new SecretRequest(minted, key.owner(), renewable, inputs)));
+  }
+
+  /** If an input is issued for each client, then so is the token. */
+  private CompletableFuture<SecretFields> input(SecretRef ref, @Nullable String owner) {
+    CacheEntry shared = entry(new Key(ref, ON_EACH_USE, null));
+    return shared
+        .get()
+        .exceptionallyCompose(
+            failure ->
+                shared.isPerClient() && owner != null
+                    ? entry(new Key(ref, ON_EACH_USE, owner)).get()
+                    : CacheEntry.refusal())
+        .exceptionallyCompose(
+            failure ->
+                CompletableFuture.failedFuture(
+                    new SecretUnavailable(
+                        shared.isPerClient() && owner == null
+                            ? SecretUnavailable.Kind.NOT_SHARED
+                            : SecretUnavailable.Kind.NO_INPUT,
+                        "no secret from " + ref)));
+  }
+
+  void rejected(SecretRef ref, Duration ttl, Client client, SecretFields used) {
     ClientIndex index = clients.getIfPresent(client.id());
     CacheEntry entry = index == null ? null : index.known.get(new Lookup(ref, ttl, client));
     if (entry != null) {

@@ -3,10 +3,13 @@ package dev.postern.engine.secret;
 import dev.postern.core.identity.Client;
 import dev.postern.core.policy.SecretRef;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import org.jspecify.annotations.Nullable;
 
-/** A place where secrets are kept. {@link Secrets} caches the values. Only closing may block. */
+/**
+ * A place where secrets are kept. {@link Secrets} caches the values. Only replacing and closing
+ * block.
+ */
 public interface SecretStore extends AutoCloseable {
   /** The other methods are given only references for which this is true. */
   boolean holds(SecretRef ref);
@@ -16,14 +19,18 @@ public interface SecretStore extends AutoCloseable {
     return ref;
   }
 
+  /** Fetches the current value, or fails with {@link SecretUnavailable}. */
+  CompletableFuture<FetchedSecret> fetch(SecretRequest request);
+
   /**
-   * Fetches the current value, or fails with {@link SecretUnavailable}.
+   * Stores the next value of a secret that rotates, unless somebody has stored another meanwhile.
+   * Blocks. False if this store cannot be written at all.
    *
-   * @param owner the id of the client that the value is for; null if all clients share the value
-   * @param renewable the cached value, if extending its lease would do as well as a new value
+   * @param spent the values that may be overwritten
    */
-  CompletableFuture<FetchedSecret> fetch(
-      SecretRef ref, @Nullable String owner, @Nullable FetchedSecret renewable);
+  default boolean replace(SecretRef ref, Set<Secret> spent, Secret next) throws SecretUnavailable {
+    return false;
+  }
 
   /** Everything through which a sandbox could get at this store, or at these secrets in it. */
   Protection protection(List<SecretRef> refs);

@@ -1,5 +1,6 @@
 package dev.postern.engine.secret;
 
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeoutException;
 
 /**
@@ -17,6 +18,8 @@ public final class SecretUnavailable extends Exception {
     WITHDRAWN,
     /** As withdrawn, and each further try would make and revoke a real credential. */
     WASTED,
+    /** A token's input is unavailable, and has logged why. The token gets no grace. */
+    NO_INPUT,
     /** The secret is dynamic, and was asked for on behalf of every client at once. */
     NOT_SHARED
   }
@@ -39,6 +42,9 @@ public final class SecretUnavailable extends Exception {
   }
 
   public static SecretUnavailable from(Throwable failure) {
+    if (failure instanceof CompletionException && failure.getCause() != null) {
+      return from(failure.getCause());
+    }
     if (failure instanceof SecretUnavailable unavailable) {
       return unavailable;
     }

@@ -34,28 +34,30 @@ public final class Secrets implements AutoCloseable {
    * Never blocks. The future is already complete when the secret is cached, and otherwise completes
    * on another thread. It fails only with {@code secret_unavailable}.
    */
-  public CompletableFuture<Secret> get(SecretRef ref, Duration ttl, Client client) {
+  public CompletableFuture<SecretFields> get(SecretRef ref, Duration ttl, Client client) {
     return cache.get(ref, ttl, client);
   }
 
   /**
    * As {@link #get}, for a secret that is only to be masked. It issues no dynamic secret, and is
-   * empty where there is no value. It fails if an outage hides a value that was never seen.
+   * empty where there is no value. If it is {@code required}, it fails, and logs why, when an
+   * outage hides a value that was never seen.
    */
-  public CompletableFuture<Optional<Secret>> getStored(SecretRef ref, Duration ttl, Client client) {
-    return cache.getStored(ref, ttl, client);
+  public CompletableFuture<Optional<SecretFields>> getStored(
+      SecretRef ref, Duration ttl, Client client, boolean required) {
+    return cache.getStored(ref, ttl, client, required);
   }
 
   /**
    * An origin answered 401 to {@code used}: read it again early, within a rate limit. The next
    * {@link #get} waits briefly for that. Never blocks.
    */
-  public void rejected(SecretRef ref, Duration ttl, Client client, Secret used) {
+  public void rejected(SecretRef ref, Duration ttl, Client client, SecretFields used) {
     cache.rejected(ref, ttl, client, used);
   }
 
   /** A request that went out with {@code used} is still open, so its lease is in use. */
-  public void stillCarried(Secret used) {
+  public void stillCarried(SecretFields used) {
     Lease lease = used.lease();
     if (lease != null) {
       lease.carried(runtime.time().now());
@@ -70,11 +72,13 @@ public final class Secrets implements AutoCloseable {
 
   /** What each store needs kept from sandboxes, for itself and for these secrets. */
   public List<Protection> protections(List<SecretRef> refs) {
+    List<SecretRef> stored = refs.stream().flatMap(ref -> ref.stored().stream()).toList();
     // A reference that no store holds throws here, rather than go unprotected.
     return stores.stream()
         .map(
             store ->
-                store.protection(refs.stream().filter(ref -> storeOf(ref).equals(store)).toList()))
+                store.protection(
+                    stored.stream().filter(ref -> storeOf(ref).equals(store)).toList()))
         .toList();
   }
 

@@ -14,7 +14,7 @@ public final class StartUpSecret {
     try {
       return ref instanceof SecretRef.File file
           ? FileStore.read(file.path())
-          : new EnvironmentStore(environment).read(ref);
+          : SecretValue.check(EnvironmentStore.text(ref, environment));
     } catch (SecretUnavailable e) {
       String place =
           ref instanceof SecretRef.File file ? file.path().toString() : "the variable it names";

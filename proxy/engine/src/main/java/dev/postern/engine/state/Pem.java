@@ -33,10 +33,10 @@ public final class Pem {
   private static final Map<String, String> KEY_ALGORITHMS =
       Map.of("1.2.840.10045.2.1", "EC", "1.3.101.112", "Ed25519", "1.2.840.113549.1.1.1", "RSA");
 
-  private final Path file;
+  private final String file;
   private final List<PemObject> blocks;
 
-  private Pem(Path file, List<PemObject> blocks) {
+  private Pem(String file, List<PemObject> blocks) {
     this.file = file;
     this.blocks = blocks;
   }
@@ -49,6 +49,11 @@ public final class Pem {
     } catch (IOException e) {
       throw FileProblem.of(file, "read " + what, e);
     }
+    return parse(content, file.toString(), what);
+  }
+
+  /** {@code file} starts each error's message. */
+  public static Pem parse(byte[] content, String file, String what) throws Misconfigured {
     List<PemObject> blocks = new ArrayList<>();
     try (PemReader reader =
         new PemReader(UnicodeInput.of(new ByteArrayInputStream(content)).reader())) {

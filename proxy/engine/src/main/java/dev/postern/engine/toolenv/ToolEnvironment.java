@@ -3,12 +3,15 @@ package dev.postern.engine.toolenv;
 import static java.util.stream.Collectors.joining;
 
 import dev.postern.core.policy.Credential;
+import dev.postern.core.policy.Injection;
 import dev.postern.core.policy.Policy;
 import java.net.URI;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -98,10 +101,19 @@ public record ToolEnvironment(URI proxy, String folder) {
 
   public static Map<String, String> placeholders(Collection<Policy> policies) {
     Map<String, String> variables = new TreeMap<>();
+    Set<String> regions = new HashSet<>();
     for (Policy policy : policies) {
       for (Credential credential : policy.credentials()) {
         credential.placeholderEnv().forEach(name -> variables.put(name, PLACEHOLDER));
+        if (credential.injection() instanceof Injection.SigV4 signed) {
+          regions.addAll(signed.regions());
+        }
       }
+    }
+    // AWS's SDKs need a region to start. Among several, the choice is the user's.
+    if (regions.size() == 1 && !regions.contains("*")) {
+      variables.put("AWS_REGION", regions.iterator().next());
+      variables.put("AWS_DEFAULT_REGION", regions.iterator().next());
     }
     return variables;
   }

@@ -77,7 +77,7 @@ class PipelinesTest {
                   return lookups.get(lookups.size() - 1).thenApply(Answers::of);
                 },
                 new AddressGuard(List.of(), new OwnEndpoints(List.of(), null))),
-            new Credentials(null, null, null),
+            new Credentials(null, null, null, null),
             new Connector(null));
     EventLoopContext loop = new EventLoopContext(channel.eventLoop(), Clock.systemUTC());
     dispatcher = new Dispatcher(loop, auditor, quotas, Duration.ofHours(1), pipelines);

@@ -26,10 +26,11 @@ class LocalSecretsTest {
 
   @BeforeEach
   void open() throws Exception {
-    SecretStore variables = new EnvironmentStore(Map.of("KEY", VALUE, "EMPTY", ""));
+    Map<String, String> variables = Map.of("KEY", VALUE, "EMPTY", "");
     rig =
         new SecretsRig(
-            Duration.ofSeconds(30), runtime -> List.of(new FileStore(runtime), variables));
+            Duration.ofSeconds(30),
+            runtime -> List.of(new FileStore(runtime), new EnvironmentStore(variables, runtime)));
   }
 
   @AfterEach

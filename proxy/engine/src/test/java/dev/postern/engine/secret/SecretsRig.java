@@ -45,13 +45,13 @@ public final class SecretsRig implements AutoCloseable {
     now.addAndGet(time.toNanos());
   }
 
-  public CompletableFuture<Secret> start(SecretRef ref) {
+  public CompletableFuture<SecretFields> start(SecretRef ref) {
     return secrets.get(ref, TTL, client("ci"));
   }
 
   /** Asserts that a request would not wait. */
-  public Secret warm(SecretRef ref) {
-    CompletableFuture<Secret> secret = start(ref);
+  public SecretFields warm(SecretRef ref) {
+    CompletableFuture<SecretFields> secret = start(ref);
     assertThat(secret).isCompleted();
     return secret.join();
   }
@@ -61,7 +61,7 @@ public final class SecretsRig implements AutoCloseable {
   }
 
   public String read(SecretRef ref, Client client) {
-    return new String(secrets.get(ref, TTL, client).join().reveal(), UTF_8);
+    return new String(secrets.get(ref, TTL, client).join().value().reveal(), UTF_8);
   }
 
   public String refusal(SecretRef ref) {

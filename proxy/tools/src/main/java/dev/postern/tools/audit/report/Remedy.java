@@ -29,6 +29,7 @@ record Remedy(List<String> rules, String explanation) {
       case "rate_limited" -> words(rule + " allows this, but the client went over its rate.");
       case "upload_too_large" -> words(rule + " allows this, but the body was over its maxUpload.");
       case "git_ref_not_allowed" -> words(rule + " does not let this push through: see git.push.");
+      case "operation_not_allowed" -> words(rule + " has a credential that is not for this call.");
       case "foreign_credential" ->
           words(rule + " refuses a key that the client brings: see foreign.allow.");
       case "cleartext_credential" -> words("The credential would travel unencrypted. Use HTTPS.");

@@ -146,7 +146,8 @@ sealed interface Comparison {
     if ((reason == Reason.PRIVATE_ADDRESS && entry.rule() != null)
         || (reason == Reason.RATE_LIMITED && bounds.rate() != null)
         || (reason == Reason.UPLOAD_TOO_LARGE && bounds.maxUpload() != null)
-        || (reason == Reason.GIT_REF_NOT_ALLOWED && bounds.git() != null)) {
+        || (reason == Reason.GIT_REF_NOT_ALLOWED && bounds.git() != null)
+        || (reason == Reason.OPERATION_NOT_ALLOWED && decision.credential() != null)) {
       return new Unknown(reason.code() + " may or may not hold under its new rule");
     }
     return new Changed(Kind.NEWLY_ALLOWED, was, outcome(decision));

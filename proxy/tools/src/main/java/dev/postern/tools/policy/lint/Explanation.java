@@ -7,12 +7,12 @@ import dev.postern.core.policy.Bounds;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.ForeignGuard;
-import dev.postern.core.policy.Injection;
 import dev.postern.core.policy.LoadedFile;
 import dev.postern.core.policy.NearMiss;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.Request;
 import dev.postern.core.policy.Rule;
+import dev.postern.core.policy.SecretRef;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -128,10 +128,13 @@ public final class Explanation {
       row("credential", "none");
       return;
     }
-    String where = where(credential.injection());
+    String where = credential.injection().describe();
     put(json, "credential", credential.name());
     put(json, "inject", where);
     row("credential", credential.name() + ", in " + where);
+    if (credential.source() instanceof SecretRef.Minted minted) {
+      fact("minted_by", minted.toString());
+    }
   }
 
   private void foreign(@Nullable ForeignGuard guard) {
@@ -141,16 +144,6 @@ public final class Explanation {
         fact("foreign_allow", String.join(", ", new TreeSet<>(guard.allowed())));
       }
     }
-  }
-
-  private static String where(Injection injection) {
-    if (injection instanceof Injection.Header header) {
-      return "the " + header.name() + " header";
-    }
-    if (injection instanceof Injection.Query query) {
-      return "the query parameter " + query.key();
-    }
-    return "the Authorization header, as the Basic password";
   }
 
   private void bounds(Bounds bounds) {

@@ -1,13 +1,16 @@
 package dev.postern.tools.policy.lint;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.postern.core.net.PathPattern;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.HostPattern;
+import dev.postern.core.policy.Issuer;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.Rule;
+import dev.postern.core.policy.SecretRef;
 import dev.postern.core.policy.Selector;
 import dev.postern.core.yaml.Location;
 import dev.postern.tools.policy.lint.Finding.Severity;
@@ -53,6 +56,7 @@ record Lint(Policy policy, List<Finding> findings) {
     lint.findings.addAll(precedence.pushes());
     lint.shadowed(coverage);
     lint.unusedCredentials();
+    policy.credentials().forEach(lint::wideToken);
     lint.findings.addAll(new ForeignKeys(policy.allowRules(), coverage).findings());
     return lint.findings;
   }
@@ -156,6 +160,18 @@ record Lint(Policy policy, List<Finding> findings) {
         takers.stream().anyMatch(Coverage.Taker::denies)
             ? "remove it, or narrow the deny rule"
             : "move it up, or remove it");
+  }
+
+  private void wideToken(Credential credential) {
+    if (credential.source() instanceof SecretRef.Minted minted
+        && minted.issuer() instanceof Issuer.GitHubApp app
+        && (app.repositories().isEmpty() || app.permissions().isEmpty())) {
+      warn(
+          "wide-token",
+          requireNonNull(policy.credentialLocations().get(credential.name())),
+          "credential \"%s\" gets a token of %s".formatted(credential.name(), app),
+          "list \"repositories\" and \"permissions\"");
+    }
   }
 
   private void unusedCredentials() {

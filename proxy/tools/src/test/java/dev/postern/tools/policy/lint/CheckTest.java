@@ -277,4 +277,20 @@ class CheckTest {
   private static List<String> codes(Check check) {
     return check.findings().stream().map(one -> one.location().line() + " " + one.code()).toList();
   }
+
+  @Test
+  void aGitHubTokenThatIsNotNarrowedIsWarnedOf() throws Exception {
+    Path file =
+        Files.writeString(
+            folder.resolve("p.yaml"),
+            """
+            version: 1
+            allow: [{host: a.test, credential: wide}, {host: b.test, credential: narrow}]
+            credentials:
+              wide: {githubApp: &app {appId: 7, installationId: 42, privateKey: {file: a}, repositories: app}}
+              narrow: {githubApp: {<<: *app, permissions: {contents: read}}}
+            """);
+
+    assertThat(codes(Check.of(List.of(file), NOW))).containsExactly("4 wide-token");
+  }
 }

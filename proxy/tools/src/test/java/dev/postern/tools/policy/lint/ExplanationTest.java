@@ -37,6 +37,46 @@ class ExplanationTest {
       delimiter = '|',
       textBlock =
           """
+          GET | https://aws.test/ | true | a SigV4 signature for s3 in eu-west-1
+          GET | https://two.test/ | true | the A and B headers
+          GET | https://bot.test/botpostern-placeholder | true | the path, where it starts with
+          GET | https://bot.test/bot1:theirs/send | false | foreign_credential
+          GET | https://hub.test/ | true | installation 42, for app with {contents=read}
+          GET | https://reg.test/v2/acme/app/tags/list | true | to pull acme/**
+          PUT | https://reg.test/v2/acme/app/manifests/1 | false | operation_not_allowed
+          """)
+  void saysWhatWouldBeAttached(String method, String url, boolean allowed, String what)
+      throws IOException, Misconfigured {
+    Files.writeString(
+        folder.resolve("p.yaml"),
+        """
+        version: 1
+        allow:
+          - {host: aws.test, credential: aws}
+          - {host: two.test, credential: two}
+          - {host: bot.test, credential: bot}
+          - {host: hub.test, credential: hub}
+          - {host: reg.test, credential: reg}
+        credentials:
+          aws: {file: a, inject: {sigv4: {services: s3, regions: eu-west-1}}}
+          two: {file: a, inject: {headers: {A: "{a}", B: "{b}"}}}
+          bot: {file: a, inject: {path: "/bot{secret}"}}
+          hub:
+            githubApp: {appId: 7, installationId: 42, privateKey: {file: a}, repositories: app, permissions: {contents: read}}
+          reg: {registry: {user: robot, password: {file: a}, repositories: acme/**}}
+        """);
+
+    Explanation explanation = Explanation.of(folder, null, method, url, Instant.EPOCH);
+
+    assertThat(explanation.text()).contains(what);
+    assertThat(explanation.isAllowed()).isEqualTo(allowed);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
           get | https://API.acme.test/repos/a/é#x | true | p.yaml:4
           GET | https://api.acme.test/repos/a | true | key, in the x-api-key header
           GET | https://api.acme.test/repos/a | true | 1024 bytes

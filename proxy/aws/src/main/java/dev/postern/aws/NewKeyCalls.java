@@ -1,0 +1,167 @@
+package dev.postern.aws;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import com.google.common.base.CharMatcher;
+import com.google.common.base.Splitter;
+import com.google.common.io.Files;
+import dev.postern.core.net.QueryString;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.http.RequestHead;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.QueryStringDecoder;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Refuses the calls whose answer is a credential, which the agent could use without Postern. */
+final class NewKeyCalls {
+  /** By name alone: a server that only imitates AWS may not check the signature's service. */
+  private static final Pattern OPERATIONS =
+      Pattern.compile(
+          "AssumeRo\\w*|Get(?:Session|Federation|WebIdentity|DelegatedAccess|Authorization)Token"
+              + "|Create(?:Bucket)?AccessKey|(?:Create|Update)LoginProfile|ChangePassword"
+              + "|(?:Create|Reset)ServiceSpecificCredential|Upload(?:SigningCertificate|SSHPublicKey)"
+              + "|GetCredentials(?:ForIdentity)?|GetOpenIdToken\\w*|GetClusterCredentials\\w*"
+              + "|GetTemporary\\w*Credentials|GetInstanceAccessDetails|CreateKeyPair",
+          Pattern.CASE_INSENSITIVE);
+
+  /** All else that STS offers, now or later, is taken to hand out a key. */
+  private static final Set<String> HARMLESS_STS =
+      Set.of("GetCallerIdentity", "GetAccessKeyInfo", "DecodeAuthorizationMessage");
+
+  /** Services that hand out keys, and whose operation may stand in the body. */
+  private static final Set<String> NAMED_IN_BODY = Set.of("sts", "iam", "redshift", "ec2");
+
+  private static final int MAX_FORM_BYTES = 2 << 20;
+  private static final CharMatcher FORM_TEXT =
+      CharMatcher.inRange(' ', '~').or(CharMatcher.anyOf("\r\n"));
+
+  private static final Pattern OPERATION_IN_PATH =
+      Pattern.compile("/service/[^/]+/operation/(\\w+)");
+
+  /** An operation that is known by its path. */
+  private record Route(String operation, Pattern path) {
+    Route(String operation, String path) {
+      this(operation, Pattern.compile(path + "/?", Pattern.CASE_INSENSITIVE));
+    }
+  }
+
+  private static final List<Route> ROUTES =
+      List.of(
+          new Route("GetAuthorizationToken", "/v1/authorization-token"),
+          new Route("GetDataAccess", "/v20180820/accessgrantsinstance/dataaccess"),
+          new Route("AssumeRoleForPodIdentity", "/clusters/[^/]+/assume-role-for-pod-identity"),
+          new Route("GetTemporaryGlueTableCredentials", "/GetTemporaryGlueTableCredentials"),
+          new Route(
+              "GetTemporaryGluePartitionCredentials", "/GetTemporaryGluePartitionCredentials"),
+          new Route("AssumeDecoratedRoleWithSAML", "/AssumeDecoratedRoleWithSAML"),
+          new Route("CreateKeysAndCertificate", "/keys-and-certificate"),
+          new Route("MinioAdmin", "/minio/admin/.*"));
+
+  private final Scope scope;
+  private final List<String> allowed;
+  private final boolean mayBeForm;
+  private boolean named;
+
+  /** Checks all that the head says. */
+  NewKeyCalls(RequestHead head, Scope scope, List<String> allowed) throws Refused {
+    this.scope = scope;
+    this.allowed = allowed;
+    String path = plainPath(head.target());
+    String type = String.join(",", head.headers().getAll(HttpHeaderNames.CONTENT_TYPE));
+    // Servers that imitate S3 have their STS at its root.
+    mayBeForm =
+        !head.bodyless()
+            && (NAMED_IN_BODY.contains(scope.service())
+                || (scope.isS3()
+                    && head.method().equals("POST")
+                    && path.equals("/")
+                    && type.toLowerCase(Locale.ROOT).contains("urlencoded")));
+    if (mayBeForm && head.headers().contains(HttpHeaderNames.CONTENT_ENCODING)) {
+      throw unreadable();
+    }
+    checkActionsIn(head.target());
+    for (String target : head.headers().getAll("X-Amz-Target")) {
+      for (String one : target.split(",", -1)) {
+        check(one.substring(one.lastIndexOf('.') + 1).strip());
+      }
+    }
+    Matcher inPath = OPERATION_IN_PATH.matcher(path);
+    if (inPath.find()) {
+      check(inPath.group(1));
+    }
+    for (Route route : ROUTES) {
+      if (route.path().matcher(path).matches()) {
+        requireAllowed(route.operation());
+      }
+    }
+    if (scope.isS3() && !QueryString.values(head.target(), "session"::equals).isEmpty()) {
+      requireAllowed("CreateSession");
+    }
+  }
+
+  boolean needsBody() {
+    return mayBeForm;
+  }
+
+  /** A form is ASCII. One that is not may be read by the server in a way that is not seen here. */
+  void checkBody(ByteBuffer body) throws Refused {
+    if (!mayBeForm) {
+      return;
+    }
+    String form = body.remaining() > MAX_FORM_BYTES ? null : ISO_8859_1.decode(body).toString();
+    if (form == null || !FORM_TEXT.matchesAllOf(form)) {
+      throw unreadable();
+    }
+    for (String field : Splitter.on('&').omitEmptyStrings().split(form)) {
+      checkActionsIn("?" + field);
+    }
+    if (!named && NAMED_IN_BODY.contains(scope.service())) {
+      throw unreadable();
+    }
+  }
+
+  private void checkActionsIn(String target) throws Refused {
+    for (String action : QueryString.values(target, "Action"::equalsIgnoreCase)) {
+      check(action);
+    }
+  }
+
+  private void check(String operation) throws Refused {
+    named = true;
+    if (OPERATIONS.matcher(operation).matches()
+        || (scope.service().equals("sts") && !HARMLESS_STS.contains(operation))) {
+      requireAllowed(operation);
+    }
+  }
+
+  private void requireAllowed(String operation) throws Refused {
+    if (!allowed.contains(operation)) {
+      String name = operation.matches("\\w{1,64}") ? operation : "OPERATION";
+      throw new Refused(
+          Reason.OPERATION_NOT_ALLOWED,
+          "This call could hand the sandbox a key of its own. It needs \"allowNewKeys: [%s]\" in the credential."
+              .formatted(name));
+    }
+  }
+
+  /** Decoded, with no empty or dot segment, as a lenient server routes it. */
+  private static String plainPath(String target) throws Refused {
+    try {
+      return Files.simplifyPath(QueryStringDecoder.decodeComponent(target.split("\\?", 2)[0]));
+    } catch (IllegalArgumentException strayPercent) {
+      throw Refused.badRequest("A URL with a stray percent sign cannot be signed.");
+    }
+  }
+
+  private static Refused unreadable() {
+    return new Refused(
+        Reason.OPERATION_NOT_ALLOWED,
+        "The proxy cannot tell which operation this is. Send a plain form of at most 2 MiB, with Action in it.");
+  }
+}

@@ -1,0 +1,145 @@
+package dev.postern.aws;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.postern.core.net.QueryString;
+import dev.postern.core.refusal.Refused;
+import dev.postern.engine.credential.Injector;
+import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.secret.Secret;
+import dev.postern.engine.secret.SecretFields;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.QueryStringDecoder;
+import java.nio.ByteBuffer;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import software.amazon.awssdk.http.SdkHttpMethod;
+import software.amazon.awssdk.http.SdkHttpRequest;
+import software.amazon.awssdk.http.auth.aws.internal.signer.CredentialScope;
+import software.amazon.awssdk.http.auth.aws.internal.signer.RollingSigner;
+import software.amazon.awssdk.http.auth.aws.internal.signer.V4Properties;
+import software.amazon.awssdk.http.auth.aws.internal.signer.V4RequestSigner;
+import software.amazon.awssdk.http.auth.aws.internal.signer.V4RequestSigningResult;
+import software.amazon.awssdk.http.auth.aws.internal.signer.chunkedencoding.SigV4ChunkExtensionProvider;
+import software.amazon.awssdk.http.auth.aws.internal.signer.chunkedencoding.SigV4TrailerProvider;
+import software.amazon.awssdk.http.auth.aws.internal.signer.chunkedencoding.TrailerProvider;
+import software.amazon.awssdk.http.auth.aws.signer.SignerConstant;
+import software.amazon.awssdk.identity.spi.AwsCredentialsIdentity;
+import software.amazon.awssdk.identity.spi.AwsSessionCredentialsIdentity;
+import software.amazon.awssdk.utils.Pair;
+
+/**
+ * One request's signature, from which those of its chunks follow. It uses the classes behind AWS's
+ * public signer, which would insist on reading and framing the body itself. They are not a stable
+ * API, so the library's version is pinned, and the tests sign against a real server.
+ */
+final class Signature implements SignedChunks.Signer {
+  /** Others need no signature, and Postern may yet change some, such as {@code Range}. */
+  private static final Pattern SIGNED_HEADER =
+      Pattern.compile("(?i)x-amz-.*|content-type|content-md5");
+
+  /** S3 signs each byte of a path that is not unreserved as an escape, however it was sent. */
+  private static final Pattern UNESCAPED = Pattern.compile("[^\\w.~/%-]");
+
+  private final CredentialScope scope;
+  private final RollingSigner following;
+
+  private Signature(CredentialScope scope, V4RequestSigningResult signed) {
+    this.scope = scope;
+    this.following = new RollingSigner(signed.getSigningKey(), signed.getSignature());
+  }
+
+  static Signature addTo(RequestHead head, Scope wanted, SecretFields keys) throws Refused {
+    HttpHeaders headers = head.headers();
+    headers.remove(SignerConstant.X_AMZ_DATE).remove(SignerConstant.X_AMZ_SECURITY_TOKEN);
+    CredentialScope scope = new CredentialScope(wanted.region(), wanted.service(), Instant.now());
+    V4Properties properties =
+        V4Properties.builder()
+            .credentials(identity(keys))
+            .credentialScope(scope)
+            .signingClock(Clock.systemUTC())
+            .doubleUrlEncode(!wanted.isS3())
+            .normalizePath(!wanted.isS3())
+            .build();
+    V4RequestSigningResult signed;
+    try {
+      signed = V4RequestSigner.header(properties).sign(describe(head, wanted));
+    } catch (IllegalArgumentException unsignable) {
+      throw Refused.badRequest("The method or the URL cannot be signed. Percent-encode the URL.");
+    }
+    for (String name :
+        List.of(
+            SignerConstant.X_AMZ_DATE,
+            SignerConstant.X_AMZ_SECURITY_TOKEN,
+            SignerConstant.AUTHORIZATION)) {
+      signed
+          .getSignedRequest()
+          .firstMatchingHeader(name)
+          .ifPresent(value -> Injector.set(headers, name, value));
+    }
+    return new Signature(scope, signed);
+  }
+
+  @Override
+  public byte[] ofChunk(ByteBuffer data) {
+    return new SigV4ChunkExtensionProvider(following, scope).get(data).right();
+  }
+
+  @Override
+  public byte[] ofTrailers(Map<String, String> trailers) {
+    List<TrailerProvider> fields =
+        trailers.entrySet().stream()
+            .<TrailerProvider>map(one -> () -> Pair.of(one.getKey(), List.of(one.getValue())))
+            .toList();
+    return new SigV4TrailerProvider(fields, following, scope).get().right().get(0).getBytes(UTF_8);
+  }
+
+  private static SdkHttpRequest.Builder describe(RequestHead head, Scope scope) {
+    QueryStringDecoder url =
+        QueryStringDecoder.builder()
+            .semicolonIsNormalChar(true)
+            .maxParams(Integer.MAX_VALUE)
+            .build(head.target());
+    String host = head.headers().get(HttpHeaderNames.HOST);
+    SdkHttpRequest.Builder request =
+        SdkHttpRequest.builder()
+            .method(SdkHttpMethod.valueOf(head.method()))
+            .protocol("https")
+            .host(host)
+            .encodedPath(scope.isS3() ? escaped(url.rawPath()) : url.rawPath())
+            .rawQueryParameters(url.parameters())
+            .putHeader(SignerConstant.HOST, host);
+    for (Map.Entry<String, String> header : head.headers()) {
+      if (SIGNED_HEADER.matcher(header.getKey()).matches()) {
+        // Netty has one char for each byte, and the library hashes text as UTF-8.
+        request.appendHeader(
+            header.getKey(), new String(header.getValue().getBytes(ISO_8859_1), UTF_8));
+      }
+    }
+    return request;
+  }
+
+  private static String escaped(String path) {
+    return UNESCAPED
+        .matcher(path)
+        .replaceAll(found -> QueryString.encode(found.group().getBytes(ISO_8859_1)));
+  }
+
+  private static AwsCredentialsIdentity identity(SecretFields keys) {
+    String id = text(keys.get("access_key"));
+    String secret = text(keys.get("secret_key"));
+    return keys.find("session_token")
+        .<AwsCredentialsIdentity>map(
+            token -> AwsSessionCredentialsIdentity.create(id, secret, text(token)))
+        .orElseGet(() -> AwsCredentialsIdentity.create(id, secret));
+  }
+
+  private static String text(Secret secret) {
+    return new String(secret.reveal(), UTF_8);
+  }
+}

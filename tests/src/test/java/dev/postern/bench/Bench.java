@@ -134,7 +134,9 @@ final class Bench {
       }
       Collections.rotate(running, 1);
     }
-    running.stream().filter(Peer::isPostern).forEach(loads::checkScrubbing);
+    running.stream()
+        .filter(peer -> peer.isPostern() && !peer.signs())
+        .forEach(loads::checkScrubbing);
     running.forEach(Peer::close);
   }
 
@@ -162,6 +164,8 @@ final class Bench {
     speed.printRatio(JSON, "postern", OPEN, "haproxy", 1.3);
     speed.printRatio(P99, "postern", P99, "haproxy", 1.3);
     speed.printRatio(REQUEST, "postern-10k", REQUEST, "postern", 1.1);
+    speed.printRatio(REQUEST, "postern-minted", REQUEST, "postern", 1.05);
+    speed.printRatio(REQUEST, "postern-signed", REQUEST, "postern", 1.5);
     speed.printRatio(REQUEST, "postern", REQUEST, "postern-baseline", 1.1);
     speed.printRatio(SCRUBBED, "postern", SCRUBBED, "postern-baseline", 1.3);
     speed.printRatio(JSON, "postern", JSON, "postern-baseline", 1.3);

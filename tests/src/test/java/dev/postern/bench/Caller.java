@@ -71,7 +71,7 @@ final class Caller {
   }
 
   CompletableFuture<Line> open(Peer peer, String host, int client) {
-    Line line = new Line(host);
+    Line line = new Line(host, peer.signs());
     new Bootstrap()
         .group(LOOP)
         .channel(NioSocketChannel.class)
@@ -91,10 +91,12 @@ final class Caller {
     private final CompletableFuture<Line> opened = new CompletableFuture<>();
     private final String host;
     private final String authority;
+    private final boolean signs;
     private final Check check = new Check();
     private Channel channel;
 
-    private Line(String host) {
+    private Line(String host, boolean signs) {
+      this.signs = signs;
       this.host = host;
       this.authority = host + ":" + rig.originPort;
     }
@@ -102,6 +104,13 @@ final class Caller {
     CompletableFuture<Void> get(Rig.Body body) {
       var request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, body.path());
       request.headers().set("Host", authority).set("User-Agent", "bench").set("Accept", "*/*");
+      if (signs) {
+        request
+            .headers()
+            .set("Authorization", Rig.PLACEHOLDER_SIGNATURE)
+            .set("X-Amz-Date", "20300101T000000Z")
+            .set("X-Amz-Content-SHA256", "UNSIGNED-PAYLOAD");
+      }
       Check own = http2 ? new Check() : check;
       CompletableFuture<Void> done = own.expect(body);
       if (http2) {

@@ -16,6 +16,11 @@ record Peer(String name, int port, Process process) implements AutoCloseable {
     return name.startsWith("postern");
   }
 
+  /** Its client signs each request with placeholders, as an AWS SDK does. */
+  boolean signs() {
+    return name.equals("postern-signed");
+  }
+
   boolean needsWarming() {
     return isPostern() || name.equals("littleproxy");
   }

@@ -21,7 +21,8 @@ record Peers(Rig rig) {
 
   private Object[] command(String name, int port) throws IOException {
     return switch (name) {
-      case "postern", "postern-node", "postern-baseline" -> postern(name, port, 10, "");
+      case "postern", "postern-node", "postern-baseline", "postern-minted", "postern-signed" ->
+          postern(name, port, 10, "");
       case "postern-10k" -> postern(name, port, 10_000, "");
       case "postern-sidecar" -> postern(name, port, 10, sidecarOptions());
       case "haproxy" -> new Object[] {"haproxy", "-db", "-f", rig.config("haproxy.cfg", port)};
@@ -47,13 +48,13 @@ record Peers(Rig rig) {
         """
         version: 1
         name: bench
-        credentials: {token: {file: token, inject: bearer}}
+        credentials: {token: {%5$s}}
         allow:
         %s  - {host: '%4$s:%3$d', private: 127.0.0.1/32, methods: GET}
           - {host: '%2$s:%3$d', private: 127.0.0.1/32, methods: GET, paths: /**, credential: token}
           - {host: '*.bench.test:%3$d', private: 127.0.0.1/32, credential: token}
         """
-            .formatted(others, Rig.HOST, rig.originPort, Rig.OPEN_HOST));
+            .formatted(others, Rig.HOST, rig.originPort, Rig.OPEN_HOST, credential(name)));
     Path config =
         rig.write(
             name + ".yaml",
@@ -80,6 +81,24 @@ record Peers(Rig rig) {
     String launcher = System.getenv(name.equals("postern-baseline") ? "BASELINE" : "POSTERN");
     return new Object[] {
       "env", "POSTERN_JAVA_OPTS=" + options, launcher, "run", "--config", config
+    };
+  }
+
+  private String credential(String peer) throws IOException {
+    rig.write("client-secret", "sec_Xq3vT8mLp0Zk7RbN2cWy5HdF9gJs1AeU6oKi");
+    rig.write(
+        "aws.json",
+        """
+        {"access_key": "%s", "secret_key": "Xq3vT8mLp0Zk7RbN2cWy5HdF9gJs1AeU6oKi/4t+"}
+        """
+            .formatted(Rig.TOKEN));
+    return switch (peer) {
+      case "postern-minted" ->
+          "oauth2: {tokenUrl: 'https://%s:%d/token', private: 127.0.0.1/32, clientId: bench, clientSecret: {file: client-secret}}"
+              .formatted(Rig.HOST, rig.originPort);
+      case "postern-signed" ->
+          "file: aws.json, inject: {sigv4: {services: [s3], regions: [eu-west-1]}}";
+      default -> "file: token, inject: bearer";
     };
   }
 

@@ -25,6 +25,10 @@ final class Rig implements AutoCloseable {
   static final String OPEN_HOST = "open.test";
 
   static final String TOKEN = "tok_4fJ8qLw2Zr7NcV1xBd9HsKe3YuAm6PgT0oWi";
+  static final String PLACEHOLDER_SIGNATURE =
+      "AWS4-HMAC-SHA256 Credential=postern-placeholder/20300101/eu-west-1/s3/aws4_request,"
+          + " SignedHeaders=host;x-amz-content-sha256;x-amz-date, Signature="
+          + "0123456789abcdef".repeat(4);
   static final List<String> NEW_HOSTS =
       IntStream.range(0, 400).mapToObj(i -> "h" + i + ".bench.test").toList();
   private static final int LARGE_BYTES = 64 << 20;

@@ -8,11 +8,14 @@ import dev.postern.engine.http.RequestHead;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** The service and the region that a signature is good for. AWS refuses it anywhere else. */
 record Scope(String service, String region) {
+  private static final Set<String> S3 =
+      Set.of("s3", "s3express", "s3-outposts", "s3-object-lambda");
   private static final Pattern CREDENTIAL = Pattern.compile("Credential=([^\\s,]*+)");
   private static final Pattern SCOPE =
       Pattern.compile("[^/]*+/\\d{8}/([a-z0-9-]{1,64})/([\\w.-]{1,64})/aws4_request");
@@ -23,7 +26,10 @@ record Scope(String service, String region) {
     // A URL that is presigned with version 2 names no scope, and only S3 takes one.
     boolean version2 = claims.removeIf(claim -> !claim.contains("/"));
     for (String authorization : head.headers().getAll(HttpHeaderNames.AUTHORIZATION)) {
-      CREDENTIAL.matcher(authorization).results().forEach(found -> claims.add(found.group(1)));
+      Matcher found = CREDENTIAL.matcher(authorization);
+      if (found.find()) {
+        claims.add(found.group(1));
+      }
     }
     Scope scope =
         claims.isEmpty()
@@ -40,7 +46,7 @@ record Scope(String service, String region) {
 
   /** S3 takes a path as it is sent, and need not have the hash of a body. */
   boolean isS3() {
-    return service.matches("s3|s3express|s3-outposts|s3-object-lambda");
+    return S3.contains(service);
   }
 
   private static Scope claimed(List<String> claims) throws Refused {

@@ -39,10 +39,6 @@ import software.amazon.awssdk.utils.Pair;
  * API, so the library's version is pinned, and the tests sign against a real server.
  */
 final class Signature implements SignedChunks.Signer {
-  /** Others need no signature, and Postern may yet change some, such as {@code Range}. */
-  private static final Pattern SIGNED_HEADER =
-      Pattern.compile("(?i)x-amz-.*|content-type|content-md5");
-
   /** S3 signs each byte of a path that is not unreserved as an escape, however it was sent. */
   private static final Pattern UNESCAPED = Pattern.compile("[^\\w.~/%-]");
 
@@ -115,13 +111,20 @@ final class Signature implements SignedChunks.Signer {
             .rawQueryParameters(url.parameters())
             .putHeader(SignerConstant.HOST, host);
     for (Map.Entry<String, String> header : head.headers()) {
-      if (SIGNED_HEADER.matcher(header.getKey()).matches()) {
+      if (isSigned(header.getKey())) {
         // Netty has one char for each byte, and the library hashes text as UTF-8.
         request.appendHeader(
             header.getKey(), new String(header.getValue().getBytes(ISO_8859_1), UTF_8));
       }
     }
     return request;
+  }
+
+  /** Others need no signature, and Postern may yet change some, such as {@code Range}. */
+  private static boolean isSigned(String header) {
+    return header.regionMatches(true, 0, "x-amz-", 0, 6)
+        || header.equalsIgnoreCase("content-type")
+        || header.equalsIgnoreCase("content-md5");
   }
 
   private static String escaped(String path) {

@@ -50,11 +50,9 @@ public final class ForeignCredentials {
           "xi-api-key");
 
   private static final Pattern WORTHLESS =
-      Pattern.compile(
-          ("(?i:bearer|token)?|([^\\s;,=]{1,64} *[ =.])?%1$s"
-                  + "|AWS4-[A-Z0-9-]+ +Credential=%1$s/[^,]*, *SignedHeaders=[^,]*, *Signature=\\p{XDigit}*")
-              .formatted(ToolEnvironment.PLACEHOLDER));
-
+      Pattern.compile("(?i:bearer|token)?|([^\\s;,=]{1,64} *[ =.])?" + ToolEnvironment.PLACEHOLDER);
+  private static final String SIGNED_WITH_PLACEHOLDER =
+      " Credential=" + ToolEnvironment.PLACEHOLDER + "/";
   private static final String SUBPROTOCOL = "header:sec-websocket-protocol";
 
   private final ForeignGuard guard;
@@ -150,6 +148,9 @@ public final class ForeignCredentials {
    * beside it.
    */
   private static boolean isWorthless(String value) {
+    if (value.startsWith("AWS4-")) {
+      return value.startsWith(SIGNED_WITH_PLACEHOLDER, value.indexOf(' '));
+    }
     if (!value.regionMatches(true, 0, "Basic ", 0, 6)) {
       return WORTHLESS.matcher(value.strip()).matches();
     }

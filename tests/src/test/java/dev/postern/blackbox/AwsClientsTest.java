@@ -26,6 +26,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import software.amazon.awssdk.checksums.DefaultChecksumAlgorithm;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
@@ -236,5 +237,11 @@ class AwsClientsTest {
     String version2 = "?AWSAccessKeyId=postern-placeholder&Signature=x&Expires=1";
     assertThat(unsignedCurl("/chunks/a=b+c(1)" + version2).output()).isEqualTo("0123456789200");
     assertThat(curl("/chunks?prefix=a%3Db%2B&list-type=2")).contains("<Key>a=b+c(1)</Key>");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"%c3%a9", "a%7Eb", "a%2Fb", "a%3db", "%41"})
+  void anEscapeThatIsNotCanonicalIsSignedAsIfItWere(String key) {
+    assertThat(curl("/chunks/" + key, "-X", "PUT", "-d", "x")).isEqualTo("200");
   }
 }

@@ -43,6 +43,8 @@ class SigV4Test {
   static final String KEY = TokenIssuer.random();
   static final String SESSION = TokenIssuer.random();
   static final String FORM = "Content-Type: application/x-www-form-urlencoded";
+  static final String SERVICES =
+      "s3, sts, iam, ecr, bedrock, codeartifact, lightsail, ssm, iot, lakeformation, deadline, datazone";
   static final Origin aws = lab.origin("aws.test", HTTP_1);
   static final Site unresolved = aws.named("unasked.test");
   static final Path keys =
@@ -58,7 +60,7 @@ class SigV4Test {
 
   @BeforeAll
   static void start() {
-    postern = lab.postern(policy("s3, sts, iam, ecr, bedrock, codeartifact")).start();
+    postern = lab.postern(policy(SERVICES)).start();
     sandbox = postern.sandbox();
   }
 
@@ -173,6 +175,16 @@ class SigV4Test {
         "eu-west-1/sts | / | Action=AssumeRole | x-amz-content-sha256: UNSIGNED-PAYLOAD",
         "eu-west-1/iam | / | a=b;%41ction=Create%41ccessKey | X: 1",
         "eu-west-1/iam | /x | Operation=CreateAccessKey | X: 1",
+        "eu-west-1/iam | / | Operation=CreateAccessKey | X-Amz-Target: x",
+        "eu-west-1/iam | /?Action=ListUsers | Operation=CreateAccessKey | X: 1",
+        "eu-west-1/iam | / | Op=CreateAccessKey | X-Amz-Target: x",
+        "eu-west-1/lightsail | / | {} | X-Amz-Target: Lightsail_20161128.DownloadDefaultKeyPair",
+        "eu-west-1/ssm | / | {} | X-Amz-Target: AmazonSSM.GetAccessToken",
+        "eu-west-1/iot | /provisioning-templates/t/provisioning-claim | {} | X: 1",
+        "eu-west-1/lakeformation | /GetTemporaryDataLocationCredentials | {} | X: 1",
+        "eu-west-1/deadline | /2023-10-12/farms/f/queues/q/user-roles | {} | X: 1",
+        "eu-west-1/deadline | /2023-10-12/farms/f/fleets/l/workers/w/fleet-roles | {} | X: 1",
+        "eu-west-1/datazone | /v2/domains/d/environments/e/credentials | {} | X: 1",
         "eu-west-1/s3 | / | Action=AssumeRole | x-amz-content-sha256: UNSIGNED-PAYLOAD",
         "eu-west-1/s3 | /?session | a=b | X: 1",
         "eu-west-1/s3 | /minio/admin/v3/add-service-account | a=b | X: 1",
@@ -186,6 +198,41 @@ class SigV4Test {
 
     assertThat(reply.outcome()).isEqualTo("403 operation_not_allowed");
     assertThat(postern.audit().request(reply).path("decision").asText()).isEqualTo("deny");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "GET, sts, /?Operation=AssumeRole, 403 operation_not_allowed",
+    "GET, iam, /?Op=CreateAccessKey, 403 operation_not_allowed",
+    "GET, s3, /b?x=%zz, 400 bad_request",
+    "PROPFIND, s3, /b, 400 bad_request"
+  })
+  void aRequestWithNoBodyIsJudgedBeforeAnyLookup(
+      String method, String service, String target, String outcome) {
+    Reply reply = sandbox.request(method, unresolved, target, signedFor("eu-west-1/" + service));
+
+    assertThat(reply.outcome()).isEqualTo(outcome);
+  }
+
+  @Test
+  void anObjectMayHaveTheNameOfAnotherServicesCall() {
+    assertThat(sandbox.get(aws, "/keys-and-certificate", signedFor("eu-west-1/s3")).outcome())
+        .isEqualTo("200");
+  }
+
+  @Test
+  void aFormOfAMillionFieldsIsRefusedInASidecarsHeap() {
+    Sandbox small = lab.postern(policy("s3")).env("_JAVA_OPTIONS", "-Xmx48m").start().sandbox();
+
+    Reply reply =
+        small
+            .tunnel(aws, HTTP_1)
+            .begin("POST", "/", signedFor("eu-west-1/s3"), FORM)
+            .write("a;".repeat(1_000_000))
+            .end()
+            .reply();
+
+    assertThat(reply.outcome()).isEqualTo("403 operation_not_allowed");
   }
 
   @Test

@@ -1,6 +1,7 @@
 package dev.postern.aws;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.regex.Pattern.CASE_INSENSITIVE;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
@@ -24,11 +25,13 @@ final class NewKeyCalls {
   private static final Pattern OPERATIONS =
       Pattern.compile(
           "AssumeRo\\w*|Get(?:Session|Federation|WebIdentity|DelegatedAccess|Authorization)Token"
-              + "|Create(?:Bucket)?AccessKey|(?:Create|Update)LoginProfile|ChangePassword"
+              + "|Create(?:Bucket)?AccessKey|GetBucketAccessKeys|(?:Create|Update)LoginProfile|ChangePassword"
               + "|(?:Create|Reset)ServiceSpecificCredential|Upload(?:SigningCertificate|SSHPublicKey)"
               + "|GetCredentials(?:ForIdentity)?|GetOpenIdToken\\w*|GetClusterCredentials\\w*"
-              + "|GetTemporary\\w*Credentials|GetInstanceAccessDetails|CreateKeyPair",
-          Pattern.CASE_INSENSITIVE);
+              + "|GetTemporary\\w*Credentials|GetInstanceAccessDetails|CreateKeyPair"
+              + "|DownloadDefaultKeyPair|GetAccessToken|Get(?:ThirdParty)?JobDetails|PollForJobs"
+              + "|CreateBuild|GetComputeAccess|GetInstanceAccess|RequestUploadCredentials",
+          CASE_INSENSITIVE);
 
   /** All else that STS offers, now or later, is taken to hand out a key. */
   private static final Set<String> HARMLESS_STS =
@@ -38,30 +41,53 @@ final class NewKeyCalls {
   private static final Set<String> NAMED_IN_BODY = Set.of("sts", "iam", "redshift", "ec2");
 
   private static final int MAX_FORM_BYTES = 2 << 20;
+  private static final int MAX_FORM_FIELDS = 20_000;
+  private static final Splitter FIELDS = Splitter.on(CharMatcher.anyOf("&;")).omitEmptyStrings();
+  private static final Pattern NAMING_FIELD = Pattern.compile("(?i)Action|Operation");
   private static final CharMatcher FORM_TEXT =
       CharMatcher.inRange(' ', '~').or(CharMatcher.anyOf("\r\n"));
 
   private static final Pattern OPERATION_IN_PATH =
       Pattern.compile("/service/[^/]+/operation/(\\w+)");
 
-  /** An operation that is known by its path. */
+  /** An operation that is known by its path, in which a star between slashes is one segment. */
   private record Route(String operation, Pattern path) {
     Route(String operation, String path) {
-      this(operation, Pattern.compile(path + "/?", Pattern.CASE_INSENSITIVE));
+      this(operation, Pattern.compile(path.replace("/*", "/[^/]++") + "/?", CASE_INSENSITIVE));
+    }
+
+    Route(String operation) {
+      this(operation, "/" + operation);
     }
   }
 
-  private static final List<Route> ROUTES =
+  private static final List<Route> S3_ROUTES =
+      List.of(
+          new Route("GetDataAccess", "/v20180820/accessgrantsinstance/dataaccess"),
+          new Route("MinioAdmin", "/minio/admin/.*"));
+
+  /** Under S3, these would be the names of ordinary objects. */
+  private static final List<Route> OTHER_ROUTES =
       List.of(
           new Route("GetAuthorizationToken", "/v1/authorization-token"),
-          new Route("GetDataAccess", "/v20180820/accessgrantsinstance/dataaccess"),
-          new Route("AssumeRoleForPodIdentity", "/clusters/[^/]+/assume-role-for-pod-identity"),
-          new Route("GetTemporaryGlueTableCredentials", "/GetTemporaryGlueTableCredentials"),
-          new Route(
-              "GetTemporaryGluePartitionCredentials", "/GetTemporaryGluePartitionCredentials"),
-          new Route("AssumeDecoratedRoleWithSAML", "/AssumeDecoratedRoleWithSAML"),
+          new Route("AssumeRoleForPodIdentity", "/clusters/*/assume-role-for-pod-identity"),
+          new Route("GetTemporaryGlueTableCredentials"),
+          new Route("GetTemporaryGluePartitionCredentials"),
+          new Route("GetTemporaryDataLocationCredentials"),
+          new Route("AssumeDecoratedRoleWithSAML"),
           new Route("CreateKeysAndCertificate", "/keys-and-certificate"),
-          new Route("MinioAdmin", "/minio/admin/.*"));
+          new Route("CreateProvisioningClaim", "/provisioning-templates/*/provisioning-claim"),
+          new Route("GetConnection", "/v2/domains/*/connections/*"),
+          new Route("GetEnvironmentCredentials", "/v2/domains/*/environments/*/credentials"),
+          new Route("AssumeFleetRoleForRead", "/*/farms/*/fleets/*/read-roles"),
+          new Route("AssumeFleetRoleForWorker", "/*/farms/*/fleets/*/workers/*/fleet-roles"),
+          new Route("AssumeQueueRoleForWorker", "/*/farms/*/fleets/*/workers/*/queue-roles"),
+          new Route("AssumeQueueRoleForRead", "/*/farms/*/queues/*/read-roles"),
+          new Route("AssumeQueueRoleForUser", "/*/farms/*/queues/*/user-roles"),
+          new Route("GetProgrammaticAccessCredentials", "/credentials/programmatic"),
+          new Route(
+              "GetExternalDataViewAccessDetails",
+              "/datasets/*/dataviewsv2/*/external-access-details"));
 
   private final Scope scope;
   private final List<String> allowed;
@@ -95,13 +121,16 @@ final class NewKeyCalls {
     if (inPath.find()) {
       check(inPath.group(1));
     }
-    for (Route route : ROUTES) {
+    for (Route route : scope.isS3() ? S3_ROUTES : OTHER_ROUTES) {
       if (route.path().matcher(path).matches()) {
         requireAllowed(route.operation());
       }
     }
     if (scope.isS3() && !QueryString.values(head.target(), "session"::equals).isEmpty()) {
       requireAllowed("CreateSession");
+    }
+    if (!mayBeForm) {
+      requireName();
     }
   }
 
@@ -118,22 +147,31 @@ final class NewKeyCalls {
     if (form == null || !FORM_TEXT.matchesAllOf(form)) {
       throw unreadable();
     }
-    for (String field : Splitter.on('&').omitEmptyStrings().split(form)) {
+    int fields = 0;
+    for (String field : FIELDS.split(form)) {
+      if (++fields > MAX_FORM_FIELDS) {
+        throw unreadable();
+      }
       checkActionsIn("?" + field);
     }
+    requireName();
+  }
+
+  /** With no name that is read here, the server may have found one elsewhere. */
+  private void requireName() throws Refused {
     if (!named && NAMED_IN_BODY.contains(scope.service())) {
       throw unreadable();
     }
   }
 
   private void checkActionsIn(String target) throws Refused {
-    for (String action : QueryString.values(target, "Action"::equalsIgnoreCase)) {
+    for (String action : QueryString.values(target, NAMING_FIELD.asMatchPredicate())) {
+      named = true;
       check(action);
     }
   }
 
   private void check(String operation) throws Refused {
-    named = true;
     if (OPERATIONS.matcher(operation).matches()
         || (scope.service().equals("sts") && !HARMLESS_STS.contains(operation))) {
       requireAllowed(operation);
@@ -151,17 +189,13 @@ final class NewKeyCalls {
   }
 
   /** Decoded, with no empty or dot segment, as a lenient server routes it. */
-  private static String plainPath(String target) throws Refused {
-    try {
-      return Files.simplifyPath(QueryStringDecoder.decodeComponent(target.split("\\?", 2)[0]));
-    } catch (IllegalArgumentException strayPercent) {
-      throw Refused.badRequest("A URL with a stray percent sign cannot be signed.");
-    }
+  private static String plainPath(String target) {
+    return Files.simplifyPath(QueryStringDecoder.decodeComponent(target.split("\\?", 2)[0]));
   }
 
   private static Refused unreadable() {
     return new Refused(
         Reason.OPERATION_NOT_ALLOWED,
-        "The proxy cannot tell which operation this is. Send a plain form of at most 2 MiB, with Action in it.");
+        "The proxy cannot tell which operation this is. Send a plain form of at most 2 MiB and 20,000 fields, with Action in it.");
   }
 }

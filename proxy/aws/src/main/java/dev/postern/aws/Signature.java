@@ -15,6 +15,7 @@ import io.netty.handler.codec.http.QueryStringDecoder;
 import java.nio.ByteBuffer;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
@@ -39,8 +40,11 @@ import software.amazon.awssdk.utils.Pair;
  * API, so the library's version is pinned, and the tests sign against a real server.
  */
 final class Signature implements SignedChunks.Signer {
-  /** S3 signs each byte of a path that is not unreserved as an escape, however it was sent. */
-  private static final Pattern UNESCAPED = Pattern.compile("[^\\w.~/%-]");
+  /** S3 decodes a path and escapes it again, so how a byte was sent does not count. */
+  private static final Pattern NOT_PLAIN = Pattern.compile("%(\\p{XDigit}{2})|[^\\w.~/-]");
+
+  private static final Pattern STRAY_PERCENT = Pattern.compile("%(?!\\p{XDigit}{2})");
+  private static final Pattern METHOD = Pattern.compile("GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS");
 
   private final CredentialScope scope;
   private final RollingSigner following;
@@ -48,6 +52,13 @@ final class Signature implements SignedChunks.Signer {
   private Signature(CredentialScope scope, V4RequestSigningResult signed) {
     this.scope = scope;
     this.following = new RollingSigner(signed.getSigningKey(), signed.getSignature());
+  }
+
+  /** Refuses what {@link #addTo} would, before a key is fetched for it. */
+  static void requireSignable(RequestHead head) throws Refused {
+    if (!METHOD.matcher(head.method()).matches() || STRAY_PERCENT.matcher(head.target()).find()) {
+      throw unsignable();
+    }
   }
 
   static Signature addTo(RequestHead head, Scope wanted, SecretFields keys) throws Refused {
@@ -66,7 +77,7 @@ final class Signature implements SignedChunks.Signer {
     try {
       signed = V4RequestSigner.header(properties).sign(describe(head, wanted));
     } catch (IllegalArgumentException unsignable) {
-      throw Refused.badRequest("The method or the URL cannot be signed. Percent-encode the URL.");
+      throw unsignable();
     }
     for (String name :
         List.of(
@@ -128,9 +139,16 @@ final class Signature implements SignedChunks.Signer {
   }
 
   private static String escaped(String path) {
-    return UNESCAPED
+    return NOT_PLAIN
         .matcher(path)
-        .replaceAll(found -> QueryString.encode(found.group().getBytes(ISO_8859_1)));
+        .replaceAll(
+            found -> {
+              byte[] one =
+                  found.group(1) == null
+                      ? found.group().getBytes(ISO_8859_1)
+                      : HexFormat.of().parseHex(found.group(1));
+              return one[0] == '/' ? "/" : QueryString.encode(one);
+            });
   }
 
   private static AwsCredentialsIdentity identity(SecretFields keys) {
@@ -144,5 +162,9 @@ final class Signature implements SignedChunks.Signer {
 
   private static String text(Secret secret) {
     return new String(secret.reveal(), UTF_8);
+  }
+
+  private static Refused unsignable() {
+    return Refused.badRequest("The method or the URL cannot be signed. Percent-encode the URL.");
   }
 }

@@ -37,7 +37,7 @@ final class SignedChunks implements UploadFilter {
   /** Some SDKs end a trailer with a bare line feed, and then an empty line. */
   private static final Pattern TRAILERS =
       Pattern.compile(
-          "((?:[\\w-]++:[ -~]*+[\r\n]++)*?)x-amz-trailer-signature:(\\p{XDigit}{64})[\r\n]*+");
+          "((?:[\\w-]++:[ -~]*+[\r\n]++){0,16}?)x-amz-trailer-signature:(\\p{XDigit}{64})[\r\n]*+");
 
   private final Signer signer;
   private final boolean hasTrailers;

@@ -36,6 +36,7 @@ final class SignedRequest implements PendingCredential {
 
   SignedRequest(SecretRef source, RequestHead head, Scope scope, List<String> allowNewKeys)
       throws Refused {
+    Signature.requireSignable(head);
     this.source = source;
     this.scope = scope;
     presigned = !Presigned.credentials(head.target()).isEmpty();

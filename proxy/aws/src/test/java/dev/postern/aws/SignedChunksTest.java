@@ -113,6 +113,16 @@ class SignedChunksTest {
   }
 
   @Test
+  void aThousandTrailersAreRefused() {
+    String signature = "f".repeat(64) + "\r\n";
+    String body =
+        "0;chunk-signature=%s%sx-amz-trailer-signature:%1$s\r\n"
+            .formatted(signature, "a:\n".repeat(1330));
+
+    assertThatThrownBy(() -> filtered(body, true, 5000)).isInstanceOf(Refused.class);
+  }
+
+  @Test
   void nothingIsHeldWithoutBound() {
     String signature = ";chunk-signature=" + "f".repeat(64) + "\r\n";
     for (String start :

@@ -7,6 +7,7 @@ import dev.postern.core.policy.Bounds;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.ForeignGuard;
+import dev.postern.core.policy.Injection;
 import dev.postern.core.policy.LoadedFile;
 import dev.postern.core.policy.NearMiss;
 import dev.postern.core.policy.Policy;
@@ -134,6 +135,9 @@ public final class Explanation {
     row("credential", credential.name() + ", in " + where);
     if (credential.source() instanceof SecretRef.Minted minted) {
       fact("minted_by", minted.toString());
+    }
+    if (credential.injection() instanceof Injection.SigV4) {
+      row("", "not judged here: the service, the region, and whether the call hands out keys");
     }
   }
 

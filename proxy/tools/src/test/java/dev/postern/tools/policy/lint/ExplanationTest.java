@@ -38,6 +38,7 @@ class ExplanationTest {
       textBlock =
           """
           GET | https://aws.test/ | true | a SigV4 signature for s3 in eu-west-1
+          GET | https://aws.test/ | true | not judged here: the service, the region
           GET | https://two.test/ | true | the A and B headers
           GET | https://bot.test/botpostern-placeholder | true | the path, where it starts with
           GET | https://bot.test/bot1:theirs/send | false | foreign_credential

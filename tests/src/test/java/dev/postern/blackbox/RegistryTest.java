@@ -70,6 +70,7 @@ class RegistryTest {
         "GET | /v2/acme/a/b/manifests/v1.0 | &scope=repository:acme/a/b:pull",
         "HEAD | /v2/base/blobs/sha256:ab | &scope=repository:base:pull",
         "PUT | /v2/acme/app/blobs/uploads/1?digest=x | &scope=repository:acme/app:pull,push",
+        "PUT | /v2/acme/one/blobs/upload/1?digest=x | &scope=repository:acme/one:pull,push",
         "POST | /v2/acme/x/blobs/uploads/?mount=d&from=base | &scope=repository:acme/x:pull,push&scope=repository:base:pull"
       })
   void aTokenIsAskedForTheRequestsRepositoryAndActionAlone(
@@ -137,5 +138,20 @@ class RegistryTest {
     assertThat(own.sandbox().get(careless, "/v2/").outcome()).isEqualTo("503 secret_unavailable");
     assertThat(own.running().stderr()).contains("names no https URL");
     assertThat(clear.connections()).isEmpty();
+  }
+
+  @Test
+  void aWrongPasswordIsNotTriedForEachRepository() {
+    Origin strict = lab.origin("strict.test", HTTP_1);
+    challenges(strict, "Bearer realm=\"%s\"".formatted(strict.url("/token")));
+    strict.on("/token", (request, exchange) -> exchange.respond(401).end());
+    Postern own = lab.postern(policy(strict, "pull")).start();
+
+    for (int n = 0; n < 5; n++) {
+      assertThat(own.sandbox().get(strict, "/v2/acme/" + n + "/tags/list").status()).isEqualTo(503);
+    }
+
+    assertThat(strict.requests()).noneMatch(request -> request.target().contains("scope"));
+    assertThat(own.running().stderr()).containsOnlyOnce("No secret from the registry");
   }
 }

@@ -151,7 +151,7 @@ class SecrecyTest {
     String everything = responses + postern.everythingWritten();
     assertThat(everything).contains("Bearer ****", "/bot****", "Credential=****", "PRIVATE KEY");
     assertThat(minted.get())
-        .hasSize(9)
+        .hasSize(10)
         .allSatisfy(one -> assertThat(everything).doesNotContain(one));
     assertThat(everything).doesNotContain(key.privateLines());
     stored.forEach((name, one) -> assertThat(everything).as(name).doesNotContain(one.traces()));

@@ -112,6 +112,9 @@ public final class Minter implements SecretStore {
     if (issuer instanceof Issuer.GitHubApp app) {
       return gitHub.mint(app, only.value());
     }
-    return registries.mint((RegistryScheme.Scoped) issuer, only.value());
+    if (issuer instanceof RegistryScheme.Scoped scoped) {
+      return registries.mint(scoped.login(), scoped.scopes(), only.value());
+    }
+    return registries.logIn((RegistryScheme.Login) issuer, only.value());
   }
 }

@@ -37,12 +37,27 @@ public final class RegistryScheme implements CredentialScheme {
 
   private static final Duration WINDOW = Duration.ofMinutes(1);
 
-  /** A registry's login, as one request needs it. */
-  record Scoped(String user, Authority registry, List<String> scopes, List<Cidr> privateRanges)
-      implements Issuer {
+  /**
+   * Yields the password, once the registry has taken it. Every token is minted from this, so a
+   * wrong password has one backoff and one log line, and not one for each repository.
+   */
+  record Login(String user, Authority registry, List<Cidr> privateRanges) implements Issuer {
     @Override
     public String toString() {
-      return "the registry %s, for user %s and %s".formatted(registry, user, scopes);
+      return "the registry %s, for user %s".formatted(registry, user);
+    }
+  }
+
+  /** A login, as one request needs it. */
+  record Scoped(Login login, List<String> scopes) implements Issuer {
+    @Override
+    public List<Cidr> privateRanges() {
+      return login.privateRanges();
+    }
+
+    @Override
+    public String toString() {
+      return login + " and " + scopes;
     }
   }
 
@@ -67,16 +82,20 @@ public final class RegistryScheme implements CredentialScheme {
   @Override
   public PendingCredential prepare(Allowed request) throws Refused {
     SecretRef.Minted source = (SecretRef.Minted) request.credential().source();
-    Issuer.RegistryLogin login = (Issuer.RegistryLogin) source.issuer();
+    Issuer.RegistryLogin stated = (Issuer.RegistryLogin) source.issuer();
+    Login login =
+        new Login(
+            stated.user(),
+            request.target(),
+            Stream.concat(stated.privateRanges().stream(), request.privateRanges().stream())
+                .toList());
     Scoped scoped =
         new Scoped(
-            login.user(),
-            request.target(),
-            scopes((RegistryAccess) request.credential().injection(), request.head()),
-            Stream.concat(login.privateRanges().stream(), request.privateRanges().stream())
-                .toList());
+            login, scopes((RegistryAccess) request.credential().injection(), request.head()));
     count(request.client(), scoped);
-    return new Pending(new SecretRef.Minted(scoped, source.inputs()));
+    SecretRef accepted = new SecretRef.Minted(login, source.inputs());
+    return new Pending(
+        new SecretRef.Minted(scoped, Map.of(Issuer.RegistryLogin.PASSWORD, accepted)));
   }
 
   /** A mount copies a blob from another repository, and so is a pull of that one. */

@@ -39,7 +39,14 @@ final class RegistryTokens {
     this.calls = calls;
   }
 
-  Token mint(RegistryScheme.Scoped wanted, Secret password) throws SecretUnavailable {
+  /** Asks for a token with no scope, as {@code docker login} does, and gives the password back. */
+  Token logIn(RegistryScheme.Login login, Secret password) throws SecretUnavailable {
+    Token proof = mint(login, List.of(), password);
+    return new Token(password, proof.life(), List.of(proof.value()));
+  }
+
+  Token mint(RegistryScheme.Login wanted, List<String> scopes, Secret password)
+      throws SecretUnavailable {
     List<Cidr> opened = wanted.privateRanges();
     OwnCalls.Answer ping =
         calls.send(
@@ -52,7 +59,7 @@ final class RegistryTokens {
     if (!bearer.matches()) {
       return new Token(Secret.of(login.getBytes(UTF_8)), BASIC_LIFE, List.of());
     }
-    HttpsUrl url = tokenUrl(bearer.group(1), wanted.scopes());
+    HttpsUrl url = tokenUrl(bearer.group(1), scopes);
     IssuerAnswer answer =
         new IssuerAnswer(
             calls.send(new OwnCalls.Call(url, Map.of("Authorization", login), "", opened)),

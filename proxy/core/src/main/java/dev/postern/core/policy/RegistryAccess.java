@@ -19,7 +19,7 @@ public record RegistryAccess(List<PathPattern> repositories, List<String> action
       Pattern.compile(
           "/v2/(?<name>"
               + NAME
-              + ")/(?:(?<upload>blobs/uploads(?:/[\\w.=-]*+)?)|tags/list"
+              + ")/(?:(?<upload>blobs/uploads?(?:/[\\w.=-]*+)?)|tags/list"
               + "|(?:manifests|blobs|referrers)/(?:[\\w.:+=-]|%3[Aa])++)");
 
   /** The token scope that a request needs. The version check, {@code /v2/}, needs none. */

@@ -1,5 +1,6 @@
 package dev.postern.engine.credential;
 
+import com.github.benmanes.caffeine.cache.Ticker;
 import dev.postern.core.net.Host;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.CredentialHosts;
@@ -52,10 +53,11 @@ public final class KnownSecrets {
     final Value value;
     final List<SecretPattern> patterns;
     final long weight;
-    volatile long lastUsed = System.nanoTime();
+    volatile long lastUsed;
 
-    Entry(Value value, Key key) {
+    Entry(Value value, Key key, long now) {
       this.value = value;
+      lastUsed = now;
       patterns = SecretPattern.of(key.secret(), key.place(), key.hosts());
       weight =
           patterns.stream()
@@ -77,6 +79,7 @@ public final class KnownSecrets {
 
   private record MaskedHosts(PolicySet policies, CredentialHosts hosts) {}
 
+  private final Ticker ticker;
   private final long maxBytes;
   private final boolean followsOtherRuns;
 
@@ -86,8 +89,13 @@ public final class KnownSecrets {
   private volatile SecretIndex index = new SecretIndex(List.of());
   private volatile @Nullable MaskedHosts masked;
 
-  /** Over {@code maxBytes}, the secrets that have gone unused for longest are forgotten. */
+  /** Over {@code maxBytes}, the idlest values of the sources with the most are forgotten. */
   public KnownSecrets(long maxBytes, boolean followsOtherRuns) {
+    this(maxBytes, followsOtherRuns, Ticker.systemTicker());
+  }
+
+  KnownSecrets(long maxBytes, boolean followsOtherRuns, Ticker ticker) {
+    this.ticker = ticker;
     this.maxBytes = maxBytes;
     this.followsOtherRuns = followsOtherRuns;
   }
@@ -112,7 +120,7 @@ public final class KnownSecrets {
 
   /** An index that has these values, and all others that are known. */
   SecretIndex with(List<Value> values) {
-    long now = System.nanoTime();
+    long now = ticker.read();
     // Read the index before the keys: a value evicted from this index has lost its key too.
     SecretIndex current = index;
     for (Value value : values) {
@@ -133,9 +141,9 @@ public final class KnownSecrets {
     for (Value value : values) {
       Entry known = entries.get(value.key());
       if (known == null) {
-        added.computeIfAbsent(value.key(), key -> new Entry(value, key));
+        added.computeIfAbsent(value.key(), key -> new Entry(value, key, ticker.read()));
       } else {
-        known.lastUsed = System.nanoTime();
+        known.lastUsed = ticker.read();
       }
     }
     if (!added.isEmpty()) {
@@ -153,17 +161,29 @@ public final class KnownSecrets {
     return index;
   }
 
+  /**
+   * Each source's values rank by the bytes of its newer ones. So a client that has one credential
+   * mint without end evicts that credential's old values, and not another's only one.
+   */
   private List<Entry> overBudget() {
-    record Aged(Entry entry, long idleNanos) {}
-    long now = System.nanoTime();
-    List<Aged> aged = new ArrayList<>();
-    entries.values().forEach(entry -> aged.add(new Aged(entry, now - entry.lastUsed)));
-    aged.sort(Comparator.comparingLong(Aged::idleNanos));
+    record Ranked(Entry entry, long rank) {}
+    long now = ticker.read();
+    List<Ranked> newestFirst = new ArrayList<>();
+    entries.values().forEach(entry -> newestFirst.add(new Ranked(entry, now - entry.lastUsed)));
+    newestFirst.sort(Comparator.comparingLong(Ranked::rank));
+    Map<SecretRef, Long> bytesOfSource = new HashMap<>();
+    List<Ranked> fairly = new ArrayList<>();
+    for (Ranked aged : newestFirst) {
+      Entry entry = aged.entry();
+      SecretRef source = entry.value.credential().source();
+      fairly.add(new Ranked(entry, bytesOfSource.merge(source, entry.weight, Long::sum)));
+    }
+    fairly.sort(Comparator.comparingLong(Ranked::rank));
     List<Entry> over = new ArrayList<>();
     long bytes = 0;
-    for (Aged one : aged) {
+    for (Ranked one : fairly) {
       bytes += one.entry().weight;
-      if (bytes > maxBytes && one.idleNanos() >= IN_USE_NANOS) {
+      if (bytes > maxBytes && now - one.entry().lastUsed >= IN_USE_NANOS) {
         over.add(one.entry());
       }
     }

@@ -88,6 +88,17 @@ record RangeTest(Protocol client, Protocol server) {
   }
 
   @Test
+  void checksumOfOtherBytesThanTheClientGetsIsDropped() {
+    String sum = "x-amz-checksum-crc32";
+    origin().on("/summed", file(PAGE.getBytes(UTF_8), sum + ": AAAAAA=="));
+    origin().on("/packed", file(gzip(PAGE), "Content-Encoding: gzip", sum + ": AAAAAA=="));
+
+    assertThat(tunnel().get("/summed").header(sum)).isEqualTo("AAAAAA==");
+    assertThat(tunnel().get("/summed", "Range: bytes=1-2").header(sum)).isNull();
+    assertThat(tunnel().get("/packed", "Accept-Encoding: gzip").header(sum)).isNull();
+  }
+
+  @Test
   void rangePastTheEndIsNotSatisfiable() {
     for (String path : List.of("/page", "/app.tar.gz")) {
       int size = path.equals("/page") ? PAGE.length() : ARCHIVE.length;

@@ -25,14 +25,7 @@ final class Codings {
 
   /** These describe the compressed bytes, which the client does not get. */
   private static final List<String> OF_THE_CODING =
-      List.of(
-          "content-encoding",
-          "content-length",
-          "content-md5",
-          "content-digest",
-          "repr-digest",
-          "digest",
-          "accept-ranges");
+      List.of("content-encoding", "content-length", "repr-digest", "digest", "accept-ranges");
 
   private static final Pattern REFUSED = Pattern.compile("; *q=0(\\.0*)?$");
 
@@ -101,6 +94,7 @@ final class Codings {
 
   static void describeAsDecoded(HttpHeaders response) {
     OF_THE_CODING.forEach(response::remove);
+    Digests.removeFrom(response);
   }
 
   private static List<String> listed(HttpHeaders headers, CharSequence name) {

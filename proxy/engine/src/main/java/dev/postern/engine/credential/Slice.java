@@ -9,14 +9,9 @@ import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;
-import java.util.List;
 
 /** Cuts the client's range out of the wider one that the origin sends, once that is masked. */
 final class Slice {
-  /** These digests cover the bytes in the message, not the whole file. */
-  private static final List<String> DIGESTS =
-      List.of("content-md5", "content-digest", "x-ms-content-crc64");
-
   private final Part got;
   private final Part wanted;
   private long received;
@@ -41,7 +36,7 @@ final class Slice {
       return head;
     }
     HttpHeaders headers = head.headers();
-    DIGESTS.forEach(headers::remove);
+    Digests.removeFrom(headers);
     headers.set("Content-Range", wanted.toString()).set("Content-Length", wanted.length());
     if (isEmpty()) {
       headers.remove(HttpHeaderNames.CONTENT_ENCODING);

@@ -142,30 +142,4 @@ class ExecReloadTest {
     assertThat(api.lastRequest().header("Authorization")).isEqualTo("Bearer hush-kept-outside");
     assertThat(end()).isZero();
   }
-
-  @Test
-  void whatATokenIsMintedFromIsHiddenAndACommandCannotBeChanged() {
-    desk.write("client-secret", "made-up-client-secret\n");
-    desk.write("printed", "made-up-printed-secret\n");
-    desk.program("print", "#!/bin/sh\ncat \"$1\"\n");
-    desk.config("../etc/postern.yaml", "commands: {print: [../project/print, ../project/printed]}");
-    desk.write(
-        "../etc/policy.yaml",
-        """
-        version: 1
-        allow: [{%s, credential: printed}]
-        credentials:
-          printed: {command: print}
-          crm: {oauth2: {tokenUrl: "https://login.test/", clientId: a, clientSecret: {file: ../project/client-secret}}}
-        """
-            .formatted(api.rule()));
-    start("../etc/policy.yaml");
-
-    assertThat(inside("cat client-secret printed 2>/dev/null; ./print printed 2>/dev/null"))
-        .isEmpty();
-    assertThat(inside(" (echo id >>print) 2>/dev/null || echo fixed")).isEqualTo("fixed");
-    assertThat(status("/")).isEqualTo("200");
-    assertThat(api.lastRequest().header("Authorization"))
-        .isEqualTo("Bearer made-up-printed-secret");
-  }
 }

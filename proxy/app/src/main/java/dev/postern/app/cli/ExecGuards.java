@@ -13,6 +13,7 @@ import dev.postern.engine.tls.TrustFiles;
 import dev.postern.engine.upstream.UpstreamProxySettings;
 import dev.postern.tools.exec.GuardedFiles;
 import dev.postern.tools.exec.ProtectedResources;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -49,7 +50,10 @@ final class ExecGuards {
     guards.keys(config);
     guards.settings(config, configFile);
     List<Path> published = new TrustFiles(config.stateDir().toRealPath()).published();
-    return new ProtectedResources(guards.variables, guards.secrets, guards.fixed, published);
+    List<String> programs =
+        config.commands().values().stream().map(words -> new File(words.get(0)).getName()).toList();
+    return new ProtectedResources(
+        guards.variables, guards.secrets, guards.fixed, published, programs);
   }
 
   /** The mounts are set for the whole run, so an edit must be safe under them. */

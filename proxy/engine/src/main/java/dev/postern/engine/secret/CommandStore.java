@@ -5,12 +5,13 @@ import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 
 /** Secrets that the programs of the operator's config print. */
 public final class CommandStore implements SecretStore {
@@ -41,15 +42,23 @@ public final class CommandStore implements SecretStore {
 
   /**
    * Covers every command, since a reload can start to use one. A sandbox that could change a
-   * program would run code outside, and a file that an argument names may hold the secret.
+   * program would run code outside, and a path that an argument names may hold the secret.
    */
   @Override
   public Protection protection(List<SecretRef> refs) {
-    return new Protection(
-        List.of(),
-        filesAmong(commands.values().stream().flatMap(words -> words.stream().skip(1))),
-        filesAmong(commands.values().stream().map(words -> words.get(0))),
-        List.of());
+    List<Path> hidden = new ArrayList<>();
+    List<Path> trusted = new ArrayList<>();
+    for (List<String> words : commands.values()) {
+      trusted.addAll(pathsAmong(words.subList(0, 1)));
+      for (Path path : pathsAmong(words.subList(1, words.size()))) {
+        if (Files.isRegularFile(path) || Files.isDirectory(path)) {
+          hidden.add(path);
+        } else if (!Files.exists(path)) {
+          trusted.add(path);
+        }
+      }
+    }
+    return new Protection(List.of(), hidden, trusted, List.of());
   }
 
   @Override
@@ -57,10 +66,10 @@ public final class CommandStore implements SecretStore {
     threads.close();
   }
 
-  private static List<Path> filesAmong(Stream<String> words) {
-    return words
+  private static List<Path> pathsAmong(List<String> words) {
+    return words.stream()
         .map(word -> word.replaceFirst("^--[\\w-]+=", ""))
-        .filter(word -> word.startsWith("/") && new File(word).isFile())
+        .filter(word -> word.matches("/[^\\x00]+"))
         .map(Path::of)
         .toList();
   }

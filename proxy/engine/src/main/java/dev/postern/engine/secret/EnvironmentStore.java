@@ -1,12 +1,19 @@
 package dev.postern.engine.secret;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.postern.core.policy.SecretRef;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 
 /** Secrets in Postern's own environment variables. */
 public final class EnvironmentStore implements SecretStore {
+  /** A shorter field could be part of another variable by chance. */
+  private static final int DISTINCTIVE_LENGTH = 12;
+
   private final Map<String, String> environment;
   private final MonotonicClock time;
 
@@ -33,8 +40,29 @@ public final class EnvironmentStore implements SecretStore {
 
   @Override
   public Protection protection(List<SecretRef> refs) {
-    List<String> names = refs.stream().map(EnvironmentStore::name).toList();
-    return new Protection(List.of(), List.of(), List.of(), names);
+    Set<String> names = new LinkedHashSet<>();
+    for (SecretRef ref : refs) {
+      names.add(name(ref));
+      names.addAll(copiesOfFields((SecretRef.Env) ref));
+    }
+    return new Protection(List.of(), List.of(), List.of(), List.copyOf(names));
+  }
+
+  /** The variables that a JSON secret was perhaps put together from. */
+  private List<String> copiesOfFields(SecretRef.Env ref) {
+    List<String> fields;
+    try {
+      fields =
+          SecretParser.fromText(text(ref, environment), ref.shape(), time).value().masked().stream()
+              .map(field -> new String(field.reveal(), UTF_8))
+              .filter(field -> field.length() >= DISTINCTIVE_LENGTH)
+              .toList();
+    } catch (SecretUnavailable neverAttached) {
+      return List.of();
+    }
+    return environment.keySet().stream()
+        .filter(name -> fields.stream().anyMatch(environment.getOrDefault(name, "")::contains))
+        .toList();
   }
 
   static String text(SecretRef ref, Map<String, String> environment) throws SecretUnavailable {

@@ -131,6 +131,14 @@ public final class GuardedFiles {
             path + " holds Postern's own secrets, so the command cannot have it");
       }
     }
+    for (Path path : resources.fixed()) {
+      if (!Files.exists(path) && mounts.isWritable(real(path))) {
+        throw new Misconfigured(
+            Printable.of(
+                path
+                    + " does not exist, and the command could put its own there; create it, or correct its name"));
+      }
+    }
     resources.fixed().stream().map(HostPaths::real).sorted().forEach(this::fix);
     for (Path secret : secrets) {
       if (mounts.isVisible(secret)) {
@@ -147,9 +155,9 @@ public final class GuardedFiles {
   }
 
   /** The next {@code exec} runs these unconfined, from wherever PATH finds them first. */
-  void fixPrograms() {
+  void fixPrograms(List<String> configured) {
     for (Path folder : HostPaths.searchPath()) {
-      for (String name : OWN_PROGRAMS) {
+      for (String name : Stream.concat(OWN_PROGRAMS.stream(), configured.stream()).toList()) {
         Path program = real(folder).resolve(name);
         forbid(program);
         if (Files.isRegularFile(program, NOFOLLOW_LINKS)) {

@@ -46,7 +46,7 @@ public final class SandboxFiles {
     new InstalledTools(mounts, real(home), environment).showAll(program);
     guarded = new GuardedFiles(mounts, work, real(home));
     guarded.fixGit(access.write().stream().map(HostPaths::real).toList());
-    guarded.fixPrograms();
+    guarded.fixPrograms(resources.programs());
     guarded.protect(resources, access.paths());
     for (Path socket : HostSockets.find(work)) {
       if (mounts.isVisible(socket) && !mounts.hasOwnView(socket) && !socket.startsWith(own)) {

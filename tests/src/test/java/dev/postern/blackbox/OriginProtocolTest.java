@@ -12,6 +12,7 @@ import static dev.postern.kit.Steps.inBackground;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.postern.kit.Exchange;
 import dev.postern.kit.Frames;
 import dev.postern.kit.Head;
 import dev.postern.kit.Lab;
@@ -175,13 +176,27 @@ class OriginProtocolTest {
       return;
     }
     wire.read("SM\r\n\r\n".length());
-    for (int type = SETTINGS; type != HEADERS; ) {
+    nextStream(wire);
+    seen.add("HTTP/2");
+    wire.sendExactly(frame(SETTINGS, 0, 0, "") + frame(SETTINGS, 1, 0, "") + frames);
+    // Other requests may have joined the connection before the first was answered.
+    try {
+      while (true) {
+        wire.sendExactly(frame(RST_STREAM, 0, nextStream(wire), HTTP_1_1_REQUIRED));
+      }
+    } catch (Exchange.CutShort closed) {
+      wire.close();
+    }
+  }
+
+  private static int nextStream(Wire wire) {
+    while (true) {
       ByteBuffer header = ByteBuffer.wrap(wire.read(9).getBytes(ISO_8859_1));
       wire.read(header.getInt(0) >>> 8);
-      type = header.get(3);
+      if (header.get(3) == HEADERS) {
+        return header.getInt(5);
+      }
     }
-    seen.add("HTTP/2");
-    wire.sendExactly(frame(SETTINGS, 0, 0, "") + frame(SETTINGS, 1, 0, "") + frames).untilClosed();
   }
 
   private static <T extends Site> T allowed(T site) {

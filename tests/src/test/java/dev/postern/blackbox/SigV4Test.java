@@ -188,6 +188,7 @@ class SigV4Test {
         "eu-west-1/s3 | / | Action=AssumeRole | x-amz-content-sha256: UNSIGNED-PAYLOAD",
         "eu-west-1/s3 | /?session | a=b | X: 1",
         "eu-west-1/s3 | /minio/admin/v3/add-service-account | a=b | X: 1",
+        "eu-west-1/ecr | /minio/admin/v3/add-service-account | a=b | X: 1",
         "eu-west-1/ecr | / | {} | X-Amz-Target: Registry_V20150921.GetAuthorizationToken",
         "eu-west-1/ecr | /service/Registry/operation/GetAuthorizationToken | {} | X: 1",
         "eu-west-1/codeartifact | //v1/./%61uthorization-token/?domain=d | {} | X: 1"

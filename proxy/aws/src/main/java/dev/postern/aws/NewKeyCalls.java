@@ -5,6 +5,7 @@ import static java.util.regex.Pattern.CASE_INSENSITIVE;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
 import com.google.common.io.Files;
 import dev.postern.core.net.QueryString;
 import dev.postern.core.refusal.Reason;
@@ -61,13 +62,13 @@ final class NewKeyCalls {
     }
   }
 
-  private static final List<Route> S3_ROUTES =
+  private static final List<Route> ROUTES =
       List.of(
           new Route("GetDataAccess", "/v20180820/accessgrantsinstance/dataaccess"),
           new Route("MinioAdmin", "/minio/admin/.*"));
 
   /** Under S3, these would be the names of ordinary objects. */
-  private static final List<Route> OTHER_ROUTES =
+  private static final List<Route> ROUTES_OUTSIDE_S3 =
       List.of(
           new Route("GetAuthorizationToken", "/v1/authorization-token"),
           new Route("AssumeRoleForPodIdentity", "/clusters/*/assume-role-for-pod-identity"),
@@ -121,7 +122,7 @@ final class NewKeyCalls {
     if (inPath.find()) {
       check(inPath.group(1));
     }
-    for (Route route : scope.isS3() ? S3_ROUTES : OTHER_ROUTES) {
+    for (Route route : scope.isS3() ? ROUTES : Iterables.concat(ROUTES, ROUTES_OUTSIDE_S3)) {
       if (route.path().matcher(path).matches()) {
         requireAllowed(route.operation());
       }

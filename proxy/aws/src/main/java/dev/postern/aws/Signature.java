@@ -15,10 +15,13 @@ import io.netty.handler.codec.http.QueryStringDecoder;
 import java.nio.ByteBuffer;
 import java.time.Clock;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import software.amazon.awssdk.http.SdkHttpMethod;
 import software.amazon.awssdk.http.SdkHttpRequest;
 import software.amazon.awssdk.http.auth.aws.internal.signer.CredentialScope;
@@ -44,7 +47,8 @@ final class Signature implements SignedChunks.Signer {
   private static final Pattern NOT_PLAIN = Pattern.compile("%(\\p{XDigit}{2})|[^\\w.~/-]");
 
   private static final Pattern STRAY_PERCENT = Pattern.compile("%(?!\\p{XDigit}{2})");
-  private static final Pattern METHOD = Pattern.compile("GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS");
+  private static final Set<String> METHODS =
+      Arrays.stream(SdkHttpMethod.values()).map(Enum::name).collect(Collectors.toSet());
 
   private final CredentialScope scope;
   private final RollingSigner following;
@@ -56,7 +60,7 @@ final class Signature implements SignedChunks.Signer {
 
   /** Refuses what {@link #addTo} would, before a key is fetched for it. */
   static void requireSignable(RequestHead head) throws Refused {
-    if (!METHOD.matcher(head.method()).matches() || STRAY_PERCENT.matcher(head.target()).find()) {
+    if (!METHODS.contains(head.method()) || STRAY_PERCENT.matcher(head.target()).find()) {
       throw unsignable();
     }
   }

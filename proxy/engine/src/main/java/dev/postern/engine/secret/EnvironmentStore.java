@@ -11,9 +11,6 @@ import java.util.concurrent.CompletableFuture;
 
 /** Secrets in Postern's own environment variables. */
 public final class EnvironmentStore implements SecretStore {
-  /** A shorter field could be part of another variable by chance. */
-  private static final int DISTINCTIVE_LENGTH = 12;
-
   private final Map<String, String> environment;
   private final MonotonicClock time;
 
@@ -49,20 +46,15 @@ public final class EnvironmentStore implements SecretStore {
   }
 
   /** The variables that a JSON secret was perhaps put together from. */
-  private List<String> copiesOfFields(SecretRef.Env ref) {
-    List<String> fields;
+  private Set<String> copiesOfFields(SecretRef.Env ref) {
     try {
-      fields =
-          SecretParser.fromText(text(ref, environment), ref.shape(), time).value().masked().stream()
-              .map(field -> new String(field.reveal(), UTF_8))
-              .filter(field -> field.length() >= DISTINCTIVE_LENGTH)
-              .toList();
+      SecretFields fields =
+          SecretParser.fromText(text(ref, environment), ref.shape(), time).value();
+      return SecretCopies.in(
+          environment, fields.masked().stream().map(field -> new String(field.reveal(), UTF_8)));
     } catch (SecretUnavailable neverAttached) {
-      return List.of();
+      return Set.of();
     }
-    return environment.keySet().stream()
-        .filter(name -> fields.stream().anyMatch(environment.getOrDefault(name, "")::contains))
-        .toList();
   }
 
   static String text(SecretRef ref, Map<String, String> environment) throws SecretUnavailable {

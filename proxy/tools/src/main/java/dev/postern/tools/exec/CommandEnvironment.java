@@ -2,6 +2,7 @@ package dev.postern.tools.exec;
 
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.PathSecrets;
+import dev.postern.engine.secret.SecretCopies;
 import dev.postern.engine.toolenv.AddedOptions;
 import dev.postern.tools.audit.review.Printable;
 import java.util.HashMap;
@@ -18,9 +19,6 @@ public final class CommandEnvironment {
   private static final Set<String> HOST_SERVICES =
       Set.of(
           "SSH_AUTH_SOCK", "SSH_AGENT_PID", "DBUS_SESSION_BUS_ADDRESS", "ALL_PROXY", "all_proxy");
-
-  /** A shorter value could be part of another variable by chance. */
-  private static final int DISTINCTIVE_LENGTH = 12;
 
   private static final Pattern SECRET_NAME =
       Pattern.compile(
@@ -47,16 +45,12 @@ public final class CommandEnvironment {
   public CommandEnvironment(Map<String, String> users, Set<String> own, Set<String> chosen)
       throws Misconfigured {
     this.chosen = chosen;
-    List<String> secrets =
-        own.stream()
-            .map(name -> users.getOrDefault(name, "").strip())
-            .filter(value -> value.length() >= DISTINCTIVE_LENGTH)
-            .toList();
+    Set<String> copies =
+        SecretCopies.in(users, own.stream().map(name -> users.getOrDefault(name, "").strip()));
     inherited = new TreeMap<>();
     for (Map.Entry<String, String> variable : users.entrySet()) {
       String name = variable.getKey();
-      boolean isOwn =
-          own.contains(name) || secrets.stream().anyMatch(variable.getValue()::contains);
+      boolean isOwn = own.contains(name) || copies.contains(name);
       if (isOwn && chosen.contains(name)) {
         throw new Misconfigured("--env " + name + ": it holds one of Postern's own secrets");
       }

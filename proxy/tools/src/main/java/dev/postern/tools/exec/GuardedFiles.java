@@ -156,8 +156,9 @@ public final class GuardedFiles {
 
   /** The next {@code exec} runs these unconfined, from wherever PATH finds them first. */
   void fixPrograms(List<String> configured) {
+    List<String> names = Stream.concat(OWN_PROGRAMS.stream(), configured.stream()).toList();
     for (Path folder : HostPaths.searchPath()) {
-      for (String name : Stream.concat(OWN_PROGRAMS.stream(), configured.stream()).toList()) {
+      for (String name : names) {
         Path program = real(folder).resolve(name);
         forbid(program);
         if (Files.isRegularFile(program, NOFOLLOW_LINKS)) {

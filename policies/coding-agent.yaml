@@ -8,7 +8,10 @@ mode: enforce # "audit" lets unlisted requests through, and records them as woul
 
 allow:
   # "postern policy presets anthropic" prints the rules that this stands for.
-  - {preset: anthropic, credential: model}
+  # The provider fetches nothing for the agent that the agent could not fetch itself.
+  - preset: anthropic
+    credential: model
+    llm: {models: ["claude-*"], tokens: 20000000/day}
 
   # Without "methods", a rule allows them all.
   - {host: docs.python.org, methods: [GET, HEAD]}
@@ -28,6 +31,22 @@ allow:
     credential: github
     rate: 30/min
     maxUpload: 256KiB
+
+  # "gh pr" speaks GraphQL. A query reads all that the token can see, so narrow the token to acme.
+  - name: github-graphql
+    host: api.github.com
+    methods: POST
+    paths: [/graphql]
+    credential: github
+    graphql: {query: ["*"], mutation: [createPullRequest, addComment]}
+
+  # The agent sees these tools, and none of the server's others.
+  - name: tracker
+    host: mcp.corp.example
+    paths: [/mcp]
+    private: [10.20.0.0/16]
+    mcp:
+      tools: [read_issue, "search_*", {name: add_comment, arguments: {repo: [acme/app]}}]
 
   # It can fetch everything, and push only to its own branches.
   - name: github-git
@@ -66,6 +85,11 @@ credentials:
 tests:
   - {request: "POST https://api.anthropic.com/v1/messages", expect: allow, credential: model}
   - {request: "POST https://api.anthropic.com/v1/files", expect: deny}
+  - {request: "POST https://api.anthropic.com/v1/messages", operations: [provider_tool web_fetch], expect: deny}
+  - {request: "POST https://api.github.com/graphql", operations: [query repository], expect: allow}
+  - {request: "POST https://api.github.com/graphql", operations: [mutation mergePullRequest], expect: deny}
+  - {request: "POST https://mcp.corp.example/mcp", operations: [tool delete_repo], expect: deny}
+  - {request: "POST https://mcp.corp.example/mcp", operations: [tool add_comment], arguments: {repo: acme/app}, expect: allow}
   - {request: "POST https://api.github.com/repos/acme/app/pulls", expect: allow, credential: github}
   - {request: "PATCH https://api.github.com/repos/acme/app/git/refs/heads/main", expect: deny}
   - {request: "GET https://api.github.com/repos/acme/app/keys", expect: deny, rule: lasting-access}

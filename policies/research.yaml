@@ -20,6 +20,8 @@ tests:
   - {request: "POST https://github.com/acme/app.git/git-upload-pack", expect: allow}
   - {request: "POST https://github.com/acme/app.git/git-receive-pack", expect: deny}
   - {request: "POST https://api.github.com/gists", expect: deny, reason: method_not_allowed}
+  - {request: "POST https://api.github.com/graphql", operations: [query search], expect: allow}
+  - {request: "POST https://api.github.com/graphql", operations: [mutation addComment], expect: deny}
   - {request: "GET https://huggingface.co/acme/model/resolve/main/config.json", expect: allow}
   - {request: "POST https://huggingface.co/api/models/acme/model/commit/main", expect: deny}
   - {request: "GET https://en.wikipedia.org/w/api.php", expect: deny, reason: path_not_allowed}

@@ -20,6 +20,7 @@
     <module>vault</module>
     <module>mint</module>
     <module>aws</module>
+    <module>protocols</module>
     <module>kubernetes</module>
     <module>tools</module>
     <module>app</module>

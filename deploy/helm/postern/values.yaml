@@ -13,6 +13,9 @@ policies:
     namespaces: ["*"]
     delegate: ["*"]
 
+# The name of one of those policies, whose deny rules then hold for every Pod.
+basePolicy: ""
+
 # Namespace to the policy of its ordinary Pods, and of templates that name none.
 defaultPolicies:
   "*": default

@@ -47,6 +47,9 @@ postern.yaml: |
     dns: 0.0.0.0:3053
   {{- end }}
   policy: /etc/postern/policies/
+  {{- with .Values.basePolicy }}
+  basePolicy: {{ . | quote }}
+  {{- end }}
   stateDir: /var/lib/postern/state
   {{- if .Values.ca.vault }}
   ca: {vault: {{ toJson .Values.ca.vault }}}
@@ -74,6 +77,9 @@ injector.yaml: |
   admin: 0.0.0.0:9901
   tls: {cert: /etc/postern/tls/tls.crt, key: /etc/postern/tls/tls.key}
   policy: /etc/postern/policies/
+  {{- with .Values.basePolicy }}
+  basePolicy: {{ . | quote }}
+  {{- end }}
   caCert: /etc/postern/ca/ca.crt
   defaultPolicies: {{ .Values.defaultPolicies | default dict | toJson }}
   proxy:

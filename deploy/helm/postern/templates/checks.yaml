@@ -1,13 +1,25 @@
 {{- /* Mistakes that span several values, which the schema would report badly. */ -}}
 {{- $values := .Values -}}
 {{- $names := list -}}
+{{- $closed := dict -}}
+{{- $inherited := list $values.basePolicy | compact -}}
 {{- range $key, $policy := $values.policies -}}
   {{- if kindIs "string" $policy }}{{ $policy = fromYaml $policy }}{{ end -}}
   {{- with $policy.Error }}{{ fail (printf "policies.%s is not YAML: %s" $key .) }}{{ end -}}
-  {{- if not $policy.namespaces -}}
+  {{- if not $policy.namespaces }}{{ $_ := set $closed $key ($policy.name | default $key) }}{{ end -}}
+  {{- $parents := $policy.extends | default list -}}
+  {{- $inherited = concat $inherited (kindIs "slice" $parents | ternary $parents (list $parents)) -}}
+  {{- $names = append $names ($policy.name | default $key) -}}
+{{- end -}}
+{{- range $name := $inherited -}}
+  {{- if not (has $name $names) -}}
+    {{- fail (printf "basePolicy or extends names the policy %q, which is not in policies" $name) -}}
+  {{- end -}}
+{{- end -}}
+{{- range $key, $name := $closed -}}
+  {{- if not (has $name $inherited) -}}
     {{- fail (printf "policies.%s is open to no namespace (list them in its key \"namespaces\")" $key) -}}
   {{- end -}}
-  {{- $names = append $names ($policy.name | default $key) -}}
 {{- end -}}
 {{- range $namespace, $name := $values.defaultPolicies -}}
   {{- if not (has $name $names) -}}

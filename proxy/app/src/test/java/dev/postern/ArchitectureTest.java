@@ -19,13 +19,16 @@ class ArchitectureTest {
           List.of("refusal", "text"),
           List.of("net", "state"),
           List.of("yaml", "identity", "git"),
+          List.of("operation"),
           List.of("policy", "audit"),
           List.of("secret"),
           List.of("lint", "review", "metrics", "toolenv", "binding", "starter"),
           List.of("workaround"),
           List.of("http", "tls", "advice", "api"),
           List.of("credential", "quota"),
-          List.of("upstream", "vault", "aws"),
+          List.of("upstream", "vault", "aws", "inspect"),
+          List.of("message"),
+          List.of("push", "override", "mcp", "graphql", "llm"),
           List.of("exchange", "mint"),
           List.of("server"),
           List.of("admin", "node", "sidecar", "exec"),
@@ -33,7 +36,7 @@ class ArchitectureTest {
           List.of("config", "report"),
           List.of("cli"));
 
-  private static final int ROWS_WITHOUT_NETTY = 6;
+  private static final int ROWS_WITHOUT_NETTY = 7;
 
   private static final JavaClasses CODE =
       new ClassFileImporter()

@@ -31,7 +31,7 @@ final class Bench {
     options.put("rounds", "7");
     options.put("warm", "30");
     options.put("peers", "postern,postern-10k,haproxy,littleproxy,squid,mitmproxy");
-    options.put("figures", "request,tunnel,download,p99,h2,host,start,sidecar,tunnels");
+    options.put("figures", "request,tunnel,download,p99,h2,host,model,start,sidecar,tunnels");
     for (String argument : args) {
       String[] pair = argument.split("=", 2);
       if (pair.length != 2 || options.replace(pair[0], pair[1]) == null) {
@@ -45,8 +45,9 @@ final class Bench {
     Results speed = new Results();
     Results size = new Results();
     Rig rig = new Rig();
+    Loads loads = new Loads(rig);
+    ModelLoads models = new ModelLoads(rig, loads);
     try {
-      Loads loads = new Loads(rig);
       Peers peers = new Peers(rig);
       List<Figure> figures =
           figures(rig, loads).stream().filter(figure -> wanted.contains(figure.key())).toList();
@@ -60,6 +61,11 @@ final class Bench {
             rounds,
             speed);
         speed.printTable();
+      }
+      if (wanted.contains("model")) {
+        try (Peer peer = peers.start(ModelLoads.PEER)) {
+          models.measure(peer, 5, rounds);
+        }
       }
       Footprint footprint = new Footprint(rig, peers, loads);
       if (wanted.contains("start")) {
@@ -79,6 +85,7 @@ final class Bench {
     }
     size.printTable();
     printTargets(speed, size);
+    models.printTargets();
   }
 
   private static List<Figure> figures(Rig rig, Loads loads) {

@@ -3,6 +3,7 @@ package dev.postern.bench;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -102,7 +103,19 @@ final class Caller {
     }
 
     CompletableFuture<Void> get(Rig.Body body) {
-      var request = new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, body.path());
+      return send(
+          new DefaultFullHttpRequest(HttpVersion.HTTP_1_1, HttpMethod.GET, body.path()), body);
+    }
+
+    CompletableFuture<Void> post(byte[] json, Rig.Body answer) {
+      var request =
+          new DefaultFullHttpRequest(
+              HttpVersion.HTTP_1_1, HttpMethod.POST, answer.path(), Unpooled.wrappedBuffer(json));
+      request.headers().set("Content-Type", "application/json").set("Content-Length", json.length);
+      return send(request, answer);
+    }
+
+    private CompletableFuture<Void> send(DefaultFullHttpRequest request, Rig.Body body) {
       request.headers().set("Host", authority).set("User-Agent", "bench").set("Accept", "*/*");
       if (signs) {
         request

@@ -10,6 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntFunction;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** Each kind of load, and the one figure that it gives. A wrong response ends the benchmark. */
 final class Loads {
@@ -40,6 +41,14 @@ final class Loads {
 
   double cpuPerHttp2Request(Peer peer, double seconds) {
     return overOpenLines(http2, peer, 4, CONNECTIONS, rig.small, seconds).cpuEach();
+  }
+
+  double cpuPerUpload(Peer peer, byte[] json, Rig.Body answer, double seconds) {
+    List<Caller.Line> lines =
+        Stream.generate(() -> await(http1.open(peer, Rig.HOST, 1))).limit(4).toList();
+    Run run = run(peer, lines.size(), seconds, worker -> lines.get(worker).post(json, answer));
+    lines.forEach(Caller.Line::close);
+    return run.cpuEach();
   }
 
   double cpuPerTunnel(Peer peer, double seconds) {

@@ -21,7 +21,12 @@ record Peers(Rig rig) {
 
   private Object[] command(String name, int port) throws IOException {
     return switch (name) {
-      case "postern", "postern-node", "postern-baseline", "postern-minted", "postern-signed" ->
+      case "postern",
+          ModelLoads.PEER,
+          "postern-node",
+          "postern-baseline",
+          "postern-minted",
+          "postern-signed" ->
           postern(name, port, 10, "");
       case "postern-10k" -> postern(name, port, 10_000, "");
       case "postern-sidecar" -> postern(name, port, 10, sidecarOptions());
@@ -42,6 +47,7 @@ record Peers(Rig rig) {
                     "  - {host: '%sother%d.test', paths: [/v1/**]}\n"
                         .formatted(i % 2 == 0 ? "*." : "", i))
             .collect(joining());
+    boolean models = name.equals(ModelLoads.PEER);
     rig.write("token", Rig.TOKEN);
     rig.write(
         name + "-policy.yaml",
@@ -54,14 +60,19 @@ record Peers(Rig rig) {
           - {host: '%2$s:%3$d', private: 127.0.0.1/32, methods: GET, paths: /**, credential: token}
           - {host: '*.bench.test:%3$d', private: 127.0.0.1/32, credential: token}
         """
-            .formatted(others, Rig.HOST, rig.originPort, Rig.OPEN_HOST, credential(name)));
+            .formatted(
+                others + (models ? ModelLoads.rules(rig) : ""),
+                Rig.HOST,
+                rig.originPort,
+                Rig.OPEN_HOST,
+                credential(name)));
     Path config =
         rig.write(
             name + ".yaml",
             """
             version: 1
             listen: 127.0.0.1:%d
-            admin: 127.0.0.1:0
+            admin: 127.0.0.1:%6$d
             policy: %s-policy.yaml
             stateDir: %2$s-state
             ca: {cert: ca.crt, key: ca.key}
@@ -76,7 +87,8 @@ record Peers(Rig rig) {
                     Rig.OPEN_HOST + ": 127.0.0.1, " + String.join(": 127.0.0.1, ", Rig.NEW_HOSTS),
                     IntStream.rangeClosed(1, name.equals("postern-node") ? CLIENTS : 1)
                         .mapToObj("{name: c%1$d, policy: bench, cidr: 127.0.0.%1$d/32}"::formatted)
-                        .collect(joining(", "))));
+                        .collect(joining(", ")),
+                    models ? rig.adminPort : 0));
     String options = javaOptions + " " + System.getenv().getOrDefault("POSTERN_JAVA_OPTS", "");
     String launcher = System.getenv(name.equals("postern-baseline") ? "BASELINE" : "POSTERN");
     return new Object[] {

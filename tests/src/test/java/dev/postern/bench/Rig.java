@@ -42,6 +42,8 @@ final class Rig implements AutoCloseable {
 
   final Path folder = Files.createTempDirectory("postern-bench");
   final int originPort = ReservedPorts.next();
+  final int eventPort = ReservedPorts.next();
+  final int adminPort = ReservedPorts.next();
   private volatile boolean keep;
   final Body small;
   final Body archive;
@@ -74,6 +76,7 @@ final class Rig implements AutoCloseable {
         name,
         Files.readString(Path.of("tests/bench/peers", name))
             .replace("@DIR@", folder.toString())
+            .replace("@ANSWER@", ModelLoads.ANSWER)
             .replace("@TOKEN@", TOKEN)
             .replace("@ORIGIN@", String.valueOf(originPort))
             .replace("@PORT@", String.valueOf(port)));
@@ -131,7 +134,7 @@ final class Rig implements AutoCloseable {
     return body(name, content);
   }
 
-  private static Body body(String name, byte[] content) {
+  static Body body(String name, byte[] content) {
     CRC32C checksum = new CRC32C();
     checksum.update(content);
     return new Body("/" + name, content.length, checksum.getValue());

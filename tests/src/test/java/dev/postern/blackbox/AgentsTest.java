@@ -1,93 +1,71 @@
 package dev.postern.blackbox;
 
+import static dev.postern.kit.AgentDesk.KEY;
 import static dev.postern.kit.ModelMocks.DONE;
 import static dev.postern.kit.ModelMocks.OUTPUT;
 import static dev.postern.kit.ModelMocks.TOOL_CALL;
 import static dev.postern.kit.ModelMocks.quoted;
-import static dev.postern.kit.Protocol.HTTP_1;
 import static dev.postern.kit.Steps.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.postern.kit.Command;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.postern.kit.AgentDesk;
 import dev.postern.kit.Desk;
 import dev.postern.kit.Head;
 import dev.postern.kit.Lab;
 import dev.postern.kit.ModelMocks;
-import dev.postern.kit.Network;
 import dev.postern.kit.Origin;
 import dev.postern.kit.Running;
+import dev.postern.kit.Steps;
 import dev.postern.kit.Tools;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
-/**
- * Real agents, from {@code policy init --agent} to a finished task. All of it runs in a network
- * namespace with only loopback, where the providers' names lead to mocks.
- */
+/** Real agents, from {@code policy init --agent} to a finished task, and to the end of a budget. */
 class AgentsTest {
   @RegisterExtension static final Lab lab = new Lab();
-  static final String KEY = "made-up-key-0123456789abcdefghij";
 
-  final Desk desk = new Desk(lab);
-  final List<String> hosts = new ArrayList<>();
-  Network network;
-  String keyVariable;
+  final AgentDesk project = new AgentDesk(lab);
+  final Desk desk = project.desk;
 
   @BeforeEach
-  void isolate() {
-    List.of("bwrap", "socat", "git").forEach(Tools::require);
-    network = new Network(lab);
-    desk.commandAsCaller("git", "init", "-q").output();
+  void keepClearOfMidnight() {
+    Steps.awaitTheSameDayFor(Duration.ofMinutes(2));
   }
 
-  /** The address looks public, since presets open no private range. */
-  Origin mock(String host) {
-    Origin origin = lab.origin(host, HTTP_1);
-    String address = "11.0.0." + (hosts.size() + 1);
-    network.serve(origin, address, 443);
-    hosts.add(host + ": " + address);
-    return origin;
+  void assertRecordedTokensOf(long answers) {
+    List<JsonNode> records = project.records();
+    assertThat(answers).isPositive();
+    assertThat(records.stream().mapToLong(one -> one.path("tokens_in").asLong()).sum())
+        .isEqualTo(answers * ModelMocks.TOKENS_IN);
+    assertThat(records.stream().mapToLong(one -> one.path("tokens_out").asLong()).sum())
+        .isEqualTo(answers * ModelMocks.TOKENS_OUT);
   }
 
-  void draft(String agent, String variable) {
-    keyVariable = variable;
-    desk.write(
-        "../postern.yaml",
-        """
-        version: 1
-        policy: agent.yaml
-        upstream: {caFiles: ['%s'], hosts: {%s}, dnsServers: ['127.0.0.1:53']}
-        """
-            .formatted(lab.ca().certificateFile(), String.join(", ", hosts)));
-    // With no package tool on PATH, the draft holds only the agent.
-    lab.jar("policy", "init", "--agent", agent, "--out", desk.path("../agent.yaml"))
-        .env("PATH", lab.folder())
-        .env(variable, KEY)
-        .output();
-    lab.jar("policy", "check", "--strict", desk.path("../agent.yaml")).output();
+  /** The first run spends the budget, and the second, which shares it, finds none left. */
+  void assertStopsAtItsBudget(Object... command) {
+    project.editPolicy("credential: model", "credential: model, llm: {tokens: 20000/day}");
+    project.exec(command);
+    int before = project.records().size();
+
+    Running stopped = project.exec(command);
+
+    assertThat(stopped.exitStatus()).isNotZero();
+    assertThat(stopped.stdout() + stopped.stderr()).contains("The token budget is used up");
+    assertThat(project.records().stream().skip(before))
+        .noneMatch(record -> record.path("tokens_in").asLong() > 0)
+        .filteredOn(record -> record.path("reason").asText().equals("budget_exhausted"))
+        .hasSizeBetween(1, 12);
   }
 
-  Command inProject(Object... words) {
-    return network
-        .command(words)
-        .in(desk.path(""))
-        .env("HOME", desk.path(".."))
-        .env("PATH", Tools.agents() + "/.bin:" + Tools.clients() + ":/usr/bin:/bin")
-        .env("POSTERN_JAVA_OPTS", "-XX:TieredStopAtLevel=1")
-        .env(keyVariable, KEY);
-  }
-
-  Running exec(Object... words) {
-    return inProject("tool/bin/postern", "exec", "--config", "../postern.yaml", "--")
-        .with(words)
-        .run();
+  static long calls(Origin api, String path) {
+    return api.targets().stream().filter(target -> target.startsWith(path)).count();
   }
 
   void assertFinished(Running run) {
@@ -109,21 +87,23 @@ class AgentsTest {
 
   @Test
   void claudeCodeHeadless() {
-    Origin api = mock("api.anthropic.com");
+    Origin api = project.mock("api.anthropic.com");
     ModelMocks.anthropic(api, "Bash", "{\"command\":" + quoted(TOOL_CALL) + "}", OUTPUT);
-    draft("claude-code", "ANTHROPIC_API_KEY");
+    project.draft("claude-code", "ANTHROPIC_API_KEY");
 
-    Running run = exec("claude", "-p", "hi", "--allowedTools", "Bash");
+    Running run = project.exec("claude", "-p", "hi", "--allowedTools", "Bash");
 
     assertFinished(run);
     assertOnlyTheMockSawTheKey(api, "/v1/messages", "x-api-key", KEY);
-    assertThat(run.stderr()).contains("denied, but not needed");
+    assertThat(run.stderr()).contains("denied, but not needed", "tokens: ");
+    assertRecordedTokensOf(calls(api, "/v1/messages"));
+    assertStopsAtItsBudget("claude", "-p", "hi", "--allowedTools", "Bash");
   }
 
   @Test
   void claudeCodeFetchesAnAllowedPage() {
-    Origin api = mock("api.anthropic.com");
-    Origin docs = mock("docs.corp.example");
+    Origin api = project.mock("api.anthropic.com");
+    Origin docs = project.mock("docs.corp.example");
     api.on(
         "/api/web/domain_info",
         (request, exchange) ->
@@ -136,29 +116,31 @@ class AgentsTest {
         "WebFetch",
         "{\"url\":\"https://docs.corp.example/page\",\"prompt\":\"read\"}",
         "call_1");
-    draft("claude-code", "ANTHROPIC_API_KEY");
+    project.draft("claude-code", "ANTHROPIC_API_KEY");
     desk.write(
         "../agent.yaml",
         desk.read("../agent.yaml").replace("# - {preset: github}", "- docs.corp.example"));
 
-    assertFinished(exec("claude", "-p", "hi", "--tools=WebFetch", "--allowedTools=WebFetch"));
+    assertFinished(
+        project.exec("claude", "-p", "hi", "--tools=WebFetch", "--allowedTools=WebFetch"));
 
     assertThat(docs.targets()).contains("/page");
   }
 
   @Test
   void claudeCodeFirstInteractiveStart() throws IOException {
-    Origin api = mock("api.anthropic.com");
-    Origin platform = mock("platform.claude.com");
+    Origin api = project.mock("api.anthropic.com");
+    Origin platform = project.mock("platform.claude.com");
     ModelMocks.anthropic(api, "Bash", "{\"command\":" + quoted(TOOL_CALL) + "}", OUTPUT);
-    draft("claude-code", "ANTHROPIC_API_KEY");
+    project.draft("claude-code", "ANTHROPIC_API_KEY");
     desk.write(
         "../session",
         "stty rows 50 cols 120; tool/bin/postern exec --config ../postern.yaml --"
             + " claude --permission-mode=default --allowedTools=Bash hi; echo status $?");
 
     try (Running terminal =
-        inProject("socat", "-t5", "-", "EXEC:sh ../session,pty,setsid,ctty,stderr")
+        project
+            .inProject("socat", "-t5", "-", "EXEC:sh ../session,pty,setsid,ctty,stderr")
             .env("TERM", "xterm")
             .start()) {
       answer(terminal, "style", "\r");
@@ -189,32 +171,36 @@ class AgentsTest {
 
   @Test
   void codexOverItsWebSocket() {
-    Origin api = mock("api.openai.com");
-    ModelMocks.openAi(api);
-    draft("codex", "OPENAI_API_KEY");
+    Origin api = project.mock("api.openai.com");
+    AtomicInteger answers = ModelMocks.openAi(api);
+    project.draft("codex", "OPENAI_API_KEY");
 
     // The namespace needs root, and root cannot start Codex's own sandbox within this one.
-    assertFinished(exec("codex", "exec", "--sandbox", "danger-full-access", "hi"));
+    assertFinished(project.exec("codex", "exec", "--sandbox", "danger-full-access", "hi"));
 
     assertOnlyTheMockSawTheKey(api, "/v1/responses", "Authorization", "Bearer " + KEY);
     assertThat(api.requests()).extracting(Head::method).containsOnly("GET");
+    assertRecordedTokensOf(answers.get());
+    assertStopsAtItsBudget("codex", "exec", "--sandbox", "danger-full-access", "hi");
   }
 
   @Test
   void geminiCli() {
-    Origin api = mock("generativelanguage.googleapis.com");
+    Origin api = project.mock("generativelanguage.googleapis.com");
     ModelMocks.gemini(api);
-    draft("gemini-cli", "GEMINI_API_KEY");
+    project.draft("gemini-cli", "GEMINI_API_KEY");
 
-    assertFinished(exec("gemini", "--skip-trust", "--yolo", "-p", "hi"));
+    assertFinished(project.exec("gemini", "--skip-trust", "--yolo", "-p", "hi"));
 
     assertOnlyTheMockSawTheKey(api, "/v1beta/", "x-goog-api-key", KEY);
+    assertRecordedTokensOf(calls(api, "/v1beta/models/"));
+    assertStopsAtItsBudget("gemini", "--skip-trust", "--yolo", "-p", "hi");
   }
 
   @Test
   void theOpenAiSdkRetrievesCancelsAndCounts() {
-    Origin api = mock("api.openai.com");
-    draft("codex", "OPENAI_API_KEY");
+    Origin api = project.mock("api.openai.com");
+    project.draft("codex", "OPENAI_API_KEY");
     desk.write("../agent.yaml", desk.read("../agent.yaml").replace(": codex", ": openai"));
     String script =
         """
@@ -223,7 +209,7 @@ class AgentsTest {
           call.asResponse();
         """;
 
-    Running run = exec("node", "-e", script, Tools.agents().resolve("openai"));
+    Running run = project.exec("node", "-e", script, Tools.agents().resolve("openai"));
 
     assertThat(run.exitStatus()).as(run.stderr()).isZero();
     assertThat(api.requests())

@@ -69,6 +69,9 @@ class ReplayOwnLogTest {
             lab.jar("policy", "replay", postern.file("policy.yaml"), postern.file("audit.jsonl"))
                 .output())
         .contains(
-            "2, a header decided it", "1, a CONNECT", "1, malformed", "Replayed 10: no change.");
+            "2, a header or a method override decided it",
+            "1, a CONNECT",
+            "1, malformed",
+            "Replayed 10: no change.");
   }
 }

@@ -1,7 +1,10 @@
 package dev.postern.kit;
 
+import static dev.postern.kit.Bytes.json;
+
 import com.fasterxml.jackson.databind.node.TextNode;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** Models that call one tool, and say {@link #DONE} once they have been sent its output. */
 public final class ModelMocks {
@@ -10,6 +13,11 @@ public final class ModelMocks {
 
   public static final String OUTPUT = "tool-42";
   public static final String DONE = "FINISHED";
+
+  /** What each answer says that it took, cached and reasoning tokens included. */
+  public static final int TOKENS_IN = 21_000;
+
+  public static final int TOKENS_OUT = 70;
 
   private ModelMocks() {}
 
@@ -34,26 +42,32 @@ public final class ModelMocks {
               true,
               json(
                   "{'type':'message_start','message':{'id':'msg_1','type':'message','role':'assistant',"
-                      + "'model':'m','content':[],'usage':{'input_tokens':1,'output_tokens':1}}}"),
+                      + "'model':'m','content':[],'usage':{'input_tokens':1000,'output_tokens':1,"
+                      + "'cache_read_input_tokens':15000,'cache_creation_input_tokens':5000}}}"),
               json("{'type':'content_block_start','index':0,'content_block':" + block + "}"),
               json("{'type':'content_block_delta','index':0,'delta':") + delta + "}",
               json("{'type':'content_block_stop','index':0}"),
-              json("{'type':'message_delta','delta':{'stop_reason':'%s'},'usage':{'output_tokens':1}}")
+              json("{'type':'message_delta','delta':{'stop_reason':'%s'},'usage':{'output_tokens':70}}")
                   .formatted(calls ? "tool_use" : "end_turn"),
               json("{'type':'message_stop'}"));
         });
   }
 
-  /** The Responses API, as a WebSocket only. */
-  public static void openAi(Origin origin) {
+  /** The Responses API, as a WebSocket only. Gives the count of answers that ran the model. */
+  public static AtomicInteger openAi(Origin origin) {
+    AtomicInteger answers = new AtomicInteger();
     origin.webSocket(
         "/v1/responses",
         message -> {
           String created = json("{'type':'response.created','response':{'id':'resp_1'}}");
-          String completed = json("{'type':'response.completed','response':{'id':'resp_1'}}");
           if (message.contains("\"generate\":false")) {
-            return List.of(created, completed);
+            return List.of(created, created.replace("created", "completed"));
           }
+          answers.incrementAndGet();
+          String completed =
+              json(
+                  "{'type':'response.completed','response':{'id':'resp_1','usage':{'input_tokens':21000,"
+                      + "'input_tokens_details':{'cached_tokens':15000},'output_tokens':70,'total_tokens':21070}}}");
           String item =
               message.contains("call_1")
                   ? json("{'type':'message','role':'assistant','content':[{'type':'output_text','text':'%s'}]}")
@@ -63,6 +77,7 @@ public final class ModelMocks {
           return List.of(
               created, json("{'type':'response.output_item.done','item':") + item + "}", completed);
         });
+    return answers;
   }
 
   /** Gemini CLI also asks, with no stream, which model suits the task. */
@@ -73,7 +88,8 @@ public final class ModelMocks {
           String body = exchange.text();
           String reply =
               json(
-                  "{'candidates':[{'content':{'role':'model','parts':[%s]},'finishReason':'STOP'}]}");
+                  "{'candidates':[{'content':{'role':'model','parts':[%s]},'finishReason':'STOP'}],"
+                      + "'usageMetadata':{'promptTokenCount':21000,'cachedContentTokenCount':15000,'candidatesTokenCount':20,'thoughtsTokenCount':50}}");
           if (!request.target().contains(":stream")) {
             String choice = json("{'complexity_reasoning':'','complexity_score':1}");
             exchange
@@ -97,10 +113,6 @@ public final class ModelMocks {
 
   private static String answer(String request, String output) {
     return request.contains(output) ? DONE : "nothing yet";
-  }
-
-  private static String json(String singleQuoted) {
-    return singleQuoted.replace('\'', '"');
   }
 
   private static void stream(Exchange exchange, boolean named, String... events) {

@@ -13,8 +13,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import javax.net.ssl.SSLContext;
@@ -62,6 +64,22 @@ public final class Sandbox {
     }
     try (Wire wire = wire()) {
       return wire.send(head(method, site.url(target), site, headers)).reply();
+    }
+  }
+
+  /** As JSON, unless the headers give a type. */
+  public Reply post(Site site, String target, String body, String... headers) {
+    return post(site, target, body.getBytes(UTF_8), headers);
+  }
+
+  public Reply post(Site site, String target, byte[] body, String... headers) {
+    List<String> all = new ArrayList<>(List.of(headers));
+    all.add("Content-Length: " + body.length);
+    if (all.stream().noneMatch(line -> line.startsWith("Content-Type"))) {
+      all.add("Content-Type: application/json");
+    }
+    try (Tunnel tunnel = tunnel(site, HTTP_1)) {
+      return tunnel.begin("POST", target, all.toArray(String[]::new)).write(body).end().reply();
     }
   }
 

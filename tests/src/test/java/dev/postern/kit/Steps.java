@@ -1,9 +1,14 @@
 package dev.postern.kit;
 
+import static dev.postern.kit.Steps.eventually;
+import static dev.postern.kit.Steps.unchecked;
+
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.time.LocalTime;
+import java.time.ZoneOffset;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -33,6 +38,13 @@ public final class Steps {
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(15))
         .atMost(PATIENCE);
+  }
+
+  /** For a test of what is counted by the UTC day. */
+  public static void awaitTheSameDayFor(Duration time) {
+    eventually()
+        .atMost(time.plus(PATIENCE))
+        .until(() -> LocalTime.now(ZoneOffset.UTC).isBefore(LocalTime.MAX.minus(time)));
   }
 
   public static CompletableFuture<Void> inBackground(Step step) {

@@ -16,7 +16,7 @@ import java.util.function.Function;
 
 /** The origin's end of a WebSocket. */
 final class WebSockets extends SimpleChannelInboundHandler<WebSocketFrame> {
-  private static final int MAX_MESSAGE = 4 << 20;
+  private static final int MAX_MESSAGE = 40 << 20;
 
   private final Function<String, List<String>> answers;
 

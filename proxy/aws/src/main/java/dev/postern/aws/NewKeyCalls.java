@@ -11,9 +11,9 @@ import dev.postern.core.net.QueryString;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.RequestHead;
+import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.QueryStringDecoder;
-import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -140,11 +140,11 @@ final class NewKeyCalls {
   }
 
   /** A form is ASCII. One that is not may be read by the server in a way that is not seen here. */
-  void checkBody(ByteBuffer body) throws Refused {
+  void checkBody(ByteBuf body) throws Refused {
     if (!mayBeForm) {
       return;
     }
-    String form = body.remaining() > MAX_FORM_BYTES ? null : ISO_8859_1.decode(body).toString();
+    String form = body.readableBytes() > MAX_FORM_BYTES ? null : body.toString(ISO_8859_1);
     if (form == null || !FORM_TEXT.matchesAllOf(form)) {
       throw unreadable();
     }

@@ -3,7 +3,7 @@ package dev.postern.aws;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.credential.UploadFilter;
+import dev.postern.engine.http.BodyFilter;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.buffer.Unpooled;
@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
  * Replaces the signatures in an {@code aws-chunked} body, and changes no other byte. A chunk's
  * signature comes before its data, so one chunk at a time is held.
  */
-final class SignedChunks implements UploadFilter {
+final class SignedChunks implements BodyFilter {
   /** Each signature follows from the one before, so they must be asked for in order. */
   interface Signer {
     byte[] ofChunk(ByteBuffer data);

@@ -2,13 +2,15 @@ package dev.postern.aws;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.hash.Hasher;
 import com.google.common.hash.Hashing;
 import dev.postern.core.policy.SecretRef;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.credential.PendingCredential;
-import dev.postern.engine.credential.UploadFilter;
+import dev.postern.engine.http.BodyFilter;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.secret.SecretFields;
+import io.netty.buffer.ByteBuf;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.regex.Pattern;
@@ -25,14 +27,14 @@ final class SignedRequest implements PendingCredential {
           "[0-9a-f]{64}|UNSIGNED-PAYLOAD|STREAMING-UNSIGNED-PAYLOAD-TRAILER|"
               + SIGNED_CHUNKS
               + "(?:-TRAILER)?");
-  private static final String EMPTY_HASH = sha256(ByteBuffer.allocate(0));
+  private static final String EMPTY_HASH = sha256();
 
   private final SecretRef source;
   private final Scope scope;
   private final boolean presigned;
   private final NewKeyCalls newKeys;
   private @Nullable String contentHash;
-  private @Nullable UploadFilter chunks;
+  private @Nullable BodyFilter chunks;
 
   SignedRequest(SecretRef source, RequestHead head, Scope scope, List<String> allowNewKeys)
       throws Refused {
@@ -55,10 +57,10 @@ final class SignedRequest implements PendingCredential {
   }
 
   @Override
-  public void readBody(ByteBuffer body) throws Refused {
-    newKeys.checkBody(body.duplicate());
+  public void readBody(ByteBuf body) throws Refused {
+    newKeys.checkBody(body);
     if (contentHash == null) {
-      contentHash = sha256(body);
+      contentHash = sha256(body.nioBuffers());
     }
   }
 
@@ -76,7 +78,7 @@ final class SignedRequest implements PendingCredential {
   }
 
   @Override
-  public @Nullable UploadFilter uploadFilter() {
+  public @Nullable BodyFilter uploadFilter() {
     return chunks;
   }
 
@@ -99,7 +101,11 @@ final class SignedRequest implements PendingCredential {
     return stated.get(0);
   }
 
-  private static String sha256(ByteBuffer bytes) {
-    return Hashing.sha256().hashBytes(bytes).toString();
+  private static String sha256(ByteBuffer... parts) {
+    Hasher hasher = Hashing.sha256().newHasher();
+    for (ByteBuffer part : parts) {
+      hasher.putBytes(part);
+    }
+    return hasher.hash().toString();
   }
 }

@@ -74,6 +74,16 @@ final class AuditFilters {
       description = "A credential's name; '*' is any.")
   List<String> credentials = new ArrayList<>();
 
+  @Option(
+      names = "--operation",
+      paramLabel = "NAME",
+      split = ",",
+      description = "An MCP tool, a GraphQL root field or a provider's tool.")
+  List<String> operations = new ArrayList<>();
+
+  @Option(names = "--model", paramLabel = "NAME", split = ",", description = "A model; '*' is any.")
+  List<String> models = new ArrayList<>();
+
   @Option(names = "--id", paramLabel = "ID", split = ",", description = "A Postern-Request-Id.")
   List<String> ids = new ArrayList<>();
 
@@ -92,6 +102,8 @@ final class AuditFilters {
         .hosts(hosts)
         .decisions(decisions)
         .credentials(credentials)
+        .operations(operations)
+        .models(models)
         .ids(ids);
   }
 

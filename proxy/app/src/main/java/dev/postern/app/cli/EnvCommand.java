@@ -46,7 +46,9 @@ final class EnvCommand implements Callable<Integer> {
           "the proxy's host and port are not known; give them, as in --proxy http://10.0.0.2:3128");
     }
     PolicySet policies =
-        config.policy() == null ? PolicyLoader.builtIn() : PolicyLoader.loadGood(config.policy());
+        config.policy() == null
+            ? PolicyLoader.builtIn()
+            : PolicyLoader.loadGood(config.policy(), config.basePolicy());
     CertificateAuthorities.published(config);
     ToolEnvironment tools = new TrustFiles(config.stateDir()).publishForTools(url);
     Map<String, String> variables = tools.variables(policies.all());

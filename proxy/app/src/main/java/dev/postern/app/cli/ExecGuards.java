@@ -49,6 +49,9 @@ final class ExecGuards {
     }
     guards.keys(config);
     guards.settings(config, configFile);
+    if (config.policy() != null) {
+      policies.files().forEach(file -> add(guards.fixed, file.path()));
+    }
     List<Path> published = new TrustFiles(config.stateDir().toRealPath()).published();
     List<String> programs =
         config.commands().values().stream().map(words -> new File(words.get(0)).getName()).toList();

@@ -36,7 +36,7 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     this.audit = audit;
     this.metrics = metrics;
     Path path = config.policy();
-    watcher = path == null ? null : new PolicyWatcher(path, this::apply);
+    watcher = path == null ? null : new PolicyWatcher(path, config.basePolicy(), this::apply);
     PolicyChange first =
         watcher != null ? watcher.loadFirst() : PolicyChange.to(PolicyLoader.builtIn());
     current = first.policies();

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ITypeConverter;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 import picocli.CommandLine.TypeConversionException;
@@ -33,9 +34,11 @@ final class PolicyCheckCommand implements Callable<Integer> {
   @Option(names = "--json", description = "The same as --format json.")
   private boolean json;
 
+  @Mixin private final BaseOption base = new BaseOption();
+
   @Override
   public Integer call() {
-    Check check = Check.of(paths, Instant.now());
+    Check check = Check.of(paths, base.name, Instant.now());
     System.out.print((json ? CheckFormat.JSON : format).render(check, strict));
     return check.passes(strict) ? 0 : 1;
   }

@@ -1,13 +1,21 @@
 package dev.postern.app.cli;
 
+import com.google.common.collect.Maps;
+import dev.postern.core.operation.Operation;
 import dev.postern.core.policy.Request;
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.refusal.Refused;
 import dev.postern.tools.policy.lint.Explanation;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -27,8 +35,19 @@ final class PolicyExplainCommand implements Callable<Integer> {
   @Option(names = "--name", paramLabel = "NAME", description = "Which of a folder's policies.")
   private @Nullable String name;
 
+  @Option(
+      names = "--operation",
+      paramLabel = "'TYPE NAME'",
+      description = "What the body asks for: 'tool read_issue', 'mutation addComment', 'model m'.")
+  private List<String> operations = new ArrayList<>();
+
+  @Option(names = "--argument", paramLabel = "NAME=VALUE", description = "A tool's argument.")
+  private Map<String, String> arguments = new HashMap<>();
+
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
+
+  @Mixin private final BaseOption base = new BaseOption();
 
   @Override
   public Integer call() throws Misconfigured {
@@ -37,7 +56,18 @@ final class PolicyExplainCommand implements Callable<Integer> {
           "postern: give a method and a whole URL, as in GET https://example.com/path");
       return 2;
     }
-    Explanation explanation = Explanation.of(policy, name, method, url, Instant.now());
+    List<Operation> asked = new ArrayList<>();
+    try {
+      for (String operation : operations) {
+        asked.add(Operation.parse(operation).with(Maps.transformValues(arguments, List::of)));
+      }
+    } catch (Refused malformed) {
+      System.err.println("postern: --operation: " + malformed.detail());
+      return 2;
+    }
+    Explanation explanation =
+        Explanation.of(
+            policy, name, base.name, new Explanation.Question(method, url, asked), Instant.now());
     System.out.print(json ? explanation.json() : explanation.text());
     return explanation.isAllowed() ? 0 : 1;
   }

@@ -24,9 +24,12 @@ final class PolicyLearnCommand implements Callable<Integer> {
   @Option(names = "--for", paramLabel = "NAME", description = "Only requests under this policy.")
   private @Nullable String only;
 
+  @Mixin private final BaseOption base = new BaseOption();
+
   @Override
   public Integer call() throws Misconfigured {
-    Learner learner = new Learner(policy == null ? null : PolicyLoader.load(policy), Instant.now());
+    Learner learner =
+        new Learner(policy == null ? null : PolicyLoader.load(policy, base.name), Instant.now());
     audit.input().forEachRequestUnder(only, (entry, hash) -> learner.add(entry));
     Learner.Draft draft = learner.finish();
     System.out.print(draft.yaml());

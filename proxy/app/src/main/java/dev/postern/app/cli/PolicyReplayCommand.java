@@ -42,9 +42,11 @@ final class PolicyReplayCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print one JSON object.")
   private boolean json;
 
+  @Mixin private final BaseOption base = new BaseOption();
+
   @Override
   public Integer call() throws Misconfigured {
-    Replay replay = new Replay(PolicyLoader.load(policy), today ? Instant.now() : null);
+    Replay replay = new Replay(PolicyLoader.load(policy, base.name), today ? Instant.now() : null);
     new AuditInput(logs, filters.filter()).forEachRequestUnder(only, replay::add);
     Changes changes = replay.finish();
     if (json) {

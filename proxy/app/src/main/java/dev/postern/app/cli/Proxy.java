@@ -15,9 +15,11 @@ import dev.postern.engine.exchange.Credentials;
 import dev.postern.engine.exchange.Destinations;
 import dev.postern.engine.exchange.Dispatcher;
 import dev.postern.engine.exchange.EventLoopContext;
+import dev.postern.engine.exchange.Inspectors;
 import dev.postern.engine.exchange.Pipelines;
 import dev.postern.engine.exchange.RequestParser;
 import dev.postern.engine.http.Transport;
+import dev.postern.engine.inspect.BodyInspector;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.quota.ClientQuotas;
 import dev.postern.engine.secret.Secrets;
@@ -33,6 +35,11 @@ import dev.postern.engine.upstream.OwnCalls;
 import dev.postern.engine.upstream.OwnEndpoints;
 import dev.postern.engine.upstream.Resolver;
 import dev.postern.engine.upstream.UpstreamProxy;
+import dev.postern.protocols.graphql.GraphQlInspection;
+import dev.postern.protocols.llm.LlmInspector;
+import dev.postern.protocols.mcp.McpInspection;
+import dev.postern.protocols.override.OverrideInspection;
+import dev.postern.protocols.push.PushInspection;
 import dev.postern.vault.VaultCa;
 import dev.postern.vault.VaultPki;
 import io.netty.channel.EventLoop;
@@ -111,6 +118,7 @@ final class Proxy implements AutoCloseable {
     Admission admission = new Admission(auditor, callers.authenticator(), policies);
     RequestParser parser = new RequestParser(config.limits(), quotas);
     Authorization authorization = new Authorization(Clock.systemUTC());
+    Inspectors inspectors = new Inspectors(inspectors(config), policies, Clock.systemUTC());
     Credentials credentials =
         new Credentials(secrets, SecretStores.schemes(), knownSecrets, policies);
     // Each event loop has a resolver and a connection pool of its own, and so needs no lock.
@@ -125,6 +133,7 @@ final class Proxy implements AutoCloseable {
                     admission,
                     parser,
                     authorization,
+                    inspectors,
                     new Destinations(
                         new Resolver(loop, config.upstream(), config.limits())::resolve, guard),
                     credentials,
@@ -206,6 +215,16 @@ final class Proxy implements AutoCloseable {
   @Override
   public void close() {
     stops.forEach(Runnable::run);
+  }
+
+  /** The one list of protocols whose requests are read. */
+  private static List<BodyInspector> inspectors(Config config) {
+    return List.of(
+        PushInspection::open,
+        McpInspection::open,
+        GraphQlInspection::open,
+        new LlmInspector(config.stateDir().resolve("budgets"), Clock.systemUTC()),
+        OverrideInspection::open);
   }
 
   /** Whether other runs have used the same policies: before a restart, or on other Pods. */

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * Every setting, with defaults filled in. No file that it names has been opened yet.
  *
  * @param policy a file or a folder; null for the built-in policy
+ * @param basePolicy the name of the policy whose denies hold for every client
  */
 public record Config(
     InetSocketAddress listen,
@@ -25,6 +26,7 @@ public record Config(
     @Nullable TlsListenerSettings listenTls,
     TransparentSettings transparent,
     @Nullable Path policy,
+    @Nullable String basePolicy,
     Path stateDir,
     CaSettings ca,
     @Nullable VaultSettings vault,

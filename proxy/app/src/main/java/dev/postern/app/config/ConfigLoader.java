@@ -33,6 +33,7 @@ public final class ConfigLoader {
                 "transparent",
                 "admin",
                 "policy",
+                "basePolicy",
                 "stateDir",
                 "ca",
                 "vault",
@@ -50,13 +51,18 @@ public final class ConfigLoader {
         requireNonNullElse(path(top.get("stateDir"), flags.stateDir()), defaultState(environment));
     VaultSettings vault = VaultSection.read(top.get("vault"), environment);
     KubernetesSection kubernetes = KubernetesSection.read(top, environment);
+    Path policy = path(top.get("policy"), flags.policy());
+    if (policy == null && top.has("basePolicy")) {
+      top.get("basePolicy").problem("there is no policy for it to be among (add \"policy\")");
+    }
     Config config =
         new Config(
             listen.proxy(),
             listen.admin(),
             extra.tls(),
             extra.transparent(environment),
-            path(top.get("policy"), flags.policy()),
+            policy,
+            top.get("basePolicy").text(),
             stateDir,
             CaSection.read(top.get("ca"), vault != null || top.has("vault")),
             vault,

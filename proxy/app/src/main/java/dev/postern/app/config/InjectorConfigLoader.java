@@ -40,6 +40,7 @@ public final class InjectorConfigLoader {
                 "admin",
                 "tls",
                 "policy",
+                "basePolicy",
                 "caCert",
                 "defaultPolicies",
                 "proxy",
@@ -49,6 +50,7 @@ public final class InjectorConfigLoader {
     Path cert = tls.require("cert").path();
     Path key = tls.require("key").path();
     Path policy = top.require("policy").path();
+    String basePolicy = top.get("basePolicy").text();
     Path caCert = top.require("caCert").path();
     InetSocketAddress listen = ListenSection.address(top.get("listen"), null, 8443);
     InetSocketAddress admin = ListenSection.address(top.get("admin"), null, 9901);
@@ -62,6 +64,7 @@ public final class InjectorConfigLoader {
         requireNonNull(cert),
         requireNonNull(key),
         requireNonNull(policy),
+        basePolicy,
         requireNonNull(caCert),
         defaults,
         proxy,

@@ -21,7 +21,19 @@ class FuzzReplayTest {
   List<DynamicTest> seedsAndFindings() throws IOException, ReflectiveOperationException {
     List<DynamicTest> tests = new ArrayList<>();
     for (String name :
-        List.of("Host", "Path", "Policy", "Git", "Hello", "Scrubber", "Audit", "Verify")) {
+        List.of(
+            "Host",
+            "Path",
+            "Policy",
+            "Git",
+            "Hello",
+            "Scrubber",
+            "Audit",
+            "Verify",
+            "Mcp",
+            "Graphql",
+            "Llm",
+            "Override")) {
       Method target =
           Class.forName("dev.postern.app.fuzz." + name + "Target")
               .getMethod("fuzzerTestOneInput", byte[].class);

@@ -10,10 +10,13 @@ import java.util.StringJoiner;
 import java.util.StringTokenizer;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /** Reads and edits the query of a target, and leaves every other byte of it as it was. */
 public final class QueryString {
   private static final HexFormat HEX = HexFormat.of().withUpperCase();
+  private static final Pattern METHOD_FIELD =
+      Pattern.compile("(?s)[\\s\\[\\]]*+[_.]method(?:[\\[\\]\\x00].*)?");
 
   /**
    * A parameter, decoded.
@@ -66,6 +69,19 @@ public final class QueryString {
             .filter(one -> wanted.test(one.name()))
             .map(Parameter::value)
             .toList();
+  }
+
+  /**
+   * Whether some framework takes this decoded name for {@code _method}. PHP reads a dot as an
+   * underscore and stops at a NUL, and Rack drops brackets.
+   */
+  public static boolean namesMethod(String name) {
+    return name.contains("method") && METHOD_FIELD.matcher(name).matches();
+  }
+
+  /** One char for each byte. A percent sign that starts no escape stays, as it does in PHP. */
+  public static String decodeLeniently(String text) {
+    return PathText.decode(text.replace('+', ' '), 1);
   }
 
   /** Every parameter that some server would see. */

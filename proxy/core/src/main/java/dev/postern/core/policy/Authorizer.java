@@ -3,12 +3,18 @@ package dev.postern.core.policy;
 import dev.postern.core.identity.Client;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.PrivateAddresses;
+import dev.postern.core.operation.BodyRule;
+import dev.postern.core.operation.LlmAccess;
+import dev.postern.core.operation.Operation;
+import dev.postern.core.operation.OperationType;
 import dev.postern.core.policy.Decision.Keys;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import java.net.InetAddress;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The one place where a request or a tunnel is decided: when it arrives, after each reload, and in
@@ -41,7 +47,15 @@ public final class Authorizer {
     if (!decision.isDenied()) {
       decision = checkCredential(decision, facts.request());
     }
-    return decision.isDenied() ? decision : checkPush(decision, facts);
+    if (!decision.isDenied()) {
+      decision = checkPush(decision, facts);
+    }
+    return decision.isDenied() ? decision : checkOperations(decision, policy, facts, now);
+  }
+
+  /** Whether some override of the method would be refused, so that a body's must be looked for. */
+  public static boolean methodMatters(Policy policy, RequestFacts facts, Instant now) {
+    return policy.rules().methodMatters(facts.request(), facts.extraHosts(), now);
   }
 
   /** An open request goes on only if the policy would still give it all that it was given. */
@@ -55,6 +69,13 @@ public final class Authorizer {
     if (git != null && facts.namesPush().getAsBoolean() && !git.isSameAs(given.bounds().git())) {
       return decision.denied(
           new Refused(Reason.GIT_REF_NOT_ALLOWED, "The policy on pushes has changed. Push again."));
+    }
+    BodyRule body = decision.bounds().body();
+    if (body != null && !body.readsAs(given.bounds().body())) {
+      return decision.denied(
+          new Refused(
+              Reason.OPERATION_NOT_ALLOWED,
+              "The policy now reads requests like this one. Send it again."));
     }
     Credential used = given.credential();
     Credential offered = decision.rule() == null ? null : decision.rule().credential();
@@ -98,9 +119,19 @@ public final class Authorizer {
 
   /** For a URL as a person types it. An address in it is checked as far as it can be offline. */
   public static Decision authorizeUrl(Policy policy, String method, String url, Instant now) {
+    return authorizeUrl(policy, method, url, List.of(), now);
+  }
+
+  public static Decision authorizeUrl(
+      Policy policy, String method, String url, List<Operation> operations, Instant now) {
+    return authorizeUrl(policy, method, url, facts -> facts.asking(operations), now);
+  }
+
+  private static Decision authorizeUrl(
+      Policy policy, String method, String url, UnaryOperator<RequestFacts> more, Instant now) {
     Decision decision = Decision.allow(policy.version(), null);
     try {
-      RequestFacts facts = Urls.facts(method, url);
+      RequestFacts facts = more.apply(Urls.facts(method, url));
       decision = authorize(policy, facts, now);
       Authority target = facts.request().authority();
       InetAddress literal = target.host().address();
@@ -153,5 +184,39 @@ public final class Authorizer {
                 Reason.GIT_REF_NOT_ALLOWED,
                 "Rule \"" + decision.ruleName() + "\" " + git.describe() + "."))
         : decision;
+  }
+
+  private static Decision checkOperations(
+      Decision decision, Policy policy, RequestFacts facts, Instant now) {
+    BodyRule body = decision.bounds().body();
+    if (body == null) {
+      return decision;
+    }
+    for (Operation operation : facts.operations()) {
+      String objection = body.objection(operation);
+      if (objection == null && operation.type() == OperationType.URL) {
+        objection = fetchObjection(operation, policy, facts.extraHosts(), now);
+      }
+      if (objection != null) {
+        return decision.denied(
+            new Refused(
+                Reason.OPERATION_NOT_ALLOWED,
+                "Rule \"" + decision.ruleName() + "\" " + objection + "."));
+      }
+    }
+    return decision;
+  }
+
+  /**
+   * A provider may fetch what the sandbox itself could GET. What it sends is not inspected, so an
+   * MCP or GraphQL endpoint does not count.
+   */
+  private static @Nullable String fetchObjection(
+      Operation url, Policy policy, List<String> extraHosts, Instant now) {
+    Decision fetch = authorizeUrl(policy, "GET", url.name(), facts -> facts.from(extraHosts), now);
+    BodyRule body = fetch.bounds().body();
+    return !fetch.isDenied() && (body == null || body instanceof LlmAccess)
+        ? null
+        : "lets the provider fetch only what the sandbox may GET, and not this " + url.shown();
   }
 }

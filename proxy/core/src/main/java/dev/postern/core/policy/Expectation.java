@@ -1,9 +1,13 @@
 package dev.postern.core.policy;
 
+import dev.postern.core.operation.Operation;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -13,18 +17,20 @@ import org.jspecify.annotations.Nullable;
  *
  * @param credential a credential's name, or {@link #NO_CREDENTIAL}
  * @param reason a reason's code
+ * @param operations what the request's body asks for
  */
 public record Expectation(
     Location location,
     String method,
     String url,
+    List<Operation> operations,
     boolean allowed,
     @Nullable String credential,
     @Nullable String reason,
     @Nullable String rule) {
   public static final String NO_CREDENTIAL = "none";
 
-  /** Those that a method and a URL alone can lead to. */
+  /** Those that a method, a URL and operations can lead to. */
   private static final String[] REASONS =
       Stream.of(
               Reason.BAD_REQUEST,
@@ -42,8 +48,15 @@ public record Expectation(
 
   /** Null only after a problem was noted. */
   static @Nullable Expectation read(YamlValue item, Set<String> credentials) {
-    YamlMap map = item.map("request", "expect", "credential", "reason", "rule");
+    YamlMap map =
+        item.map("request", "operations", "arguments", "expect", "credential", "reason", "rule");
     String request = map.require("request").text();
+    Map<String, List<String>> arguments = new HashMap<>();
+    map.get("arguments")
+        .entries()
+        .forEach((name, values) -> arguments.put(name, values.listOf(text -> text)));
+    List<Operation> operations =
+        map.get("operations").listOf(text -> Operation.parse(text).with(arguments));
     String expect = map.require("expect").oneOf("allow", "deny");
     String credential = credential(map.get("credential"), credentials);
     String reason = map.get("reason").oneOf(REASONS);
@@ -65,7 +78,14 @@ public record Expectation(
       return null;
     }
     return new Expectation(
-        item.location(), words[0], words[1], "allow".equals(expect), credential, reason, rule);
+        item.location(),
+        words[0],
+        words[1],
+        operations,
+        "allow".equals(expect),
+        credential,
+        reason,
+        rule);
   }
 
   private static @Nullable String credential(YamlValue value, Set<String> declared) {

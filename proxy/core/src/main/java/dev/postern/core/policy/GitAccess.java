@@ -26,7 +26,11 @@ public record GitAccess(List<PathPattern> refs) {
     return refs.isEmpty();
   }
 
-  /** Whether any server could take this target, or this content type, for a push's. */
+  /** Whether any server could take a request with this target and content type for a push. */
+  public static boolean namesPush(String target, String contentType) {
+    return namesPush(target) || namesPush(contentType);
+  }
+
   public static boolean namesPush(String sent) {
     String text = sent;
     for (int i = 0; i < MAX_DECODINGS && text.indexOf('%') >= 0; i++) {

@@ -59,6 +59,10 @@ final class HostIndex<R> {
     }
   }
 
+  List<R> rules() {
+    return rules;
+  }
+
   /** The rules that name the host, on any port. */
   List<R> find(Host host) {
     return collect(host, (group, found) -> group.all().forEach(found::accept));

@@ -48,6 +48,9 @@ record InPlaceEdit(Policy before, Policy after) {
 
   /** A deny rule is not dropped if a broader one for the same host replaces it. */
   private boolean dropsADenyRule() {
+    if (!after.parentNames().toList().containsAll(before.parentNames().toList())) {
+      return true;
+    }
     Set<Selection> kept = new HashSet<>();
     after.denyRules().forEach(rule -> kept.add(Selection.of(rule.selector())));
     return before.denyRules().stream()
@@ -58,6 +61,7 @@ record InPlaceEdit(Policy before, Policy after) {
   /** Whether each allow rule is an old rule or narrower, in order, with no wider fallthrough. */
   private boolean onlyNarrows() {
     if (!after.name().equals(before.name())
+        || !after.parentNames().toList().equals(before.parentNames().toList())
         || !after.delegation().equals(before.delegation())
         || (after.isAuditOnly() && !before.isAuditOnly())) {
       return false;
@@ -80,11 +84,15 @@ record InPlaceEdit(Policy before, Policy after) {
     return next == rules.size();
   }
 
-  /** Requests that a rule stops matching go to later rules, audit mode or a template's hosts. */
+  /**
+   * Requests that a rule stops matching go to later or inherited rules, audit mode or a template's
+   * hosts.
+   */
   private boolean mayFallThroughToMore(Rule old, List<Rule> later) {
     HostPattern host = old.selector().host();
     boolean restricts = !old.bounds().equals(Bounds.NONE) || old.credential() != null;
-    if (after.isAuditOnly() ? restricts : after.delegation().mayAdd(host)) {
+    if (!after.parents().isEmpty()
+        || (after.isAuditOnly() ? restricts : after.delegation().mayAdd(host))) {
       return true;
     }
     return later.stream()
@@ -115,6 +123,7 @@ record InPlaceEdit(Policy before, Policy after) {
         || (is.rate() == null && was.rate() != null)
         || (is.maxUpload() == null && was.maxUpload() != null)
         || (is.git() == null && was.git() != null)
+        || (was.body() != null && !was.body().equals(is.body()))
         || !rule.foreignSetting().equals(old.foreignSetting());
   }
 
@@ -129,7 +138,8 @@ record InPlaceEdit(Policy before, Policy after) {
         && (was.rate() == null || (is.rate() != null && is.rate().isWithin(was.rate())))
         && (was.maxUpload() == null
             || (is.maxUpload() != null && is.maxUpload() <= was.maxUpload()))
-        && (was.git() == null || was.git().isSameAs(is.git()));
+        && (was.git() == null || was.git().isSameAs(is.git()))
+        && (was.body() == null || was.body().equals(is.body()));
   }
 
   /** A selector as it is written, which can be compared with one of another revision. */

@@ -66,9 +66,11 @@ final class InPlaceWrites implements AutoCloseable {
     }
   }
 
-  /** Whether the file was written in place. True if events were missed. */
+  /** Whether the file was written in place. True if its events were missed, or are not followed. */
   boolean includes(Path file) {
-    return missedEvents || written.contains(file.getFileName());
+    return missedEvents
+        || (loneFile != null && !loneFile.equals(file.getFileName()))
+        || written.contains(file.getFileName());
   }
 
   /** Called when no file has a pending edit, after which missed events cannot matter. */

@@ -10,22 +10,27 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One policy file, loaded whatever became of its neighbours.
  *
  * @param text good for finding ASCII and counting lines, even if the file is not valid text
- * @param policy null if there are problems
+ * @param policy joined to those that it extends; null if there are problems
  */
 public record LoadedFile(Path path, String text, @Nullable Policy policy, List<String> problems) {
-  /** The file, or each of the folder's. Read errors come first, under the path that was given. */
-  public static List<LoadedFile> allIn(Path fileOrFolder) {
+  /**
+   * Each of the folder's files; or the file, and then those beside it that it extends. Read errors
+   * come first, under the path that was given.
+   */
+  public static List<LoadedFile> allIn(Path fileOrFolder, @Nullable String base) {
     List<String> errors = new ArrayList<>();
-    List<Path> paths = List.of();
+    List<Path> paths = new ArrayList<>();
+    boolean isFolder = Files.isDirectory(fileOrFolder);
     try {
-      paths =
-          Files.isDirectory(fileOrFolder) ? PolicyLoader.list(fileOrFolder) : List.of(fileOrFolder);
+      paths.addAll(isFolder ? PolicyLoader.list(fileOrFolder) : List.of(fileOrFolder));
       if (paths.isEmpty()) {
         errors.add(PolicyLoader.holdsNoPolicy(fileOrFolder));
       }
@@ -34,17 +39,50 @@ public record LoadedFile(Path path, String text, @Nullable Policy policy, List<S
     }
     List<LoadedFile> files = new ArrayList<>();
     Map<String, Path> names = new HashMap<>();
-    for (Path path : paths) {
+    for (int i = 0; i < paths.size(); i++) {
       try {
-        files.add(parse(path, YamlFile.content(path), names));
+        LoadedFile file = parse(paths.get(i), YamlFile.content(paths.get(i)), names);
+        files.add(file);
+        if (!isFolder && file.policy != null) {
+          Stream<String> needed = Stream.concat(file.policy.parentNames(), Stream.ofNullable(base));
+          Inheritance.filesBeside(fileOrFolder, needed).stream()
+              .filter(beside -> !paths.contains(beside))
+              .forEachOrdered(paths::add);
+        }
       } catch (Misconfigured e) {
         errors.add(String.valueOf(e.getMessage()));
       }
     }
+    join(files, base);
     if (!errors.isEmpty()) {
       files.add(0, new LoadedFile(fileOrFolder, "", null, errors));
     }
     return files;
+  }
+
+  private static void join(List<LoadedFile> files, @Nullable String base) {
+    while (true) {
+      List<LoadedFile> before = List.copyOf(files);
+      Inheritance inheritance =
+          new Inheritance(
+              files.stream().map(LoadedFile::policy).filter(Objects::nonNull).toList(), base);
+      files.replaceAll(file -> file.checkedBy(inheritance));
+      if (files.equals(before)) {
+        files.replaceAll(file -> file.joinedBy(inheritance));
+        return;
+      }
+    }
+  }
+
+  private LoadedFile checkedBy(Inheritance inheritance) {
+    String problem = policy == null ? null : inheritance.problem(policy, path);
+    return problem == null ? this : new LoadedFile(path, text, null, List.of(problem));
+  }
+
+  private LoadedFile joinedBy(Inheritance inheritance) {
+    return policy == null
+        ? this
+        : new LoadedFile(path, text, inheritance.joined(policy, null), problems);
   }
 
   private static LoadedFile parse(Path path, byte[] content, Map<String, Path> names) {

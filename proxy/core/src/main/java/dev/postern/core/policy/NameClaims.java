@@ -6,6 +6,8 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Resolves conflicts between files that give their policies the same name. The file that has the
@@ -15,21 +17,22 @@ final class NameClaims {
   private NameClaims() {}
 
   /** The files whose latest revision is rejected, each mapped to a file with the same name. */
-  static Map<WatchedFile, Path> losers(Collection<WatchedFile> files) {
+  static Map<WatchedFile, Path> losers(Collection<WatchedFile> files, Set<WatchedFile> rejected) {
     Map<WatchedFile, Path> losers = new HashMap<>();
     // A rejected file reverts to the name it has in force, which may cause another conflict.
     for (int known = -1; known < losers.size(); ) {
       known = losers.size();
-      claims(files, losers).forEach((name, rivals) -> settle(name, rivals, losers));
+      claims(files, file -> losers.containsKey(file) || rejected.contains(file))
+          .forEach((name, rivals) -> settle(name, rivals, losers));
     }
     return losers;
   }
 
   private static Map<String, List<WatchedFile>> claims(
-      Collection<WatchedFile> files, Map<WatchedFile, Path> losers) {
+      Collection<WatchedFile> files, Predicate<WatchedFile> rejected) {
     Map<String, List<WatchedFile>> claims = new HashMap<>();
     for (WatchedFile file : files) {
-      boolean heldBack = losers.containsKey(file) || file.latest() instanceof Revision.Bad;
+      boolean heldBack = rejected.test(file) || file.latest() instanceof Revision.Bad;
       Revision claim = heldBack && file.inForce() != null ? file.inForce() : file.latest();
       String name = claim == null ? null : claim.name();
       if (name != null) {

@@ -6,11 +6,13 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Loads policies once. {@link PolicyWatcher} also follows their changes. */
 public final class PolicyLoader {
@@ -20,17 +22,44 @@ public final class PolicyLoader {
 
   /** A file, or each {@code .yaml} and {@code .yml} file directly in a folder: all or none. */
   public static PolicySet load(Path fileOrFolder) throws Misconfigured {
-    List<LoadedFile> files = LoadedFile.allIn(fileOrFolder);
+    return load(fileOrFolder, null);
+  }
+
+  public static PolicySet load(Path fileOrFolder, @Nullable String base) throws Misconfigured {
+    List<LoadedFile> files = LoadedFile.allIn(fileOrFolder, base);
     List<String> problems = files.stream().flatMap(file -> file.problems().stream()).toList();
     if (!problems.isEmpty()) {
       throw new Misconfigured(String.join("\n", problems));
     }
-    return PolicySet.of(files.stream().map(file -> Objects.requireNonNull(file.policy())).toList());
+    List<PolicyStatus> statuses = new ArrayList<>();
+    for (LoadedFile file : files) {
+      Policy policy = Objects.requireNonNull(file.policy());
+      statuses.add(new PolicyStatus(file.path(), policy.name(), policy, null));
+    }
+    List<PolicyStatus> candidates =
+        candidates(statuses, Files.isDirectory(fileOrFolder) ? null : fileOrFolder, base);
+    return new PolicySet(
+        statuses, candidates.size() == 1 ? candidates.get(0).inForce() : null, base);
+  }
+
+  /**
+   * The files that could be meant where no policy is named: the one that was given, or else all but
+   * the base policy's.
+   */
+  static List<PolicyStatus> candidates(
+      List<PolicyStatus> files, @Nullable Path lone, @Nullable String base) {
+    return files.stream()
+        .filter(
+            file ->
+                lone != null
+                    ? file.path().equals(lone)
+                    : files.size() == 1 || !file.name().equals(base))
+        .toList();
   }
 
   /** What a proxy would start with: the good files, of which there must be one. Logs the others. */
-  public static PolicySet loadGood(Path fileOrFolder) throws Misconfigured {
-    try (PolicyWatcher watcher = new PolicyWatcher(fileOrFolder, change -> {})) {
+  public static PolicySet loadGood(Path fileOrFolder, @Nullable String base) throws Misconfigured {
+    try (PolicyWatcher watcher = new PolicyWatcher(fileOrFolder, base, change -> {})) {
       return watcher.loadFirst().policies();
     }
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.postern.core.net.PathIndex;
 import dev.postern.core.net.PathPattern;
 import dev.postern.core.net.Sha256;
+import dev.postern.core.operation.BodyRule;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.MemoryBudget;
@@ -28,6 +29,7 @@ final class PolicyReader {
       List.of(
           "version",
           "name",
+          "extends",
           "contact",
           "mode",
           "namespaces",
@@ -40,6 +42,7 @@ final class PolicyReader {
   // What the objects take on the heap, with their share of the indexes and without their text.
   private static final int RULE_BYTES = 440;
   private static final int PATH_BYTES = 72;
+  private static final int NAME_BYTES = 112;
   private static final int RANGE_BYTES = 96;
   private static final int ENTRY_BYTES = 400;
 
@@ -70,6 +73,11 @@ final class PolicyReader {
     Path other = taken.putIfAbsent(name, path);
     if (other != null) {
       top.get("name").problem(nameTaken(name, other));
+    }
+    List<Inheritance.Parent> parents = new ArrayList<>();
+    for (YamlValue item : top.get("extends").list()) {
+      budget.charge(ENTRY_BYTES);
+      parents.add(new Inheritance.Parent(requireNonNullElse(oneLine(item), ""), item.location()));
     }
     String contact = oneLine(top.get("contact"));
     boolean auditOnly = "audit".equals(top.get("mode").oneOf("enforce", "audit"));
@@ -118,6 +126,7 @@ final class PolicyReader {
     return new Policy(
         name,
         source,
+        List.copyOf(parents),
         contact,
         auditOnly,
         delegation,
@@ -140,9 +149,11 @@ final class PolicyReader {
       bytes += pattern.toString().length();
     }
     GitAccess git = rule.bounds().git();
+    BodyRule body = rule.bounds().body();
     return bytes
         + (long) RANGE_BYTES * rule.privateRanges().size()
-        + (git == null ? 0 : (long) PATH_BYTES * git.refs().size());
+        + (git == null ? 0 : (long) PATH_BYTES * git.refs().size())
+        + (body == null ? 0 : (long) NAME_BYTES * body.size());
   }
 
   private static long footprint(String name, Selector selector) {

@@ -15,9 +15,11 @@ public final class PolicySet {
   private final List<Policy> all;
   private final Map<String, Policy> byName;
   private final @Nullable Policy only;
+  private final @Nullable String base;
 
   /** {@code only} is for the clients that name no policy. */
-  PolicySet(List<PolicyStatus> files, @Nullable Policy only) {
+  PolicySet(List<PolicyStatus> files, @Nullable Policy only, @Nullable String base) {
+    this.base = base;
     this.files = List.copyOf(files);
     this.only = only;
     unloaded = files.stream().filter(file -> file.inForce() == null).toList();
@@ -30,12 +32,18 @@ public final class PolicySet {
         policies.stream()
             .map(one -> new PolicyStatus(Path.of(one.source().fileName()), one.name(), one, null))
             .toList(),
-        policies.size() == 1 ? policies.get(0) : null);
+        policies.size() == 1 ? policies.get(0) : null,
+        null);
   }
 
   /** The policy of that name. With no name, the only policy; null if there are several. */
   public @Nullable Policy find(@Nullable String name) {
     return name == null ? only : byName.get(name);
+  }
+
+  /** The name of the policy whose denies hold for all. */
+  public @Nullable String base() {
+    return base;
   }
 
   /** In the order of their files' names. */

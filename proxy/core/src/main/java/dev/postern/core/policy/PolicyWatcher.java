@@ -1,7 +1,5 @@
 package dev.postern.core.policy;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.postern.core.refusal.Misconfigured;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -12,13 +10,13 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,6 +37,7 @@ public final class PolicyWatcher implements AutoCloseable {
 
   private final Path path;
   private final boolean isFolder;
+  private final @Nullable String base;
   private final Consumer<PolicyChange> listener;
   private final InPlaceWrites writes;
   private final ScheduledExecutorService timer =
@@ -57,8 +56,12 @@ public final class PolicyWatcher implements AutoCloseable {
   private @Nullable Path onlyFile;
   private volatile PolicySet published = PolicySet.of(List.of());
 
-  /** The listener is called on the watcher's thread, once for each change. */
-  public PolicyWatcher(Path fileOrFolder, Consumer<PolicyChange> listener) {
+  /**
+   * @param base the name of the policy whose denies hold for all
+   * @param listener is called on the watcher's thread, once for each change
+   */
+  public PolicyWatcher(Path fileOrFolder, @Nullable String base, Consumer<PolicyChange> listener) {
+    this.base = base;
     this.path = fileOrFolder;
     this.listener = listener;
     isFolder = Files.isDirectory(path);
@@ -87,16 +90,19 @@ public final class PolicyWatcher implements AutoCloseable {
    */
   public PolicyChange loadFirst() throws Misconfigured {
     writes.update();
-    list();
+    // Each file that is read may extend another that lies beside it.
+    for (list(); !files.keySet().containsAll(listed); list()) {
+      // Smallest first, so that the largest is the one left out if the heap is short.
+      listed.stream()
+          .filter(file -> !files.containsKey(file))
+          .sorted(Comparator.comparingLong(file -> file.toFile().length()))
+          .map(file -> files.computeIfAbsent(file, WatchedFile::new))
+          .forEachOrdered(file -> file.readNow(heapBudgetFor(file), file.path().equals(path)));
+    }
     folderProblem = listingProblem;
-    listed.forEach(file -> files.put(file, new WatchedFile(file)));
-    // Smallest first, so that the largest is the one left out if the heap is short.
-    files.values().stream()
-        .sorted(Comparator.comparingLong(file -> file.path().toFile().length()))
-        .forEachOrdered(file -> file.readNow(heapBudgetFor(file), !isFolder));
     writes.allSettled();
     PolicyChange first = publish(Set.of());
-    if (first.policies().all().isEmpty()) {
+    if (first.policies().all().isEmpty() || (!isFolder && first.policies().find(null) == null)) {
       close();
       throw new Misconfigured(String.join("\n", first.failed()));
     }
@@ -147,11 +153,20 @@ public final class PolicyWatcher implements AutoCloseable {
   /** If the folder cannot be listed, the files of the previous listing are still polled. */
   private void list() {
     try {
-      listed = isFolder ? PolicyLoader.list(path) : List.of(path);
+      listed = isFolder ? PolicyLoader.list(path) : loneFileAndItsParents();
       listingProblem = listed.isEmpty() ? PolicyLoader.holdsNoPolicy(path) : null;
     } catch (Misconfigured e) {
       listingProblem = e.getMessage();
     }
+  }
+
+  private List<Path> loneFileAndItsParents() {
+    Stream<String> needed =
+        Stream.concat(
+            files.values().stream().flatMap(WatchedFile::parents), Stream.ofNullable(base));
+    return Stream.concat(Stream.of(path), Inheritance.filesBeside(path, needed).stream())
+        .distinct()
+        .toList();
   }
 
   private long heapBudgetFor(WatchedFile file) {
@@ -163,19 +178,12 @@ public final class PolicyWatcher implements AutoCloseable {
 
   /** Applies each valid revision. A {@code revised} file is reported even if it fails as before. */
   private PolicyChange publish(Set<Path> revised) {
-    Map<WatchedFile, Path> losers = NameClaims.losers(files.values());
-    List<PolicyStatus> statuses = new ArrayList<>();
-    for (WatchedFile file : files.values()) {
-      Revision latest = file.latest();
-      if (latest != null) {
-        statuses.add(enforce(file, latest, losers.get(file)));
-      }
-    }
+    List<PolicyStatus> statuses = new Enforcement(files.values(), guard, base).apply(published);
     if (folderProblem != null) {
       statuses.add(new PolicyStatus(path, "", null, folderProblem));
     }
     PolicySet before = published;
-    published = new PolicySet(statuses, onlyPolicy(statuses));
+    published = new PolicySet(statuses, onlyPolicy(statuses), base);
 
     Set<PolicyStatus> known = Set.copyOf(before.files());
     List<Policy> loaded = new ArrayList<>();
@@ -193,46 +201,16 @@ public final class PolicyWatcher implements AutoCloseable {
     return new PolicyChange(published, loaded, failed, withdrawn);
   }
 
-  private PolicyStatus enforce(WatchedFile file, Revision latest, @Nullable Path rival) {
-    String problems = null;
-    if (latest instanceof Revision.Bad bad) {
-      problems = bad.problems();
-    } else if (latest instanceof Revision.Good good) {
-      Optional<String> objection =
-          rival == null
-              ? objectionTo(good, file)
-              : Optional.of(PolicyReader.nameTaken(good.name(), rival));
-      if (objection.isEmpty()) {
-        file.enforce(good);
-      } else {
-        problems = file.path() + ": " + objection.get();
-      }
-    }
-    Revision.Good inForce = file.inForce();
-    if (inForce != null) {
-      return new PolicyStatus(file.path(), inForce.name(), inForce.policy(), problems);
-    }
-    String name = requireNonNullElse(latest.name(), PolicyReader.stem(file.path()));
-    return new PolicyStatus(file.path(), name, null, problems);
-  }
-
-  private Optional<String> objectionTo(Revision.Good edit, WatchedFile file) {
-    Revision.Good inForce = file.inForce();
-    if (edit.equals(inForce) || guard.equals(ReloadGuard.NONE)) {
-      return Optional.empty();
-    }
-    boolean mayWiden =
-        inForce == null || new InPlaceEdit(inForce.policy(), edit.policy()).mayWiden();
-    return guard.objection(file.path(), edit.policy(), mayWiden);
-  }
-
   /**
-   * The policy for clients that name none: that of the folder's only file. Adding a file that fails
-   * to load keeps this choice, but a file never becomes the choice because others are broken.
+   * The policy for clients that name none: the lone file's, or that of the folder's only file but
+   * for the base policy's. Adding a file that fails to load keeps this choice, but a file never
+   * becomes the choice because others are broken.
    */
   private @Nullable Policy onlyPolicy(List<PolicyStatus> statuses) {
-    List<PolicyStatus> good = statuses.stream().filter(file -> file.inForce() != null).toList();
-    boolean given = good.size() == 1 && (files.size() == 1 || good.get(0).path().equals(onlyFile));
+    List<PolicyStatus> rivals = PolicyLoader.candidates(statuses, isFolder ? null : path, base);
+    List<PolicyStatus> good = rivals.stream().filter(file -> file.inForce() != null).toList();
+    boolean alone = !isFolder || files.size() == 1 + statuses.size() - rivals.size();
+    boolean given = good.size() == 1 && (alone || good.get(0).path().equals(onlyFile));
     onlyFile = given ? good.get(0).path() : null;
     return given ? good.get(0).inForce() : null;
   }

@@ -3,6 +3,7 @@ package dev.postern.core.policy;
 import static java.util.Objects.requireNonNull;
 
 import dev.postern.core.net.PathPattern;
+import dev.postern.core.operation.BodyRule;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.yaml.YamlFile;
 import dev.postern.core.yaml.YamlMap;
@@ -13,6 +14,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -49,6 +51,7 @@ public record Preset(
       List<String> methods,
       List<String> paths,
       @Nullable GitAccess git,
+      @Nullable BodyRule body,
       boolean takesCredential,
       ForeignSetting foreign) {}
 
@@ -64,6 +67,11 @@ public record Preset(
 
   public boolean needsHost() {
     return parts.stream().anyMatch(part -> part.host() == null);
+  }
+
+  /** The {@code llm} or {@code graphql} that some of its rules have. */
+  @Nullable BodyRule body() {
+    return parts.stream().map(Part::body).filter(Objects::nonNull).findFirst().orElse(null);
   }
 
   private static Preset load(String name) {
@@ -91,12 +99,15 @@ public record Preset(
   }
 
   private static Part part(YamlValue item) {
-    YamlMap map = item.map("host", "methods", "paths", "git", "takesCredential", "foreign");
+    YamlMap map =
+        item.map("host", "methods", "paths", "git", "graphql", "llm", "takesCredential", "foreign");
+    Bounds bounds = Bounds.read(map, null);
     return new Part(
         map.get("host").parse(HostPattern::parse),
         map.require("methods").listOf(method -> method),
         map.get("paths").listOf(path -> path),
-        map.has("git") ? GitAccess.read(map.get("git")) : null,
+        bounds.git(),
+        bounds.body(),
         Boolean.TRUE.equals(map.get("takesCredential").bool()),
         ForeignSetting.read(map.get("foreign")));
   }

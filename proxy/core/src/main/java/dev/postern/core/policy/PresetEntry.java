@@ -3,6 +3,7 @@ package dev.postern.core.policy;
 import static java.util.Objects.requireNonNull;
 
 import dev.postern.core.net.PathPattern;
+import dev.postern.core.operation.BodyRule;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.Spelling;
 import dev.postern.core.yaml.YamlMap;
@@ -36,6 +37,15 @@ record PresetEntry(Preset preset, @Nullable Registry registry) {
           .problem(
               "there is no preset \"" + name + "\" (" + Spelling.hint(name, Preset.NAMES) + ")");
       return null;
+    }
+    BodyRule body = preset.body();
+    for (String key : List.of("mcp", "graphql", "llm")) {
+      if (map.has(key) && (body == null || !body.key().equals(key))) {
+        map.get(key)
+            .problem(
+                "preset \"%s\" has no rule that \"%s\" applies to (remove the key, or write a rule)"
+                    .formatted(name, key));
+      }
     }
     if (preset.needsHost() != map.has("host")) {
       String problem =

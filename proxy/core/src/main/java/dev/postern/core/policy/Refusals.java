@@ -26,7 +26,7 @@ final class Refusals {
         String override =
             method.equals(request.method())
                 ? ""
-                : ", and a method-override header asks for " + printable(method);
+                : ", and a method override asks for " + printable(method);
         return of(
             Reason.METHOD_NOT_ALLOWED,
             request,

@@ -1,5 +1,6 @@
 package dev.postern.core.policy;
 
+import dev.postern.core.operation.Operation;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
@@ -12,6 +13,7 @@ import java.util.function.Function;
  * @param namesPush whether a server could take it for a git push. Asked only under a rule with
  *     {@code git}
  * @param refs those of a push, where they are known
+ * @param operations what its body asks for, once that has been read
  * @param uploadBytes the least that the body is known to hold
  */
 public record RequestFacts(
@@ -20,11 +22,20 @@ public record RequestFacts(
     Function<ForeignGuard, BroughtKeys> keys,
     BooleanSupplier namesPush,
     List<String> refs,
+    List<Operation> operations,
     long uploadBytes) {
 
   /** A request with no query, no headers and no body. */
   public static RequestFacts of(Request request) {
     return new RequestFacts(
-        request, List.of(), guard -> BroughtKeys.NONE, () -> false, List.of(), 0);
+        request, List.of(), guard -> BroughtKeys.NONE, () -> false, List.of(), List.of(), 0);
+  }
+
+  public RequestFacts asking(List<Operation> asked) {
+    return new RequestFacts(request, extraHosts, keys, namesPush, refs, asked, uploadBytes);
+  }
+
+  RequestFacts from(List<String> clientsHosts) {
+    return new RequestFacts(request, clientsHosts, keys, namesPush, refs, operations, uploadBytes);
   }
 }

@@ -13,25 +13,17 @@ import dev.postern.core.refusal.Refused;
 import java.time.Instant;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
-import java.util.StringTokenizer;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the rule for a request: deny rules first, then the first allow rule that matches. */
 final class RuleMatcher {
-  /** A client needs one override at most, and each costs a pass over the host's rules. */
-  private static final int MAX_METHODS = 4;
-
-  /** Longer than any method. To upper-case such a word can take quadratic time. */
-  private static final int MAX_METHOD_CHARS = 64;
-
   private final PolicyVersion version;
   private final boolean auditOnly;
   private final Delegation delegation;
-  private final HostIndex<Rule> allow;
-  private final HostIndex<DenyRule> deny;
+  private final JoinedIndex<Rule> allow;
+  private final JoinedIndex<DenyRule> deny;
 
   /** The rules for a template's hosts, by the identity of the client's list and gone with it. */
   private final Cache<List<String>, HostIndex<Rule>> added =
@@ -43,11 +35,46 @@ final class RuleMatcher {
       Delegation delegation,
       List<Rule> allow,
       List<DenyRule> deny) {
+    this(
+        version,
+        auditOnly,
+        delegation,
+        new JoinedIndex<>(
+            List.of(new HostIndex<>(allow, Rule::selector, RuleMatcher::dependsOnRoute))),
+        new JoinedIndex<>(
+            List.of(new HostIndex<>(deny, DenyRule::selector, RuleMatcher::dependsOnRoute))));
+  }
+
+  private RuleMatcher(
+      PolicyVersion version,
+      boolean auditOnly,
+      Delegation delegation,
+      JoinedIndex<Rule> allow,
+      JoinedIndex<DenyRule> deny) {
     this.version = version;
     this.auditOnly = auditOnly;
     this.delegation = delegation;
-    this.allow = new HostIndex<>(allow, Rule::selector, RuleMatcher::dependsOnRoute);
-    this.deny = new HostIndex<>(deny, DenyRule::selector, RuleMatcher::dependsOnRoute);
+    this.allow = allow;
+    this.deny = deny;
+  }
+
+  /** The mode and the delegation are those of the first. */
+  static RuleMatcher joined(
+      PolicyVersion version, List<RuleMatcher> allowing, List<RuleMatcher> denying) {
+    return new RuleMatcher(
+        version,
+        allowing.get(0).auditOnly,
+        allowing.get(0).delegation,
+        JoinedIndex.of(allowing.stream().map(part -> part.allow).toList()),
+        JoinedIndex.of(denying.stream().map(part -> part.deny).toList()));
+  }
+
+  List<Rule> allowRules() {
+    return allow.rules();
+  }
+
+  List<DenyRule> denyRules() {
+    return deny.rules();
   }
 
   List<Rule> allowRulesFor(Host host) {
@@ -68,6 +95,27 @@ final class RuleMatcher {
     List<Rule> rules =
         orTemplates(allow.candidates(host, request.path()), denials, host, extraHosts);
     return matchAmong(rules, denials, request, now);
+  }
+
+  /**
+   * Tries each method that could get another answer: those that the candidate rules name, and one
+   * that stands for all the rest. No framework turns a form into a TRACE or a CONNECT.
+   */
+  boolean methodMatters(Request request, List<String> extraHosts, Instant now) {
+    Host host = request.authority().host();
+    Set<String> methods = new LinkedHashSet<>(List.of("UNNAMED"));
+    allow
+        .candidates(host, request.path())
+        .forEach(rule -> methods.addAll(rule.selector().methods()));
+    deny.candidates(host, request.path())
+        .forEach(rule -> methods.addAll(rule.selector().methods()));
+    Effect plain = match(request, extraHosts, now).effect();
+    for (String method : methods) {
+      if (match(request.overriddenBy(List.of(method)), extraHosts, now).effect() != plain) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /**
@@ -111,11 +159,11 @@ final class RuleMatcher {
 
   /** The answer is the same for all of the host's rules as for {@link HostIndex#candidates}. */
   Decision matchAmong(List<Rule> rules, List<DenyRule> denials, Request request, Instant now) {
-    Set<String> methods = methods(request);
-    if (methods.size() > MAX_METHODS) {
+    Set<String> methods = Methods.of(request);
+    if (methods.size() > Methods.MAX_METHODS) {
       return refuse(Reason.BAD_REQUEST, request, "too many method overrides.");
     }
-    if (has(methods, "CONNECT")) {
+    if (Methods.has(methods, "CONNECT")) {
       return refuse(Reason.METHOD_NOT_ALLOWED, request, "a CONNECT inside a tunnel is refused.");
     }
     String inDoubt = DotSegmentCheck.ruleInDoubt(rules, denials, request, methods);
@@ -210,7 +258,8 @@ final class RuleMatcher {
           request,
           "attaches a credential, which goes only over https.");
     }
-    if (rule.credential() != null && (has(methods, "TRACE") || has(methods, "TRACK"))) {
+    if (rule.credential() != null
+        && (Methods.has(methods, "TRACE") || Methods.has(methods, "TRACK"))) {
       return Refusals.despite(
           rule,
           Reason.METHOD_NOT_ALLOWED,
@@ -218,32 +267,6 @@ final class RuleMatcher {
           "attaches a credential, which TRACE would echo.");
     }
     return null;
-  }
-
-  /** The request's method, then each that an override header asks for. */
-  private static Set<String> methods(Request request) {
-    if (request.overrideMethods().isEmpty()) {
-      return Set.of(request.method());
-    }
-    Set<String> methods = new LinkedHashSet<>();
-    methods.add(request.method());
-    for (String value : request.overrideMethods()) {
-      StringTokenizer words = new StringTokenizer(value, ", \t");
-      while (words.hasMoreTokens() && methods.size() <= MAX_METHODS) {
-        String word = words.nextToken();
-        methods.add(word.length() > MAX_METHOD_CHARS ? word : word.toUpperCase(Locale.ROOT));
-      }
-    }
-    return methods;
-  }
-
-  private static boolean has(Set<String> methods, String wanted) {
-    for (String method : methods) {
-      if (method.equalsIgnoreCase(wanted)) {
-        return true;
-      }
-    }
-    return false;
   }
 
   /** Whether some server could take the request for one that the selector is about. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.postern.core.net.AddressClass;
 import dev.postern.core.net.Cidr;
 import dev.postern.core.net.PathPattern;
+import dev.postern.core.operation.LlmAccess;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.PastedSecrets;
@@ -37,6 +38,9 @@ final class RuleReader {
           "rate",
           "maxUpload",
           "git",
+          "mcp",
+          "graphql",
+          "llm",
           "tunnel");
   private static final List<String> DENY_KEYS =
       List.of("name", "host", "methods", "paths", "reason");
@@ -71,7 +75,7 @@ final class RuleReader {
     Credential credential = credential(map.get("credential"));
     List<Cidr> ranges = map.get("private").listOf(RuleReader::privateRange);
     ForeignSetting foreign = foreign(map.get("foreign"), credential);
-    Bounds bounds = Bounds.read(map);
+    Bounds bounds = Bounds.read(map, usualApi(selector, entry));
     boolean tunnel = !isPreset && Tunnels.read(map);
     if (selector != null) {
       String shown = requireNonNullElse(name, selector.toString());
@@ -93,9 +97,17 @@ final class RuleReader {
                     (part.takesCredential() ? foreign : ForeignSetting.UNSET)
                         .allowing(part.foreign().allowed()),
                     ranges,
-                    new Bounds(bounds.expires(), bounds.rate(), bounds.maxUpload(), part.git()),
+                    bounds.forPart(part),
                     false))
         .toList();
+  }
+
+  private static LlmAccess.@Nullable Api usualApi(
+      @Nullable Selector selector, @Nullable PresetEntry entry) {
+    if (entry != null && entry.preset().body() instanceof LlmAccess llm) {
+      return llm.api();
+    }
+    return selector == null ? null : LlmAccess.Api.at(selector.host().host().name());
   }
 
   /** The calls that the presets read so far can do without. */

@@ -37,13 +37,14 @@ final class Urls {
             authority,
             method.toUpperCase(Locale.ROOT),
             RequestPath.parse(target),
-            QueryString.values(target, "_method"::equals),
+            QueryString.values(target, QueryString::namesMethod),
             false);
     return new RequestFacts(
         request,
         List.of(),
         guard -> guard.keysIn(target),
         () -> GitAccess.namesPush(target),
+        List.of(),
         List.of(),
         0);
   }

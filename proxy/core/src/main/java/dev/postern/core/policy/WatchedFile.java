@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Tracks one policy file: the revision in force, the latest read, and any pending edit. */
@@ -43,6 +44,14 @@ final class WatchedFile {
 
   void enforce(Revision.Good revision) {
     inForce = revision;
+  }
+
+  /** The names that its latest revision extends, and the one in force. */
+  Stream<String> parents() {
+    return Stream.of(latest, inForce)
+        .flatMap(
+            one ->
+                one instanceof Revision.Good good ? good.policy().parentNames() : Stream.empty());
   }
 
   boolean isSettled() {

@@ -16,6 +16,7 @@ public enum Reason {
   FOREIGN_CREDENTIAL(403, "http_request_denied", Fault.POLICY),
   GIT_REF_NOT_ALLOWED(403, "http_request_denied", Fault.POLICY),
   OPERATION_NOT_ALLOWED(403, "http_request_denied", Fault.POLICY),
+  BUDGET_EXHAUSTED(403, "http_request_denied", Fault.POLICY),
   UNKNOWN_CLIENT(403, "http_request_denied", Fault.POLICY),
   UPLOAD_TOO_LARGE(413, "http_request_denied", Fault.POLICY),
   AUTHORITY_MISMATCH(421, "http_request_error", Fault.REQUEST),

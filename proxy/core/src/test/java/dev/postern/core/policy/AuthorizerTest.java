@@ -153,6 +153,7 @@ class AuthorizerTest {
         guard -> keys,
         () -> true,
         List.of(),
+        List.of(),
         100);
   }
 }

@@ -45,7 +45,7 @@ class PolicyWatcherTest {
   void followsAConfigMapSwap() throws Exception {
     mount("one");
     Files.createSymbolicLink(folder.resolve("p.yaml"), Path.of("..data/p.yaml"));
-    watcher = new PolicyWatcher(folder, this::note);
+    watcher = new PolicyWatcher(folder, null, this::note);
     assertThat(watcher.loadFirst().policies().find("one")).isNotNull();
     watcher.start(ReloadGuard.NONE);
     mount("two");
@@ -242,6 +242,45 @@ class PolicyWatcherTest {
     assertThat(policies.find("a").denyRules()).isNotEmpty();
   }
 
+  @Test
+  void anEditThatBreaksExtendsHoldsBackOnlyItself() throws Exception {
+    start("base", GUARDED, "team", "extends: base\n", "other", "");
+    Policy team = policies.find("team");
+
+    replace("base", "extends: team\n");
+    replace("other", "extends: later\n");
+    assertThat(after(2)).containsExactly("failed base.yaml", "failed other.yaml");
+    assertThat(policies.find("team")).isSameAs(team);
+
+    replace("later", GUARDED);
+    assertThat(after(2)).containsExactly("loaded later", "loaded other");
+    assertThat(policies.find("other").denyRules()).hasSize(1);
+  }
+
+  @Test
+  void aPolicyFollowsItsParentAndIsOutOfForceWithoutIt() throws Exception {
+    start("base", "", "mid", "extends: base\n", "team", "extends: mid\n");
+    String hash = policies.find("team").hash();
+
+    replace("base", GUARDED);
+    assertThat(after(2)).containsExactly("loaded base", "loaded mid", "loaded team");
+    assertThat(policies.find("team").hash()).isNotEqualTo(hash);
+
+    Files.delete(file("base"));
+    assertThat(after(2)).contains("gone mid", "gone team", "failed team.yaml");
+    replace("base", GUARDED);
+    assertThat(after(2)).containsExactly("loaded base", "loaded mid", "loaded team");
+  }
+
+  @Test
+  void aSaveInPlaceThatLosesExtendsWaitsAsOneThatLosesADenyRule() throws Exception {
+    start("base", GUARDED, "team", "allow: [b.test]\nextends: base\n");
+
+    Files.writeString(file("team"), "version: 1\nallow: [b.test]\n");
+
+    assertThat(after(16)).isEmpty();
+  }
+
   private void start(String... namesAndRules) throws IOException, Misconfigured {
     for (int i = 0; i < namesAndRules.length; i += 2) {
       replace(namesAndRules[i], namesAndRules[i + 1]);
@@ -249,7 +288,7 @@ class PolicyWatcherTest {
     if (watcher != null) {
       watcher.close();
     }
-    watcher = new PolicyWatcher(folder, this::note);
+    watcher = new PolicyWatcher(folder, null, this::note);
     policies = watcher.loadFirst().policies();
   }
 

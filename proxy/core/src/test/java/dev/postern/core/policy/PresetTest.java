@@ -62,7 +62,7 @@ class PresetTest {
   @ParameterizedTest
   @CsvSource({
     "github, GET, api.github.com/repos/a/b, key",
-    "github, POST, api.github.com/graphql, deny",
+    "github, POST, api.github.com/graphql, key",
     "github, POST, github.com/a/b.git/git-upload-pack, key",
     "github, POST, github.com/a/b.git/git-receive-pack, deny",
     "github, GET, codeload.github.com/a/b/zip/main, bare",

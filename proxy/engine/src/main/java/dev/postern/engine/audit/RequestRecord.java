@@ -1,9 +1,12 @@
 package dev.postern.engine.audit;
 
+import static java.util.Objects.requireNonNullElseGet;
+
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ExecRun;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Scheme;
+import dev.postern.core.operation.Operation;
 import dev.postern.core.refusal.Reason;
 import java.net.InetAddress;
 import java.util.Arrays;
@@ -39,6 +42,8 @@ public final class RequestRecord {
   private List<String> foreign = List.of();
   private @Nullable String foreignAction;
   private List<String> refs = List.of();
+  private @Nullable RecordedOperations operations;
+  private @Nullable Tokens tokens;
   private boolean tunnel;
 
   /** 0 until a response has begun. */
@@ -143,6 +148,24 @@ public final class RequestRecord {
     refs = List.copyOf(all.subList(0, Math.min(all.size(), MAX_REFS)));
   }
 
+  public void operations(List<Operation> asked) {
+    encodedOpening = null;
+    operations = requireNonNullElseGet(operations, RecordedOperations::new);
+    asked.forEach(operations::add);
+  }
+
+  public List<String> operations() {
+    return operations == null ? List.of() : operations.names();
+  }
+
+  public void tokens(Tokens tokens) {
+    this.tokens = tokens;
+  }
+
+  public @Nullable Tokens tokens() {
+    return tokens;
+  }
+
   /** Marks the request as a tunnel, whose bytes were relayed uninspected. */
   public void tunnelled() {
     encodedOpening = null;
@@ -157,6 +180,10 @@ public final class RequestRecord {
     encodedOpening = null;
     this.decision = decision;
     this.reason = reason;
+  }
+
+  public void failed(Reason why) {
+    decision(why.isError() ? Verdict.ERROR : Verdict.DENY, why);
   }
 
   public @Nullable Verdict decision() {
@@ -269,6 +296,15 @@ public final class RequestRecord {
       out.field("tunnel", true);
     }
     out.field("refs", brief ? cut(refs, out) : refs);
+    if (operations != null) {
+      String model = operations.model();
+      out.field("operations", brief ? cut(operations.names(), out) : operations.names());
+      out.field("operation_types", brief ? cut(operations.types(), out) : operations.types());
+      out.field("model", brief && model != null ? cut(model, BRIEF_WORD_BYTES, out) : model);
+      if (operations.isTruncated()) {
+        out.markTruncated();
+      }
+    }
     out.field("foreign", brief ? cut(foreign, out) : foreign);
     out.field("foreign_action", foreignAction);
   }
@@ -279,6 +315,12 @@ public final class RequestRecord {
     }
     out.field("scrubbed", scrubbed);
     out.field("bytes_up", bytesUp).field("bytes_down", bytesDown);
+    if (tokens != null) {
+      out.field("tokens_in", tokens.in()).field("tokens_out", tokens.out());
+      if (tokens.estimated()) {
+        out.field("tokens_estimated", true);
+      }
+    }
     out.field("duration_ms", durationMillis).field("complete", complete);
   }
 

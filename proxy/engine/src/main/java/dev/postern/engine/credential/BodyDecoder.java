@@ -5,7 +5,7 @@ import dev.postern.core.refusal.Refused;
 import io.netty.buffer.ByteBuf;
 
 /** Undoes a body's {@code Content-Encoding}, no further than there is room for. */
-interface BodyDecoder {
+public interface BodyDecoder {
   /** What a Brotli or zstd decoder usually takes besides its window. */
   int STATE_BYTES = 256 * 1024;
 

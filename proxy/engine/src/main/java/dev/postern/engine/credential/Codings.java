@@ -14,7 +14,7 @@ import java.util.StringTokenizer;
 import java.util.regex.Pattern;
 
 /** Which compression an origin is offered, and which it has used. */
-final class Codings {
+public final class Codings {
   private static final Set<String> OFFERED = Set.of("gzip", "x-gzip", "deflate", "identity");
 
   /** Read if an origin sends them regardless. Their windows take megabytes, and gzip's 32 KiB. */
@@ -58,19 +58,19 @@ final class Codings {
     return used.size() == 1 && accepted.contains(used.get(0).replace("x-", ""));
   }
 
-  static List<String> used(HttpHeaders response) {
-    List<String> codings = listed(response, HttpHeaderNames.CONTENT_ENCODING);
+  public static List<String> used(HttpHeaders headers) {
+    List<String> codings = listed(headers, HttpHeaderNames.CONTENT_ENCODING);
     return codings.isEmpty()
         ? codings
         : codings.stream().filter(coding -> !coding.equals("identity")).toList();
   }
 
-  static boolean areReadable(List<String> used) {
+  public static boolean areReadable(List<String> used) {
     return used.size() == 1 && isReadable(used.get(0));
   }
 
   /** For a readable coding. A native library is loaded when its first response comes. */
-  static BodyDecoder decoder(String coding) throws Refused {
+  public static BodyDecoder decoder(String coding) throws Refused {
     try {
       return switch (coding) {
         case "br" -> new BrotliBodyDecoder();

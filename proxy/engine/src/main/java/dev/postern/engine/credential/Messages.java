@@ -8,5 +8,5 @@ interface Messages {
   /** Reads all of {@code in}, and writes what may go to the client, masked. */
   void pass(ByteBuf in, ByteBuf out) throws Refused;
 
-  void end(ByteBuf out) throws Refused;
+  default void end(ByteBuf out) throws Refused {}
 }

@@ -2,9 +2,10 @@ package dev.postern.engine.credential;
 
 import dev.postern.core.policy.SecretRef;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.http.BodyFilter;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.secret.SecretFields;
-import java.nio.ByteBuffer;
+import io.netty.buffer.ByteBuf;
 import org.jspecify.annotations.Nullable;
 
 /** A credential on its way into one request. It is used on that request's event loop. */
@@ -18,13 +19,13 @@ public interface PendingCredential {
   }
 
   /** Runs before any lookup or fetch. */
-  default void readBody(ByteBuffer body) throws Refused {}
+  default void readBody(ByteBuf body) throws Refused {}
 
   /** {@code head} no longer has the client's own keys. */
   RequestHead attach(RequestHead head, SecretFields secret) throws Refused;
 
   /** After {@link #attach}: what the body must go through. Null if it passes as it is. */
-  default @Nullable UploadFilter uploadFilter() {
+  default @Nullable BodyFilter uploadFilter() {
     return null;
   }
 

@@ -25,15 +25,27 @@ public final class Scrubber {
    */
   public record Scrubbed(ResponseHead head, ScrubbedBody body, boolean mayBeRefused) {}
 
+  /** An inspector's response must be whole and decoded, whether or not its host has a secret. */
+  public enum Purpose {
+    MASKING,
+    INSPECTION,
+    BOTH
+  }
+
   private final WatchedSecrets secrets;
   private final EchoSearch search;
   private final Runnable onEcho;
   private final HeaderMasker headers;
   private final @Nullable RangeRequest range;
   private final List<String> accepted;
+  private final Purpose purpose;
 
   /** Changes the request, so that it asks for nothing that could not be checked. */
-  public Scrubber(WatchedSecrets secrets, RequestHead request, Runnable onEcho) {
+  public Scrubber(WatchedSecrets secrets, RequestHead request, Purpose purpose, Runnable onEcho) {
+    if (purpose != Purpose.MASKING) {
+      request.headers().remove(HttpHeaderNames.RANGE);
+    }
+    this.purpose = purpose;
     this.secrets = secrets;
     this.search = secrets.search();
     this.onEcho = onEcho;
@@ -69,7 +81,9 @@ public final class Scrubber {
     boolean inflates = !codings.isEmpty() && !bodyless && (slice == null || !slice.isEmpty());
     // A mask cannot be written into compressed bytes. A client that accepts the coding gets the
     // body decoded; any other client expects the compressed bytes, unchanged.
-    boolean decodes = got == null && Codings.areAccepted(codings, accepted);
+    boolean decodes =
+        got == null
+            && (purpose == Purpose.MASKING ? Codings.areAccepted(codings, accepted) : inflates);
     if (decodes) {
       Codings.describeAsDecoded(head.headers());
       Framing framing = head.framing() == Framing.LENGTH ? Framing.MARKED : head.framing();
@@ -139,6 +153,9 @@ public final class Scrubber {
   }
 
   private Messages messages(ResponseHead head, boolean partial, boolean copies) {
+    if (purpose == Purpose.INSPECTION) {
+      return (in, out) -> out.writeBytes(in); // A masker would hold back the end of each piece.
+    }
     if (head.switchesProtocol()) {
       return new WebSocketMessages(search, onEcho);
     }

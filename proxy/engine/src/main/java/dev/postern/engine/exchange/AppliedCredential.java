@@ -8,7 +8,7 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.credential.ForeignCredentials;
 import dev.postern.engine.credential.PendingCredential;
 import dev.postern.engine.credential.Scrubber;
-import dev.postern.engine.credential.UploadFilter;
+import dev.postern.engine.http.BodyFilter;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.secret.SecretFields;
 import dev.postern.engine.secret.Secrets;
@@ -49,7 +49,7 @@ record AppliedCredential(
     return attached == null ? bare : attached.pending().attach(bare, attached.secret());
   }
 
-  @Nullable UploadFilter uploadFilter() {
+  @Nullable BodyFilter uploadFilter() {
     return attached == null ? null : attached.pending().uploadFilter();
   }
 

@@ -14,6 +14,7 @@ import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.quota.RateLimiter;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** The stages that ask the {@link Authorizer}, record its answer, and stop what it denies. */
@@ -43,7 +44,14 @@ public final class Authorization {
     OverrideHeaders overrides = new OverrideHeaders(request.overrideMethods(), request.rerouted());
     AuthorizedRequest authorized =
         new AuthorizedRequest(
-            client, request.scheme(), request.authority(), head, overrides, keys.get(), decision);
+            client,
+            request.scheme(),
+            request.authority(),
+            head,
+            overrides,
+            List.of(),
+            keys.get(),
+            decision);
     exchange.decided(authorized);
     return enforce(exchange, authorized, now);
   }

@@ -4,16 +4,20 @@ import dev.postern.core.identity.Client;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.RequestPath;
 import dev.postern.core.net.Scheme;
+import dev.postern.core.operation.Operation;
 import dev.postern.core.policy.BroughtKeys;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.ForeignGuard;
+import dev.postern.core.policy.GitAccess;
 import dev.postern.core.policy.Request;
 import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.credential.ForeignCredentials;
 import dev.postern.engine.http.RequestHead;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  * a thousand times larger.
  *
  * @param head as the origin is to get it, before credentials are applied
+ * @param operations what its body asks for, once that has been read
  * @param keys as first found; null if none were looked for, in which case the head still has them
  */
 record AuthorizedRequest(
@@ -29,9 +34,22 @@ record AuthorizedRequest(
     Authority target,
     RequestHead head,
     OverrideHeaders overrides,
+    List<Operation> operations,
     @Nullable BroughtKeys keys,
     Decision decision)
     implements Authorized {
+
+  AuthorizedRequest asking(List<Operation> asked) {
+    return new AuthorizedRequest(client, scheme, target, head, overrides, asked, keys, decision);
+  }
+
+  AuthorizedRequest overriddenBy(String method) {
+    OverrideHeaders more =
+        new OverrideHeaders(
+            Stream.concat(overrides.methods().stream(), Stream.of(method)).distinct().toList(),
+            overrides.rerouted());
+    return new AuthorizedRequest(client, scheme, target, head, more, operations, keys, decision);
+  }
 
   /** The same request, for the authorizer to decide again. */
   RequestFacts facts(Client now, long uploadedBytes) throws Refused {
@@ -44,7 +62,8 @@ record AuthorizedRequest(
             overrides.methods(),
             overrides.rerouted());
     return facts(
-        request, head, now, guard -> keys != null ? keys : find(guard, head), uploadedBytes);
+            request, head, now, guard -> keys != null ? keys : find(guard, head), uploadedBytes)
+        .asking(operations);
   }
 
   static RequestFacts facts(
@@ -54,8 +73,9 @@ record AuthorizedRequest(
       Function<ForeignGuard, BroughtKeys> keys,
       long uploadedBytes) {
     long bytes = Math.max(uploadedBytes, head.length());
+    BooleanSupplier namesPush = () -> GitAccess.namesPush(head.target(), head.contentType());
     return new RequestFacts(
-        request, client.extraHosts(), keys, () -> PushGate.namesPush(head), List.of(), bytes);
+        request, client.extraHosts(), keys, namesPush, List.of(), List.of(), bytes);
   }
 
   static BroughtKeys find(ForeignGuard guard, RequestHead head) {

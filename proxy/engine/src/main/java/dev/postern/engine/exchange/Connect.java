@@ -150,8 +150,8 @@ public final class Connect extends RequestScope {
       intercept(State.INTERCEPTED_TO_REFUSE);
     } else if (state == State.DECIDING || state == State.DIALLING) {
       closeRefused(why);
-      RefusalResponse response = new RefusalResponse(why, audit.reference(), null);
-      responder.refuse(why, client -> response.send(head, client));
+      RefusalResponse response = new RefusalResponse(why, audit.reference());
+      responder.refuse(why, client -> response.send(head, null, client));
     } else {
       audit.failed(why);
     }

@@ -15,12 +15,14 @@ import dev.postern.engine.credential.KnownSecrets;
 import dev.postern.engine.credential.KnownSecrets.Value;
 import dev.postern.engine.credential.PendingCredential;
 import dev.postern.engine.credential.Scrubber;
+import dev.postern.engine.credential.Scrubber.Purpose;
 import dev.postern.engine.credential.WatchedSecrets;
 import dev.postern.engine.exchange.AppliedCredential.Attached;
 import dev.postern.engine.exchange.Destinations.Routed;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.ConnectionLogin;
 import dev.postern.engine.http.RequestHead;
+import dev.postern.engine.inspect.Inspection;
 import dev.postern.engine.secret.BasicLogin;
 import dev.postern.engine.secret.SecretFields;
 import dev.postern.engine.secret.Secrets;
@@ -99,7 +101,9 @@ public final class Credentials {
                         decision.privateRanges()));
     Prepared prepared = new Prepared(request, pending);
     return pending != null && pending.needsBody()
-        ? Result.after(WholeBody.showTo(pending, exchange), passed -> prepared)
+        ? Result.after(
+            exchange.holdFor(List.of(new WholeBody(pending, request.head().length()))),
+            passed -> prepared)
         : Result.of(prepared);
   }
 
@@ -191,11 +195,15 @@ public final class Credentials {
             ? name.upstreamProxy().login()
             : null;
     Scrubber scrubber = null;
-    if (masksHost || proxyLogin != null) {
+    // The scrubber is also what decodes a response for an inspector.
+    boolean inspected = exchange.fromInspection(Inspection::responseFilter) != null;
+    boolean masks = masksHost || proxyLogin != null;
+    if (masks || inspected) {
       scrubber =
           new Scrubber(
               new WatchedSecrets(known, host, fetched.masked(), proxyLogin),
               head,
+              !inspected ? Purpose.MASKING : masks ? Purpose.BOTH : Purpose.INSPECTION,
               exchange.audit::echoed);
     }
     AppliedCredential applied =

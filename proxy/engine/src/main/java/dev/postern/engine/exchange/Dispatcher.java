@@ -40,7 +40,7 @@ public record Dispatcher(
     audit.record().status(client == null ? 0 : why.status());
     audit.write(client != null);
     if (client != null) {
-      new RefusalResponse(why, audit.reference(), null).send(head, client);
+      new RefusalResponse(why, audit.reference()).send(head, null, client);
     }
   }
 }

@@ -4,10 +4,13 @@ import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.credential.Scrubber;
+import dev.postern.engine.http.BodyFilter;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.OriginLeg;
 import dev.postern.engine.http.ResponseHead;
 import dev.postern.engine.http.ResponseHead.Framing;
+import dev.postern.engine.inspect.Inspection;
+import dev.postern.engine.inspect.ResponseFilter;
 import dev.postern.engine.quota.HeaderMemoryBudget;
 import io.netty.buffer.ByteBuf;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
@@ -61,9 +64,6 @@ final class Download implements OriginLeg.Listener {
   }
 
   void pump() {
-    if (scrubbing != null) {
-      scrubbing.drain();
-    }
     body.pump();
   }
 
@@ -114,10 +114,12 @@ final class Download implements OriginLeg.Listener {
         return;
       }
       Scrubber.Scrubbed scrubbed = scrubber.response(head);
+      ResponseFilter inspector = exchange.fromInspection(Inspection::responseFilter);
+      BodyFilter filter = inspector == null ? null : inspector.open(scrubbed.head());
       scrubbing =
           new ScrubbingSink(
               scrubbed.body(),
-              new ToClient(),
+              FilteredSink.before(new ToClient(), filter, exchange),
               exchange.permit,
               exchange.loop(),
               this::pump,

@@ -13,14 +13,20 @@ import dev.postern.engine.http.ConnectionLogin;
 import dev.postern.engine.http.Leg;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.http.ResponseHead;
+import dev.postern.engine.inspect.Inspection;
 import dev.postern.engine.quota.HeaderMemoryBudget;
+import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaderValues;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import java.time.Instant;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The scope of one HTTP request: the ends of its pipeline, and the ways in which it can finish. */
@@ -33,7 +39,7 @@ public final class Exchange extends RequestScope {
   private final Relay relay;
   private @Nullable CompletableFuture<Boolean> uploadEnd;
   private @Nullable AuthorizedRequest authorized;
-  private @Nullable PushGate push;
+  private List<Inspection> inspections = List.of();
   private @Nullable OutgoingRequest sent;
   private boolean mayRetry = true;
   private boolean reused;
@@ -102,20 +108,35 @@ public final class Exchange extends RequestScope {
     requireMasking();
   }
 
-  void inspectPushWith(PushGate gate) {
-    push = gate;
-    inspectWith(gate);
+  /** Only for the stages after authorization. */
+  AuthorizedRequest request() {
+    return Objects.requireNonNull(authorized);
   }
 
-  /** Shows the gate the body as it comes. A client that expects 100 Continue is told to send it. */
-  void inspectWith(BodyInspector gate) {
-    if (head.headers().contains(HttpHeaderNames.EXPECT, HttpHeaderValues.CONTINUE, true)) {
+  /** Shows them the body as it comes. A client that expects 100 Continue is told to send it. */
+  CompletableFuture<Boolean> holdFor(List<Inspection> more) {
+    inspections = Stream.concat(inspections.stream(), more.stream()).toList();
+    HeldRequest held = new HeldRequest(more);
+    relay.showTo(held);
+    if (!held.passed().isDone()
+        && head.headers().contains(HttpHeaderNames.EXPECT, HttpHeaderValues.CONTINUE, true)) {
       head.headers().remove(HttpHeaderNames.EXPECT);
       client.inform(
           new ResponseHead(
               HttpResponseStatus.CONTINUE, new DefaultHttpHeaders(), ResponseHead.Framing.NONE));
     }
-    relay.showTo(gate);
+    return held.passed();
+  }
+
+  /** The first answer that an inspection of this request gives. No two give one. */
+  <T> @Nullable T fromInspection(Function<Inspection, @Nullable T> question) {
+    for (Inspection inspection : inspections) {
+      T answer = question.apply(inspection);
+      if (answer != null) {
+        return answer;
+      }
+    }
+    return null;
   }
 
   /** The origin broke off before a byte of response. */
@@ -143,12 +164,19 @@ public final class Exchange extends RequestScope {
       return;
     }
     relay.stop();
-    if (relay.hasResponded()) {
-      closeBroken(why);
+    RefusalResponse response = new RefusalResponse(why, audit.reference());
+    if (!relay.hasResponded()) {
+      closeRefused(why);
+      response.send(head, fromInspection(one -> one.refusal(why, response.text())), client);
+      return;
+    }
+    byte[] last = fromInspection(one -> one.refusalInResponse(why, response.text()));
+    closeBroken(why);
+    if (last == null) {
       client.abort();
     } else {
-      closeRefused(why);
-      new RefusalResponse(why, audit.reference(), push).send(head, client);
+      client.write(Unpooled.wrappedBuffer(last));
+      client.end(EmptyHttpHeaders.INSTANCE);
     }
   }
 
@@ -187,8 +215,7 @@ public final class Exchange extends RequestScope {
 
   @Override
   Decision reauthorize(Policy policy, Client caller, Instant now) throws Refused {
-    AuthorizedRequest request = Objects.requireNonNull(authorized);
     return Authorizer.reauthorize(
-        request.decision(), policy, request.facts(caller, relay.uploadedBytes()), now);
+        request().decision(), policy, request().facts(caller, relay.uploadedBytes()), now);
   }
 }

@@ -22,7 +22,7 @@ record OverrideHeaders(List<String> methods, boolean rerouted) {
       List.of("x-original-url", "x-rewrite-url", "x-forwarded-host");
 
   static OverrideHeaders of(HttpHeaders headers, String target) {
-    List<String> methods = new ArrayList<>(QueryString.values(target, "_method"::equals));
+    List<String> methods = new ArrayList<>(QueryString.values(target, QueryString::namesMethod));
     boolean rerouted = false;
     Iterator<Map.Entry<CharSequence, CharSequence>> fields = headers.iteratorCharSequence();
     while (fields.hasNext()) {

@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.engine.http.Buffers;
 import dev.postern.engine.http.Leg;
 import dev.postern.engine.quota.RequestPermit;
 import io.netty.buffer.ByteBuf;
@@ -21,6 +22,9 @@ final class Pipe {
   /** A slice smaller than this is copied, or it would keep a whole read buffer alive. */
   private static final int SMALL_BYTES = 2048;
 
+  /** What is left at a body's end need not wait for the sink, unless the body was held. */
+  private static final int LAST_BYTES = 2 * Leg.WIDE_WINDOW;
+
   /** Where the body goes. */
   interface Sink {
     boolean isWritable();
@@ -28,6 +32,9 @@ final class Pipe {
     void write(ByteBuf data);
 
     void end(HttpHeaders trailers);
+
+    /** Passes on what it holds, as far as there is room. It may be called after the end. */
+    default void drain() {}
 
     /** Whether it copies what it is given, and so keeps no read buffer alive. */
     default boolean copies() {
@@ -43,6 +50,8 @@ final class Pipe {
   private int earlyBytes = EARLY_BYTES;
   private int counted;
   private long received;
+  private boolean writing;
+  private boolean sentEnd;
   private boolean closed;
 
   Pipe(Leg source, RequestPermit permit) {
@@ -53,6 +62,7 @@ final class Pipe {
   /** A second sink gets the end again, which is all that a retried request has. */
   void connect(@Nullable Sink newSink) {
     sink = newSink;
+    sentEnd = false;
     pump();
   }
 
@@ -69,6 +79,7 @@ final class Pipe {
       source.widenWindow();
     }
     if (waiting == null
+        && !writing
         && sink != null
         && sink.isWritable()
         && (data.readableBytes() >= SMALL_BYTES || sink.copies())) {
@@ -77,7 +88,7 @@ final class Pipe {
       if (waiting == null) {
         waiting = data.alloc().ioBuffer(data.readableBytes());
       }
-      waiting.writeBytes(data);
+      waiting = Buffers.append(waiting, data);
       data.release();
     }
     pump();
@@ -108,14 +119,19 @@ final class Pipe {
   /** Moves what can be moved. Call it when the sink becomes writable. */
   void pump() {
     Sink to = sink;
-    if (to != null && waiting != null && (to.isWritable() || trailers != null)) {
-      ByteBuf data = waiting;
-      waiting = null;
-      to.write(data);
+    // A write can make the sink writable again, and so call this from within.
+    if (to != null && !writing) {
+      writing = true;
+      try {
+        to.drain();
+        write(to);
+      } finally {
+        writing = false;
+      }
     }
     count();
-    if (to != null && to == sink && waiting == null && trailers != null) {
-      sink = null;
+    if (to != null && to == sink && waiting == null && trailers != null && !writing && !sentEnd) {
+      sentEnd = true;
       to.end(trailers);
     }
     if (source != null) {
@@ -123,6 +139,19 @@ final class Pipe {
           sink != null
               ? sink.isWritable()
               : waiting == null || waiting.readableBytes() < earlyBytes);
+    }
+  }
+
+  /** TLS copies all that it is given at once, so a held body goes block by block. */
+  private void write(Sink to) {
+    while (to == sink && waiting != null) {
+      ByteBuf data = waiting;
+      boolean large = data.readableBytes() > LAST_BYTES;
+      if (!to.isWritable() && (large || trailers == null)) {
+        return;
+      }
+      waiting = large ? data : null;
+      to.write(large ? data.readRetainedSlice(Buffers.BLOCK_BYTES) : data);
     }
   }
 

@@ -12,6 +12,7 @@ public final class Pipelines {
       Admission admission,
       RequestParser parser,
       Authorization authorization,
+      Inspectors inspectors,
       Destinations destinations,
       Credentials credentials,
       Connector connector) {
@@ -22,7 +23,7 @@ public final class Pipelines {
             .then(parser::parseTarget)
             .then(authorization::authorizeRequest)
             .then(authorization::limitRate)
-            .then(PushGate::inspectBody)
+            .then(inspectors::inspectBody)
             .then(credentials::prepare)
             .then(destinations::resolve)
             .then(destinations::vetAddresses)

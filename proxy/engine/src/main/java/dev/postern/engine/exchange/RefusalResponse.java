@@ -11,6 +11,7 @@ import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.http.ResponseHead;
 import dev.postern.engine.http.ResponseHead.Framing;
+import dev.postern.engine.inspect.Inspection;
 import io.netty.buffer.Unpooled;
 import io.netty.handler.codec.http.DefaultHttpHeaders;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
@@ -25,17 +26,19 @@ import org.jspecify.annotations.Nullable;
 final class RefusalResponse {
   private final Refused why;
   private final RequestAudit.Reference reference;
-  private final @Nullable PushGate push;
   private final HttpHeaders headers = new DefaultHttpHeaders();
 
-  RefusalResponse(Refused why, RequestAudit.Reference reference, @Nullable PushGate push) {
+  RefusalResponse(Refused why, RequestAudit.Reference reference) {
     this.why = why;
     this.reference = reference;
-    this.push = push;
   }
 
-  /** {@code request} is null when not even its head could be read. */
-  void send(@Nullable RequestHead request, ClientLeg client) {
+  /**
+   * @param request null when not even its head could be read
+   * @param inspected the answer of the inspector that read the request, if it has one
+   */
+  void send(
+      @Nullable RequestHead request, Inspection.@Nullable Answer inspected, ClientLeg client) {
     HttpHeaders asked = request == null ? EmptyHttpHeaders.INSTANCE : request.headers();
     String type = asked.get(HttpHeaderNames.CONTENT_TYPE, "").toLowerCase(Locale.ROOT);
     String accept = asked.get(HttpHeaderNames.ACCEPT, "").toLowerCase(Locale.ROOT);
@@ -43,6 +46,9 @@ final class RefusalResponse {
     headers.add("Postern-Request-Id", reference.id());
     headers.add("Proxy-Status", "postern; error=" + why.reason().proxyStatus());
     headers.add("Cache-Control", "no-store");
+    if (why.reason().fault() == Reason.Fault.POLICY) {
+      headers.add("X-Should-Retry", "false"); // The model providers' SDKs obey it.
+    }
     if (why.retryAfterSeconds() > 0) {
       headers.add("Retry-After", why.retryAfterSeconds());
     }
@@ -51,6 +57,10 @@ final class RefusalResponse {
     if (status == 407) {
       headers.add("Proxy-Authenticate", "Basic realm=\"postern\"");
       body = plain();
+    } else if (inspected != null) {
+      status = inspected.status();
+      headers.add("Content-Type", inspected.contentType());
+      body = inspected.body();
     } else if (type.startsWith("application/grpc")) {
       status = 200;
       body = grpc();
@@ -58,8 +68,7 @@ final class RefusalResponse {
       // Only a plain 413 stops git in the middle of a pack.
       status = 200;
       headers.add("Content-Type", GitErrors.resultType(type));
-      byte[] report = push == null ? null : push.report(text());
-      body = report != null ? report : GitErrors.fatal(type, text());
+      body = GitErrors.fatal(type, text());
     } else if (asked.get(HttpHeaderNames.AUTHORIZATION, "").startsWith("AWS4-")) {
       body = aws(asked.get(HttpHeaderNames.AUTHORIZATION), type);
     } else if (accept.contains("json") || asked.contains("Docker-Distribution-API-Version")) {
@@ -85,7 +94,7 @@ final class RefusalResponse {
     return new HttpResponseStatus(status, usual + " (Postern: " + why.reason().code() + ")");
   }
 
-  private String text() {
+  String text() {
     return headline() + "\n" + why.detail() + "\n" + advice() + "\n";
   }
 

@@ -1,10 +1,11 @@
 package dev.postern.engine.exchange;
 
 import dev.postern.core.refusal.Refused;
-import dev.postern.engine.credential.UploadFilter;
+import dev.postern.engine.http.BodyFilter;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.Leg;
 import dev.postern.engine.http.OriginLeg;
+import dev.postern.engine.inspect.Inspection;
 import dev.postern.engine.quota.HeaderMemoryBudget;
 import dev.postern.engine.quota.RequestPermit;
 import io.netty.buffer.ByteBuf;
@@ -22,7 +23,7 @@ final class Relay implements Leg.Listener {
   private final RequestPermit permit;
   private Pipe upload;
   private @Nullable Download download;
-  private @Nullable BodyInspector gate;
+  private @Nullable HeldRequest held;
   private @Nullable Runnable onUploadEnd;
   private long uploaded;
   private boolean moved;
@@ -39,11 +40,11 @@ final class Relay implements Leg.Listener {
     return uploaded;
   }
 
-  /** Shows the gate the body as it comes, until it has a verdict. */
-  void showTo(BodyInspector newGate) {
-    gate = newGate;
-    upload.holdUpTo(newGate.maxBytes());
-    showGate();
+  /** Keeps the body, and shows it as it comes. */
+  void showTo(HeldRequest request) {
+    held = request;
+    upload.holdUpTo(request.maxBytes());
+    showBody();
   }
 
   void whenUploadEnds(Runnable action) {
@@ -58,9 +59,11 @@ final class Relay implements Leg.Listener {
     moved();
     origin.send(request.head(), started);
     if (download == started && started.holdsOrigin()) {
-      Pipe.Sink sink = new ToOrigin(origin, credentials);
-      UploadFilter filter = credentials.uploadFilter();
-      upload.connect(filter == null ? sink : new FilteredUpload(filter, sink, exchange));
+      Pipe.Sink signed =
+          FilteredSink.before(
+              new ToOrigin(origin, credentials), credentials.uploadFilter(), exchange);
+      upload.connect(
+          FilteredSink.before(signed, exchange.fromInspection(Inspection::uploadFilter), exchange));
     }
   }
 
@@ -68,12 +71,13 @@ final class Relay implements Leg.Listener {
   void switchProtocol(OriginLeg origin, AppliedCredential credentials) {
     upload.close();
     upload = new Pipe(client, permit);
-    upload.connect(new ToOrigin(origin, credentials));
+    BodyFilter frames = exchange.fromInspection(Inspection::webSocketFilter);
+    upload.connect(FilteredSink.before(new ToOrigin(origin, credentials), frames, exchange));
   }
 
   /** Lets the origin go, and drops whatever has not been passed on. */
   void stop() {
-    gate = null;
+    held = null;
     upload.close();
     if (download != null) {
       download.stop();
@@ -109,7 +113,7 @@ final class Relay implements Leg.Listener {
       return;
     }
     upload.add(data);
-    showGate();
+    showBody();
   }
 
   @Override
@@ -123,7 +127,7 @@ final class Relay implements Leg.Listener {
       return;
     }
     upload.end(OverrideHeaders.withoutOverrides(trailers));
-    showGate();
+    showBody();
     Runnable waiting = onUploadEnd;
     onUploadEnd = null;
     if (waiting != null) {
@@ -150,9 +154,9 @@ final class Relay implements Leg.Listener {
     exchange.close(false);
   }
 
-  private void showGate() {
-    if (gate != null) {
-      gate.look(upload.waiting(), upload.hasEnded(), () -> gate = null);
+  private void showBody() {
+    if (held != null) {
+      held.look(upload.waiting(), upload.hasEnded() || exchange.head().bodyless());
     }
   }
 

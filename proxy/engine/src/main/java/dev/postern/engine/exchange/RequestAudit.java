@@ -114,7 +114,7 @@ final class RequestAudit {
 
   void failed(Refused why) {
     refusedForLog = why.reason() == Reason.AUDIT_UNAVAILABLE;
-    record.decision(why.reason().isError() ? Verdict.ERROR : Verdict.DENY, why.reason());
+    record.failed(why.reason());
   }
 
   void echoed() {

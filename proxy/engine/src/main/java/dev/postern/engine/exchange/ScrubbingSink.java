@@ -64,12 +64,14 @@ final class ScrubbingSink implements Pipe.Sink {
     return true;
   }
 
-  void drain() {
+  @Override
+  public void drain() {
     if (draining || yielded) {
       return;
     }
     draining = true;
     try {
+      client.drain();
       for (int i = 0; i < PIECES_A_TURN && body.hasMore() && client.isWritable(); i++) {
         send(body.next());
         chargeDecoder();

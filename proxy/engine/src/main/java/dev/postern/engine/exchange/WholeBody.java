@@ -3,27 +3,16 @@ package dev.postern.engine.exchange;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.credential.PendingCredential;
+import dev.postern.engine.inspect.Inspection;
 import io.netty.buffer.ByteBuf;
-import java.util.concurrent.CompletableFuture;
 
-/** Holds a request until its body has ended, for a credential that depends on all of it. */
-final class WholeBody implements BodyInspector {
+/**
+ * Holds a request until its body has ended, for a credential that depends on all of it.
+ *
+ * @param declared the body's length, or -1
+ */
+record WholeBody(PendingCredential reader, long declared) implements Inspection {
   private static final int LIMIT = 32 << 20;
-
-  private final PendingCredential reader;
-  private final CompletableFuture<Boolean> passed = new CompletableFuture<>();
-
-  private WholeBody(PendingCredential reader) {
-    this.reader = reader;
-  }
-
-  static CompletableFuture<Boolean> showTo(PendingCredential reader, Exchange exchange)
-      throws Refused {
-    checkSize(exchange.head().length());
-    WholeBody body = new WholeBody(reader);
-    exchange.inspectWith(body);
-    return body.passed;
-  }
 
   @Override
   public int maxBytes() {
@@ -31,25 +20,15 @@ final class WholeBody implements BodyInspector {
   }
 
   @Override
-  public void look(ByteBuf body, boolean ended, Runnable done) {
-    try {
-      checkSize(body.readableBytes());
-      if (ended) {
-        reader.readBody(body.nioBuffer());
-        done.run();
-        passed.complete(true);
-      }
-    } catch (Refused why) {
-      done.run();
-      passed.completeExceptionally(why);
-    }
-  }
-
-  private static void checkSize(long bytes) throws Refused {
-    if (bytes > LIMIT) {
+  public boolean look(ByteBuf body, boolean ended) throws Refused {
+    if (Math.max(declared, body.readableBytes()) > LIMIT) {
       throw new Refused(
           Reason.UPLOAD_TOO_LARGE,
           "The proxy must read this body whole before it can sign it, and holds 32 MiB at most.");
     }
+    if (ended) {
+      reader.readBody(body.duplicate());
+    }
+    return ended;
   }
 }

@@ -45,6 +45,15 @@ public final class FrameHeader {
     return (bytes[1] & 0x80) != 0;
   }
 
+  public int opcode() {
+    return bytes[0] & 0x0f;
+  }
+
+  /** The byte that masks the payload's byte at this place. */
+  public byte maskAt(long index) {
+    return isMasked() ? bytes[read - 4 + (int) (index & 3)] : 0;
+  }
+
   /** Negative only in a malformed frame. */
   public long payloadLength() {
     long length = lengthBytes() == 0 ? bytes[1] & 0x7f : 0;

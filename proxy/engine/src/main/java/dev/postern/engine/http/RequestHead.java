@@ -4,6 +4,7 @@ import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Refused;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpHeaders;
+import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +43,11 @@ public record RequestHead(
       Host.requireAscii(origin.lookingAt() ? origin.group() : target);
     }
     return this;
+  }
+
+  /** In lower case. Several are joined by commas, and none is empty text. */
+  public String contentType() {
+    return String.join(",", headers.getAll(HttpHeaderNames.CONTENT_TYPE)).toLowerCase(Locale.ROOT);
   }
 
   public boolean isHead() {

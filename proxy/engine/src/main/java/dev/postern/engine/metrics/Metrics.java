@@ -2,6 +2,7 @@ package dev.postern.engine.metrics;
 
 import dev.postern.core.refusal.Reason;
 import dev.postern.engine.audit.RequestRecord;
+import dev.postern.engine.audit.Tokens;
 import dev.postern.engine.audit.Verdict;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
 import io.prometheus.metrics.core.metrics.Counter;
@@ -36,6 +37,9 @@ public final class Metrics {
           "postern_foreign_credentials_total",
           "Requests that brought a credential of their own",
           "action");
+  private final Counter tokens =
+      registry.counter(
+          "postern_tokens_total", "Tokens of model calls that have ended", "direction");
   private final Counter dns =
       registry.counter("postern_dns_queries_total", "Messages to the DNS responder", "result");
   private final Counter dropped =
@@ -51,6 +55,11 @@ public final class Metrics {
     bytesDown.inc(record.bytesDown());
     if (record.scrubbed() > 0) {
       echoes.inc(record.scrubbed());
+    }
+    Tokens spent = record.tokens();
+    if (spent != null) {
+      tokens.labelValues("in").inc(spent.in());
+      tokens.labelValues("out").inc(spent.out());
     }
     if (record.foreignAction() != null) {
       foreign.labelValues(record.foreignAction()).inc();

@@ -22,8 +22,8 @@ final class ClientQuota {
 
   final TokenBucket deniedCertificates;
 
-  /** Bytes of {@code RequestPath.extraWork}. A million take some 30 ms. */
-  final TokenBucket pathWork = new TokenBucket(1_000_000, 2);
+  /** Bytes of {@code RequestPath.extraWork}, or as much parsing. A million take some 30 ms. */
+  final TokenBucket work = new TokenBucket(1_000_000, 2);
 
   ClientQuota(Limits limits, long auditBytesPerSecond) {
     auditBytes = new TokenBucket(auditBytesPerSecond, 5);
@@ -37,7 +37,7 @@ final class ClientQuota {
         && refusals.isFull()
         && auditBytes.isFull()
         && largeRecords.isFull()
-        && pathWork.isFull()
+        && work.isFull()
         && deniedCertificates.isFull();
   }
 }

@@ -19,7 +19,7 @@ public final class ClientQuotas {
   private static final int MODEST_PART = 256;
 
   /** Less than a TLS handshake costs, and more than a package's or a file's name brings. */
-  private static final int FREE_PATH_WORK = 2048;
+  private static final int FREE_WORK = 2048;
 
   private final Limits limits;
   private final long auditBytesPerSecond;
@@ -97,16 +97,19 @@ public final class ClientQuotas {
    * A path with many readings is cheap to send, and holds up its event loop while it is authorized.
    */
   public void takePathWork(InetAddress source, RequestPath path) throws Refused {
-    if (path.extraWork() <= FREE_PATH_WORK) {
+    takeWork(source, path.extraWork(), "paths that are long and escaped");
+  }
+
+  void takeWork(InetAddress source, long work, String cause) throws Refused {
+    if (work <= FREE_WORK) {
       return;
     }
-    TokenBucket pace = of(source).pathWork;
+    TokenBucket pace = of(source).work;
     long debt = pace.debtNanos();
     if (debt > 0) {
-      throw Refused.slowed(
-          "This sandbox sends too many paths that are long and escaped.", Duration.ofNanos(debt));
+      throw Refused.slowed("This sandbox sends too many " + cause + ".", Duration.ofNanos(debt));
     }
-    pace.spend(path.extraWork());
+    pace.spend(work);
   }
 
   /** Counts one more request in flight, until {@link #leave}. */

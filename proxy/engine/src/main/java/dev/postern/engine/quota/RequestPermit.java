@@ -46,6 +46,11 @@ public final class RequestPermit {
     }
   }
 
+  /** For parsing that costs far more than to send its input. A million take some 30 ms. */
+  public void takeWork(long work) throws Refused {
+    quotas.takeWork(source, work, "requests that are costly to read");
+  }
+
   public void watch(Leg newClient, @Nullable Leg newOrigin) {
     client = newClient;
     origin = newOrigin;

@@ -32,6 +32,7 @@ public final class Scrubbers {
     return new Scrubber(
         new WatchedSecrets(known, host(RULE), values, null),
         new RequestHead("GET", "/", null, request, -1, true, false),
+        Scrubber.Purpose.MASKING,
         onEcho);
   }
 

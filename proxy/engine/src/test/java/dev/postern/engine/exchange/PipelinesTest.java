@@ -71,6 +71,7 @@ class PipelinesTest {
             new Admission(auditor, authenticator, () -> policies),
             new RequestParser(Limits.DEFAULTS, quotas),
             new Authorization(Clock.systemUTC()),
+            new Inspectors(List.of(), () -> policies, Clock.systemUTC()),
             new Destinations(
                 host -> {
                   lookups.add(new CompletableFuture<>());

@@ -4,6 +4,7 @@ import dev.postern.kubernetes.binding.DefaultPolicies;
 import dev.postern.kubernetes.sidecar.SidecarSettings;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The operator's file for the injector.
@@ -16,6 +17,7 @@ public record InjectorSettings(
     Path tlsCert,
     Path tlsKey,
     Path policy,
+    @Nullable String basePolicy,
     Path caCert,
     DefaultPolicies defaultPolicies,
     ProxyService proxy,

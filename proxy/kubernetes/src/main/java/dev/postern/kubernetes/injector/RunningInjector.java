@@ -45,7 +45,8 @@ public final class RunningInjector implements AutoCloseable {
         new Reloaded<>(
             List.of(settings.caCert()),
             () -> TrustBundle.of(Pem.read(settings.caCert(), "the CA certificate").certificates()));
-    PolicyWatcher policyWatcher = new PolicyWatcher(settings.policy(), this::policiesChanged);
+    PolicyWatcher policyWatcher =
+        new PolicyWatcher(settings.policy(), settings.basePolicy(), this::policiesChanged);
     stops.push(policyWatcher::close);
     metrics.policies().record(policyWatcher.loadFirst());
     Supplier<PolicySet> policies = policyWatcher::policies;

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
+import dev.postern.core.policy.PolicySource;
 import dev.postern.core.policy.PolicyStatus;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
@@ -15,8 +16,10 @@ import dev.postern.engine.tls.LocalCa;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** What the sidecars of one namespace mount. */
 public final class SidecarFiles {
@@ -27,9 +30,9 @@ public final class SidecarFiles {
   private SidecarFiles() {}
 
   /**
-   * The config, each template's binding, and only the policies that the namespace uses. A policy
-   * that failed to load here keeps its {@code stored} text: that is the last good revision, which
-   * running sidecars need and an older replica would write back.
+   * The config, each template's binding, and only the policies that the namespace uses or that
+   * those extend. A policy that failed to load here keeps its {@code stored} text: that is the last
+   * good revision, which running sidecars need and an older replica would write back.
    */
   public static Map<String, String> configMap(
       String namespace,
@@ -49,7 +52,7 @@ public final class SidecarFiles {
               Policy policy = policies.find(binding.policy());
               Map<String, String> needed = Map.of();
               if (policy != null && policy.isOpenTo(namespace)) {
-                needed = Map.of(policy.source().fileName(), policy.source().text());
+                needed = filesOf(policy);
               } else if (policy == null
                   && storedBindings
                       .path(template)
@@ -66,6 +69,11 @@ public final class SidecarFiles {
             });
     files.put(TEMPLATES, bindings.toPrettyString() + "\n");
     ObjectNode config = config(settings, files);
+    if (policies.base() != null) {
+      config.put("basePolicy", policies.base());
+      Policy base = policies.find(policies.base());
+      files.putAll(base != null ? filesOf(base) : lastGood(policies, stored));
+    }
     files.put(SidecarSpec.CONFIG_FILE, config.toPrettyString() + "\n");
     files.put(
         TransparentSidecar.CONFIG_FILE, TransparentSidecar.config(config).toPrettyString() + "\n");
@@ -79,12 +87,26 @@ public final class SidecarFiles {
     return Map.of("ca.key", both.substring(0, certificate), "ca.crt", both.substring(certificate));
   }
 
-  /** By file name, since a file that does not parse gives no policy's name. */
+  private static Map<String, String> filesOf(Policy policy) {
+    return policy.parts().stream()
+        .map(Policy::source)
+        .collect(Collectors.toMap(PolicySource::fileName, PolicySource::text));
+  }
+
+  /**
+   * By file name, since a file that does not parse gives no policy's name. Nor does it say what it
+   * extends, so the other stored policies stay too, as they are now.
+   */
   private static Map<String, String> lastGood(PolicySet policies, JsonNode stored) {
     Map<String, String> files = new TreeMap<>();
     for (PolicyStatus file : policies.unloaded()) {
       if (stored.has(file.fileName())) {
         files.put(file.fileName(), stored.path(file.fileName()).asText());
+      }
+    }
+    for (Policy policy : files.isEmpty() ? List.<Policy>of() : policies.all()) {
+      if (stored.has(policy.source().fileName())) {
+        files.putAll(filesOf(policy));
       }
     }
     return files;

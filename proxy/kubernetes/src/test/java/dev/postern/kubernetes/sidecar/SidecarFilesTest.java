@@ -42,7 +42,7 @@ class SidecarFilesTest {
         Map.of(
             "one", new Binding("a", List.of(), Topology.SIDECAR),
             "two", new Binding("b", List.of(), Topology.SIDECAR)),
-        PolicyLoader.loadGood(folder),
+        PolicyLoader.loadGood(folder, null),
         new SidecarSettings(
             "image", List.of("agents"), JSON.createObjectNode(), JSON.createObjectNode(), false),
         JSON.valueToTree(stored));

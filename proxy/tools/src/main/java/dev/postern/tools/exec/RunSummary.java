@@ -9,6 +9,7 @@ import dev.postern.core.net.Scheme;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
 import dev.postern.engine.audit.RequestRecord;
+import dev.postern.engine.audit.Tokens;
 import dev.postern.engine.audit.Verdict;
 import dev.postern.tools.audit.review.Printable;
 import dev.postern.tools.policy.advice.Learner;
@@ -35,7 +36,8 @@ public final class RunSummary implements Consumer<RequestRecord> {
       @Nullable String method,
       @Nullable Scheme scheme,
       @Nullable Authority authority,
-      @Nullable String path) {
+      @Nullable String path,
+      List<String> operations) {
     @Nullable String rule(Policy policy) {
       return reason == null || !Learner.MENDABLE.contains(reason) || authority == null
           ? null
@@ -53,7 +55,8 @@ public final class RunSummary implements Consumer<RequestRecord> {
           requireNonNullElse(method, "-")
               + " "
               + Objects.toString(authority, "-")
-              + requireNonNullElse(path, "");
+              + requireNonNullElse(path, "")
+              + (operations.isEmpty() ? "" : " " + String.join(",", operations));
       return "%s %s (%s)"
           .formatted(verb(verdict), shorten(request), reason == null ? "-" : reason.code());
     }
@@ -63,6 +66,7 @@ public final class RunSummary implements Consumer<RequestRecord> {
   private final Map<String, Long> hosts = new LinkedHashMap<>();
   private final Map<Refusal, Long> refusals = new LinkedHashMap<>();
   private final Map<String, Long> dispensable = new LinkedHashMap<>();
+  private Tokens tokens = Tokens.NONE;
   private boolean more;
   private Supplier<@Nullable Policy> policy = () -> null;
 
@@ -75,6 +79,7 @@ public final class RunSummary implements Consumer<RequestRecord> {
   public synchronized void accept(RequestRecord record) {
     Verdict verdict = requireNonNullElse(record.decision(), Verdict.ERROR);
     totals.merge(verdict, 1L, Long::sum);
+    tokens = tokens.plus(requireNonNullElse(record.tokens(), Tokens.NONE));
     if (verdict == Verdict.ALLOW) {
       count(hosts, Objects.toString(record.authority(), "-"));
     } else if (isDispensable(record)) {
@@ -88,7 +93,8 @@ public final class RunSummary implements Consumer<RequestRecord> {
               record.method(),
               record.scheme(),
               record.authority(),
-              record.path()));
+              record.path(),
+              record.operations()));
     }
   }
 
@@ -101,6 +107,11 @@ public final class RunSummary implements Consumer<RequestRecord> {
             .collect(joining(", ", "postern: ", "; audit log " + auditLog)));
     refusals.forEach((refusal, count) -> lines.add("  " + refusal.describe() + times(count)));
     addHosts(lines, "  allowed ", hosts);
+    if (tokens.total() > 0) {
+      lines.add(
+          "  tokens: %s%d in, %d out"
+              .formatted(tokens.estimated() ? "about " : "", tokens.in(), tokens.out()));
+    }
     addHosts(lines, "  denied, but not needed (telemetry, updates): ", dispensable);
     if (more) {
       lines.add("  and more: see postern audit summary, and postern policy learn");

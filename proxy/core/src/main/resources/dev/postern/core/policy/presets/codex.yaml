@@ -1,9 +1,9 @@
-# A request can still ask the provider's own tools to fetch a URL, which no proxy sees.
+# The provider's own tools are refused unless your entry names them: "llm: {providerTools: [web_search]}".
 about: Codex, with an API key
 rules:
-  - {host: api.openai.com, methods: POST, paths: [/v1/responses, /v1/responses/compact], takesCredential: true}
+  - {host: api.openai.com, methods: POST, paths: [/v1/responses, /v1/responses/compact], llm: {api: openai}, takesCredential: true}
   # The first is its WebSocket.
-  - {host: api.openai.com, methods: GET, paths: [/v1/responses, /v1/models/**], takesCredential: true}
+  - {host: api.openai.com, methods: GET, paths: [/v1/responses, /v1/models/**], llm: {api: openai}, takesCredential: true}
 
 # These stay denied. The summary of a run lists them last.
 dispensable:

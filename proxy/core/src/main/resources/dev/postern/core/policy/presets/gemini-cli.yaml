@@ -1,5 +1,5 @@
 # Give the credential "inject: {header: x-goog-api-key}".
-# A request can still ask the provider's own tools to fetch a URL, which no proxy sees.
+# The provider's own tools are refused unless your entry names them: "llm: {providerTools: [web_search]}".
 about: Gemini CLI, with an API key
 rules:
   - host: generativelanguage.googleapis.com
@@ -10,6 +10,7 @@ rules:
       - /v1*/models/*:countTokens
       - /v1*/models/*:embedContent
       - /v1*/models/*:batchEmbedContents
+    llm: {api: gemini}
     takesCredential: true
 
 # This stays denied. The summary of a run lists it last.

@@ -1,6 +1,6 @@
 # Give the credential "inject: {header: x-goog-api-key}".
 # Left out: files, caches, batches and tuning.
-# A request can still ask the provider's own tools to fetch a URL, which no proxy sees.
+# The provider's own tools are refused unless your entry names them: "llm: {providerTools: [web_search]}".
 about: Google's Gemini models, without files or tuning
 rules:
   - host: generativelanguage.googleapis.com
@@ -11,5 +11,6 @@ rules:
       - /v1*/models/*:countTokens
       - /v1*/models/*:embedContent
       - /v1*/models/*:batchEmbedContents
+    llm: {api: gemini}
     takesCredential: true
   - {host: generativelanguage.googleapis.com, methods: GET, paths: [/v1*/models, /v1*/models/*], takesCredential: true}

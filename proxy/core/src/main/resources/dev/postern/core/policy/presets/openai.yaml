@@ -1,5 +1,5 @@
 # Left out: files, batches, fine-tuning and the organisation's settings.
-# A request can still ask the provider's own tools to fetch a URL, which no proxy sees.
+# The provider's own tools are refused unless your entry names them: "llm: {providerTools: [web_search]}".
 about: OpenAI's models, without files or administration
 rules:
   - host: api.openai.com
@@ -13,6 +13,7 @@ rules:
       - /v1/completions
       - /v1/embeddings
       - /v1/moderations
+    llm: {api: openai}
     takesCredential: true
   - host: api.openai.com
     methods: GET
@@ -21,4 +22,5 @@ rules:
       - /v1/responses/* # a stored response, by its id
       - /v1/responses/*/input_items
       - /v1/models/**
+    llm: {api: openai}
     takesCredential: true

@@ -1,6 +1,7 @@
 package dev.postern.tools.audit.review;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.postern.engine.audit.Tokens;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +37,10 @@ public record Entry(
     @Nullable Integer status,
     @Nullable String credential,
     List<String> refs,
+    List<String> operations,
+    List<String> operationTypes,
+    @Nullable String model,
+    @Nullable Tokens tokens,
     List<String> foreign,
     @Nullable String foreignAction,
     int scrubbed,
@@ -43,6 +48,7 @@ public record Entry(
     long bytesDown,
     long durationMs,
     boolean complete,
+    boolean truncated,
     boolean tunnel,
     boolean open,
     boolean interrupted) {
@@ -83,6 +89,15 @@ public record Entry(
         number(json, "status"),
         text(json, "credential"),
         texts(json, "refs"),
+        texts(json, "operations"),
+        texts(json, "operation_types"),
+        text(json, "model"),
+        json.has("tokens_in")
+            ? new Tokens(
+                json.path("tokens_in").asLong(),
+                json.path("tokens_out").asLong(),
+                json.path("tokens_estimated").asBoolean())
+            : null,
         texts(json, "foreign"),
         text(json, "foreign_action"),
         json.path("scrubbed").asInt(),
@@ -90,6 +105,7 @@ public record Entry(
         json.path("bytes_down").asLong(),
         json.path("duration_ms").asLong(),
         json.path("complete").asBoolean(),
+        json.path("truncated").asBoolean(),
         json.path("tunnel").asBoolean(),
         record.event().equals("start"),
         json.path("interrupted").asBoolean());

@@ -63,6 +63,14 @@ public record Filter(Predicate<Entry> accepts) {
     return where(values, entry -> Stream.ofNullable(entry.credential()));
   }
 
+  public Filter operations(List<String> values) {
+    return where(values, entry -> entry.operations().stream());
+  }
+
+  public Filter models(List<String> values) {
+    return where(values, entry -> Stream.ofNullable(entry.model()));
+  }
+
   public Filter ids(List<String> values) {
     return where(values, entry -> Stream.of(entry.id()));
   }

@@ -2,6 +2,7 @@ package dev.postern.tools.audit.review;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.audit.Tokens;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
@@ -18,7 +19,8 @@ public final class Listing {
       ROW.formatted("TIME", "CLIENT", "DECISION", "STATUS", "UP", "DOWN", "REQUEST");
   private static final String CSV_HEADER =
       "time,id,client,address,namespace,template,claim,sandbox,policy,decision,reason,rule,method,scheme,host,port,path,"
-          + "status,credential,refs,foreign,foreign_action,scrubbed,bytes_up,bytes_down,duration_ms,state,run,command";
+          + "status,credential,refs,foreign,foreign_action,scrubbed,bytes_up,bytes_down,duration_ms,state,run,command,"
+          + "operations,model,tokens_in,tokens_out,tokens_estimated";
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'", Locale.ROOT)
           .withZone(ZoneOffset.UTC);
@@ -100,6 +102,12 @@ public final class Listing {
     note(request, "reason", entry.reason());
     note(request, "credential", entry.credential());
     note(request, "refs", String.join(",", entry.refs()));
+    note(request, "operations", String.join(",", entry.operations()).replace(" ", "\\u0020"));
+    note(request, "model", Objects.toString(entry.model(), "").replace(" ", "\\u0020"));
+    Tokens tokens = entry.tokens();
+    if (tokens != null) {
+      note(request, "tokens", (tokens.estimated() ? "~" : "") + tokens.in() + "+" + tokens.out());
+    }
     note(request, "foreign", String.join(",", entry.foreign()));
     note(request, "scrubbed", entry.scrubbed() == 0 ? null : String.valueOf(entry.scrubbed()));
     note(request, "state", entry.interrupted() ? entry.state() : null);
@@ -130,6 +138,7 @@ public final class Listing {
 
   private static String csv(Entry e) {
     boolean counted = isCounted(e);
+    Tokens tokens = e.tokens();
     return Format.csv(
         Stream.<@Nullable Object>of(
             TIME.format(e.time()),
@@ -160,6 +169,11 @@ public final class Listing {
             counted ? e.durationMs() : null,
             e.state(),
             e.run(),
-            e.command()));
+            e.command(),
+            String.join(" ", e.operations()),
+            e.model(),
+            tokens == null ? null : tokens.in(),
+            tokens == null ? null : tokens.out(),
+            tokens == null ? null : tokens.estimated()));
   }
 }

@@ -16,17 +16,25 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Totals, and the busiest clients, templates, hosts, credentials and reasons. */
+/**
+ * Totals, and the busiest clients, templates, hosts, credentials, reasons, operations and models.
+ */
 public final class Summary {
-  private record Group(String name, Function<Entry, @Nullable String> key, Tally tally) {}
+  private record Group(String name, Function<Entry, List<String>> keys, Tally tally) {
+    static Group by(String name, Function<Entry, @Nullable String> key) {
+      return new Group(name, entry -> Stream.ofNullable(key.apply(entry)).toList(), new Tally());
+    }
+  }
 
   private final List<Group> groups =
       List.of(
-          new Group("client", Entry::client, new Tally()),
-          new Group("template", Entry::template, new Tally()),
-          new Group("host", Entry::host, new Tally()),
-          new Group("credential", Entry::credential, new Tally()),
-          new Group("reason", Entry::reason, new Tally()));
+          Group.by("client", Entry::client),
+          Group.by("template", Entry::template),
+          Group.by("host", Entry::host),
+          Group.by("credential", Entry::credential),
+          Group.by("reason", Entry::reason),
+          new Group("operation", Entry::operations, new Tally()),
+          Group.by("model", Entry::model));
   private final Counts total = new Counts("all");
   private Instant first = Instant.MAX;
   private Instant last = Instant.MIN;
@@ -43,7 +51,7 @@ public final class Summary {
     total.add(entry);
     first = entry.time().isBefore(first) ? entry.time() : first;
     last = entry.time().isAfter(last) ? entry.time() : last;
-    groups.forEach(group -> group.tally.add(group.key.apply(entry), entry));
+    groups.forEach(group -> group.keys.apply(entry).forEach(key -> group.tally.add(key, entry)));
   }
 
   public void print(Format format, int top, Consumer<String> out) {
@@ -86,7 +94,7 @@ public final class Summary {
             .mapToInt(row -> Printable.of(row.name).length())
             .filter(length -> length <= 60)
             .reduce(28, Math::max);
-    String layout = "%-" + width + "s %8s %8s %8s %10s %6s %9s %10s %8s %7s %5s %11s";
+    String layout = "%-" + width + "s %8s %8s %8s %10s %6s %9s %10s %8s %7s %5s %11s %10s %10s";
     out.accept("");
     out.accept(
         String.format(

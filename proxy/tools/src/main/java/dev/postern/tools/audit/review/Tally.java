@@ -1,10 +1,11 @@
 package dev.postern.tools.audit.review;
 
+import dev.postern.engine.audit.Tokens;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
+import java.util.Objects;
 
 /** Counts by name in bounded memory: when it is full, the less frequent half is forgotten. */
 final class Tally {
@@ -27,7 +28,9 @@ final class Tally {
             "scrubbed",
             "foreign",
             "open",
-            "interrupted");
+            "interrupted",
+            "tokens_in",
+            "tokens_out");
 
     final String name;
     final long[] values = new long[COLUMNS.size()];
@@ -48,6 +51,9 @@ final class Tally {
       values[8] += entry.foreign().isEmpty() ? 0 : 1;
       values[9] += entry.open() ? 1 : 0;
       values[10] += entry.interrupted() ? 1 : 0;
+      Tokens tokens = Objects.requireNonNullElse(entry.tokens(), Tokens.NONE);
+      values[11] += tokens.in();
+      values[12] += tokens.out();
     }
 
     long requests() {
@@ -55,10 +61,7 @@ final class Tally {
     }
   }
 
-  void add(@Nullable String name, Entry entry) {
-    if (name == null) {
-      return;
-    }
+  void add(String name, Entry entry) {
     rows.computeIfAbsent(name.substring(0, Math.min(name.length(), MAX_NAME_LENGTH)), Counts::new)
         .add(entry);
     if (rows.size() > MAX_NAMES) {

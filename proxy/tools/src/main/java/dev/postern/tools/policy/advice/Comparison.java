@@ -3,6 +3,9 @@ package dev.postern.tools.policy.advice;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.postern.core.net.Authority;
+import dev.postern.core.operation.BodyRule;
+import dev.postern.core.operation.LlmAccess;
+import dev.postern.core.operation.Operation;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Bounds;
 import dev.postern.core.policy.BroughtKeys;
@@ -87,8 +90,25 @@ sealed interface Comparison {
     BroughtKeys keys = new BroughtKeys(entry.foreign(), false);
     RequestFacts facts =
         new RequestFacts(
-            request, templateHosts, guard -> keys, () -> false, entry.refs(), entry.bytesUp());
+            request,
+            templateHosts,
+            guard -> keys,
+            () -> false,
+            entry.refs(),
+            List.of(),
+            entry.bytesUp());
     Decision decision = Authorizer.authorize(policy, facts, when);
+    BodyRule body = decision.bounds().body();
+    if (body != null && !decision.isDenied()) {
+      List<Operation> asked = Requests.operations(entry);
+      List<Operation> known = asked.stream().filter(one -> !body.needsUnrecorded(one)).toList();
+      decision = Authorizer.authorize(policy, facts.asking(known), when);
+      boolean unread = asked.isEmpty() && (entry.bytesUp() > 0 || denied);
+      if (!decision.isDenied() && (unread || entry.truncated() || known.size() < asked.size())) {
+        // The rule that wrote the record has judged all of the request.
+        return wroteIt ? new Same() : new Unknown("the log does not hold all that its rule reads");
+      }
+    }
     Comparison result =
         denied && reason != null && reason.fault() != Reason.Fault.REQUEST
             ? afterRefusal(entry, reason, decision)
@@ -97,7 +117,7 @@ sealed interface Comparison {
     return hidden
             && result instanceof Changed changed
             && !changed.now().endsWith(Reason.RULE_EXPIRED.code())
-        ? new Unknown("a header decided it, and headers are not recorded")
+        ? new Unknown("a header or a method override decided it, and neither is recorded")
         : result;
   }
 
@@ -147,7 +167,13 @@ sealed interface Comparison {
         || (reason == Reason.RATE_LIMITED && bounds.rate() != null)
         || (reason == Reason.UPLOAD_TOO_LARGE && bounds.maxUpload() != null)
         || (reason == Reason.GIT_REF_NOT_ALLOWED && bounds.git() != null)
-        || (reason == Reason.OPERATION_NOT_ALLOWED && decision.credential() != null)) {
+        || (reason == Reason.BUDGET_EXHAUSTED
+            && bounds.body() instanceof LlmAccess llm
+            && llm.budget() != null)
+        || (reason == Reason.OPERATION_NOT_ALLOWED
+            && decision.credential() != null
+            && entry.operations().isEmpty()
+            && entry.model() == null)) {
       return new Unknown(reason.code() + " may or may not hold under its new rule");
     }
     return new Changed(Kind.NEWLY_ALLOWED, was, outcome(decision));

@@ -106,6 +106,12 @@ final class DraftWriter {
     if (allowing && paths.keySet().stream().anyMatch(GitAccess::namesPush)) {
       yaml.append("    # This lets git push any ref. Name the refs under git.push.\n");
     }
+    for (String key : allowing ? List.of("mcp", "graphql") : List.<String>of()) {
+      if (paths.keySet().stream().anyMatch(path -> path.endsWith("/" + key))) {
+        yaml.append(
+            "    # This allows every operation. Name those that are needed under " + key + ".\n");
+      }
+    }
     yaml.append("    paths:\n");
     paths.forEach(
         (path, count) -> yaml.append("      - " + RuleDraft.scalar(path) + "  # " + count + "\n"));

@@ -1,6 +1,7 @@
 package dev.postern.tools.policy.advice;
 
 import dev.postern.core.net.Authority;
+import dev.postern.core.operation.Operation;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
@@ -46,6 +47,7 @@ public final class Learner {
   private final Map<Key, Endpoint> endpoints = new HashMap<>();
   private final Set<String> policies = new TreeSet<>();
   private final Skips skips = new Skips();
+  private final RefusedOperations refused = new RefusedOperations();
   private long bytes;
 
   /** What {@code existing} allows, or refuses by a rule, is left out. */
@@ -65,6 +67,8 @@ public final class Learner {
     }
     if (isError(entry)) {
       skip("it ended in an error, and not in a denial", entry);
+    } else if (reason == Reason.OPERATION_NOT_ALLOWED && noteOperations(entry, request)) {
+      skip("a rule refused what its body asks for; see the end of the draft", entry);
     } else if (reason == null || !MENDABLE.contains(reason) || entry.rule() != null) {
       skip("a new allow rule does not mend " + (reason == null ? "it" : reason.code()), entry);
     } else if (Requests.isConnect(entry)) {
@@ -83,7 +87,9 @@ public final class Learner {
   public Draft finish() throws Misconfigured {
     String yaml =
         DraftWriter.write(
-            endpoints.values().stream().map(endpoint -> endpoint.propose(skips)).toList(), skips);
+                endpoints.values().stream().map(endpoint -> endpoint.propose(skips)).toList(),
+                skips)
+            + refused.comment();
     List<String> notes = new ArrayList<>(skips.lines());
     if (policies.size() > 1) {
       notes.add(
@@ -91,6 +97,22 @@ public final class Learner {
               .formatted(Printable.of(String.join(", ", policies))));
     }
     return new Draft(yaml, notes);
+  }
+
+  /** Leaves out those that the given policy allows. False if the record names none. */
+  private boolean noteOperations(Entry entry, @Nullable Request request) {
+    List<Operation> asked = Requests.operations(entry);
+    Policy policy = existing == null ? null : Requests.policyFor(entry, existing);
+    for (Operation operation : asked) {
+      if (request != null
+          && (policy == null
+              || Authorizer.authorize(
+                      policy, RequestFacts.of(request).asking(List.of(operation)), now)
+                  .isDenied())) {
+        refused.add(request.authority(), operation);
+      }
+    }
+    return !asked.isEmpty();
   }
 
   private static boolean isError(Entry entry) {

@@ -63,6 +63,6 @@ public final class Replay {
   }
 
   public Changes finish() {
-    return anyNamed || policies.all().size() != 1 ? named : standIn;
+    return anyNamed || policies.find(null) == null ? named : standIn;
   }
 }

@@ -4,12 +4,15 @@ import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
 import dev.postern.core.net.RequestPath;
 import dev.postern.core.net.Scheme;
+import dev.postern.core.operation.Operation;
+import dev.postern.core.operation.OperationType;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Request;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.tools.audit.review.Entry;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -86,8 +89,24 @@ final class Requests {
     return entry.reason() == null ? null : REASONS.get(entry.reason());
   }
 
-  /** The only policy, or else the one of the record's name. */
+  /** The one of the record's name, or else the only policy. */
   static @Nullable Policy policyFor(Entry entry, PolicySet policies) {
-    return policies.find(policies.all().size() == 1 ? null : entry.policy());
+    Policy named = policies.find(entry.policy());
+    return named != null ? named : policies.find(null);
+  }
+
+  /** What the record says that the body asked for. A tool's arguments are not there. */
+  static List<Operation> operations(Entry entry) {
+    List<Operation> operations = new ArrayList<>();
+    if (entry.model() != null) {
+      operations.add(new Operation(OperationType.MODEL, entry.model()));
+    }
+    for (int i = 0; i < Math.min(entry.operations().size(), entry.operationTypes().size()); i++) {
+      OperationType type = OperationType.of(entry.operationTypes().get(i));
+      if (type != null) {
+        operations.add(new Operation(type, entry.operations().get(i)));
+      }
+    }
+    return operations;
   }
 }

@@ -23,12 +23,12 @@ public record Check(List<Finding> findings, int files, int tests) {
   private static final Pattern IGNORE = Pattern.compile("# *lint: *ignore +([a-z, -]+)");
 
   /** Each file or folder is loaded as the proxy would load it: names must differ within one. */
-  public static Check of(List<Path> filesAndFolders, Instant now) {
+  public static Check of(List<Path> filesAndFolders, @Nullable String base, Instant now) {
     Set<Finding> findings = new LinkedHashSet<>();
     Set<Path> files = new HashSet<>();
     int tests = 0;
     for (Path path : filesAndFolders) {
-      for (LoadedFile file : LoadedFile.allIn(path)) {
+      for (LoadedFile file : LoadedFile.allIn(path, base)) {
         Policy policy = files.add(file.path()) ? file.policy() : null;
         tests += policy == null ? 0 : policy.tests().size();
         findings.addAll(findingsIn(file, policy, now));
@@ -54,7 +54,7 @@ public record Check(List<Finding> findings, int files, int tests) {
     file.problems().forEach(problem -> found.add(invalid(file.path().toString(), problem)));
     if (policy != null) {
       found.addAll(Expectations.failures(policy, now));
-      found.addAll(Lint.findings(policy, now));
+      found.addAll(Lint.findings(policy.parts().get(0), now));
     }
     return found.stream()
         .filter(finding -> !isIgnored(finding, lines))

@@ -20,7 +20,8 @@ final class Expectations {
   static List<Finding> failures(Policy policy, Instant now) {
     List<Finding> failures = new ArrayList<>();
     for (Expectation test : policy.tests()) {
-      Decision decision = Authorizer.authorizeUrl(policy, test.method(), test.url(), now);
+      Decision decision =
+          Authorizer.authorizeUrl(policy, test.method(), test.url(), test.operations(), now);
       String unmet = unmet(test, decision);
       if (unmet != null) {
         // A query or a user name may be a secret, and neither tells tests apart better than a line.
@@ -31,7 +32,7 @@ final class Expectations {
                 "failed-test",
                 test.location(),
                 "test failed: %s %s: expected %s, but it is %s"
-                    .formatted(test.method(), url, unmet, describe(decision))));
+                    .formatted(test.method(), url, unmet, describe(decision, test))));
       }
     }
     return failures;
@@ -55,12 +56,16 @@ final class Expectations {
         : "rule \"" + test.rule() + "\"";
   }
 
-  private static String describe(Decision decision) {
+  private static String describe(Decision decision, Expectation test) {
     Location location = decision.location();
     String rule =
         location == null
             ? ""
-            : " by rule \"" + decision.ruleName() + "\" on line " + location.line();
+            : " by rule \""
+                + decision.ruleName()
+                + (location.file().equals(test.location().file())
+                    ? "\" on line " + location.line()
+                    : "\" at " + location);
     Refused refusal = decision.refusal();
     return refusal == null
         ? "allowed" + rule + ", with credential " + credential(decision)

@@ -1,16 +1,20 @@
 package dev.postern.tools.policy.lint;
 
+import static java.util.stream.Collectors.joining;
+
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.core.operation.Operation;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Bounds;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.ForeignGuard;
 import dev.postern.core.policy.Injection;
-import dev.postern.core.policy.LoadedFile;
 import dev.postern.core.policy.NearMiss;
 import dev.postern.core.policy.Policy;
+import dev.postern.core.policy.PolicyLoader;
+import dev.postern.core.policy.PolicySet;
 import dev.postern.core.policy.Request;
 import dev.postern.core.policy.Rule;
 import dev.postern.core.policy.SecretRef;
@@ -21,7 +25,6 @@ import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.PastedSecrets;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.TreeSet;
@@ -34,14 +37,18 @@ public final class Explanation {
   private final StringBuilder text = new StringBuilder();
   private final ObjectNode json = JsonNodeFactory.instance.objectNode();
 
-  private Explanation(
-      Policy policy, PastedSecrets secrets, String method, String url, Instant now) {
-    this.decision = Authorizer.authorizeUrl(policy, method, url, now);
+  /** A request as a person types it. */
+  public record Question(String method, String url, List<Operation> operations) {}
+
+  private Explanation(Policy policy, PastedSecrets secrets, Question question, Instant now) {
+    this.decision =
+        Authorizer.authorizeUrl(
+            policy, question.method(), question.url(), question.operations(), now);
     this.secrets = secrets;
     decision(policy);
     Request request;
     try {
-      request = Request.of(method, url);
+      request = Request.of(question.method(), question.url());
     } catch (Refused malformed) {
       return; // The decision says why.
     }
@@ -64,30 +71,23 @@ public final class Explanation {
 
   /** {@code name} chooses among a folder's policies. */
   public static Explanation of(
-      Path fileOrFolder, @Nullable String name, String method, String url, Instant now)
+      Path fileOrFolder,
+      @Nullable String name,
+      @Nullable String base,
+      Question question,
+      Instant now)
       throws Misconfigured {
-    List<String> problems = new ArrayList<>();
-    List<String> names = new ArrayList<>();
-    List<Explanation> chosen = new ArrayList<>();
-    for (LoadedFile file : LoadedFile.allIn(fileOrFolder)) {
-      PastedSecrets secrets = new PastedSecrets(file.text());
-      problems.addAll(file.problems());
-      Policy policy = file.policy();
-      if (policy != null) {
-        names.add(secrets.hiddenIn(policy.name()));
-        if (name == null || name.equals(policy.name())) {
-          chosen.add(new Explanation(policy, secrets, method, url, now));
-        }
-      }
-    }
-    if (!problems.isEmpty()) {
-      throw new Misconfigured(String.join("\n", problems));
-    }
-    if (chosen.size() != 1) {
+    PolicySet policies = PolicyLoader.load(fileOrFolder, base);
+    Policy policy = policies.find(name);
+    PastedSecrets secrets =
+        new PastedSecrets(
+            policies.all().stream().map(one -> one.source().text()).collect(joining("\n")));
+    if (policy == null) {
+      String names = policies.all().stream().map(Policy::name).collect(joining(", "));
       throw new Misconfigured(
-          fileOrFolder + " holds " + String.join(", ", names) + " (choose one with --name)");
+          fileOrFolder + " holds " + secrets.hiddenIn(names) + " (choose one with --name)");
     }
-    return chosen.get(0);
+    return new Explanation(policy, secrets, question, now);
   }
 
   public boolean isAllowed() {
@@ -163,6 +163,9 @@ public final class Explanation {
     }
     if (bounds.git() != null) {
       fact("git", bounds.git().describe());
+    }
+    if (bounds.body() != null) {
+      fact(bounds.body().key(), bounds.body().describe());
     }
   }
 

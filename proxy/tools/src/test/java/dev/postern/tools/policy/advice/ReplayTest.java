@@ -2,6 +2,7 @@ package dev.postern.tools.policy.advice;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.tools.audit.review.Entry;
 import java.nio.file.Path;
@@ -134,5 +135,27 @@ class ReplayTest {
     assertThat(replay(log.policy("agent", rule.formatted("*")), null).isClean()).isTrue();
     assertThat(replay(log.policy("agent", rule.formatted("agent/**")), null).json())
         .containsEntry("newly_denied", 1L);
+  }
+
+  @Test
+  void recordedOperationsAreHeldToTheNewRuleAsFarAsTheLogShowsThem() throws Exception {
+    for (String tool : List.of("read", "delete", "comment")) {
+      ObjectNode record =
+          log.add("allow", "POST", "mcp.test", "/").put("rule", "r").put("bytes_up", 9);
+      record.putArray("operations").add(tool);
+      record.putArray("operation_types").add("tool");
+    }
+    log.add("allow", "POST", "mcp.test", "/unread").put("rule", "r").put("bytes_up", 9);
+    log.add("deny operation_not_allowed", "POST", "llm.test", "/")
+        .put("rule", "r")
+        .put("model", "m");
+    String rules =
+        "allow: [{host: mcp.test, mcp: {tools: [read, {name: comment, arguments: {a: b}}]}},"
+            + " {host: llm.test, llm: {api: openai, models: m}}]";
+
+    assertThat(replay(log.policy("agent", rules), null).json())
+        .containsEntry("unchanged", 1L)
+        .containsEntry("newly_denied", 1L)
+        .containsEntry("newly_allowed", 1L);
   }
 }

@@ -104,7 +104,7 @@ class CheckTest {
     Files.writeString(folder.resolve("a.yaml"), "version: 1\nalow: []\nmode: x\n");
     Files.writeString(folder.resolve("b.yaml"), "version: 1\n" + KEY);
 
-    Check check = Check.of(List.of(folder, folder.resolve("gone.yaml")), NOW);
+    Check check = Check.of(List.of(folder, folder.resolve("gone.yaml")), null, NOW);
 
     assertThat(codes(check))
         .containsExactly("2 invalid", "3 invalid", "2 unused-credential", "0 invalid");
@@ -243,14 +243,14 @@ class CheckTest {
   void pastedSecretIsFoundInUtf16() throws IOException {
     Files.writeString(folder.resolve("p.yaml"), "version: 1\r\n# " + TOKEN + "\r\n", UTF_16);
 
-    assertThat(codes(Check.of(List.of(folder), NOW))).containsExactly("2 pasted-secret");
+    assertThat(codes(Check.of(List.of(folder), null, NOW))).containsExactly("2 pasted-secret");
   }
 
   @Test
   void fileNameCannotStartAWorkflowCommand() throws IOException {
     Files.writeString(folder.resolve("a,b\n::stop.yaml"), "version: 1\nmode: 5%0A\n");
 
-    assertThat(CheckFormat.GITHUB.render(Check.of(List.of(folder), NOW), false).lines())
+    assertThat(CheckFormat.GITHUB.render(Check.of(List.of(folder), null, NOW), false).lines())
         .hasSize(2)
         .first()
         .asString()
@@ -271,7 +271,7 @@ class CheckTest {
 
   private Check check(String body) throws IOException {
     return Check.of(
-        List.of(Files.writeString(folder.resolve("p.yaml"), "version: 1\n" + body)), NOW);
+        List.of(Files.writeString(folder.resolve("p.yaml"), "version: 1\n" + body)), null, NOW);
   }
 
   private static List<String> codes(Check check) {
@@ -291,6 +291,6 @@ class CheckTest {
               narrow: {githubApp: {<<: *app, permissions: {contents: read}}}
             """);
 
-    assertThat(codes(Check.of(List.of(file), NOW))).containsExactly("4 wide-token");
+    assertThat(codes(Check.of(List.of(file), null, NOW))).containsExactly("4 wide-token");
   }
 }

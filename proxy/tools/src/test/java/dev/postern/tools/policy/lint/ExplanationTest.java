@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -67,7 +68,9 @@ class ExplanationTest {
           reg: {registry: {user: robot, password: {file: a}, repositories: acme/**}}
         """);
 
-    Explanation explanation = Explanation.of(folder, null, method, url, Instant.EPOCH);
+    Explanation explanation =
+        Explanation.of(
+            folder, null, null, new Explanation.Question(method, url, List.of()), Instant.EPOCH);
 
     assertThat(explanation.text()).contains(what);
     assertThat(explanation.isAllowed()).isEqualTo(allowed);
@@ -103,7 +106,9 @@ class ExplanationTest {
       throws IOException, Misconfigured {
     Files.writeString(folder.resolve("p.yaml"), POLICY);
 
-    Explanation explanation = Explanation.of(folder, null, method, url, Instant.EPOCH);
+    Explanation explanation =
+        Explanation.of(
+            folder, null, null, new Explanation.Question(method, url, List.of()), Instant.EPOCH);
 
     assertThat(explanation.text()).contains(why);
     assertThat(explanation.isAllowed()).isEqualTo(allowed);
@@ -114,9 +119,23 @@ class ExplanationTest {
     Files.writeString(folder.resolve("p.yaml"), POLICY);
     Files.writeString(folder.resolve("q.yaml"), "version: 1\nmode: audit\n");
 
-    assertThat(Explanation.of(folder, "q", "GET", "https://a.test", Instant.EPOCH).json())
+    assertThat(
+            Explanation.of(
+                    folder,
+                    "q",
+                    null,
+                    new Explanation.Question("GET", "https://a.test", List.of()),
+                    Instant.EPOCH)
+                .json())
         .contains("would_deny");
-    assertThatThrownBy(() -> Explanation.of(folder, null, "GET", "https://a.test", Instant.EPOCH))
+    assertThatThrownBy(
+            () ->
+                Explanation.of(
+                    folder,
+                    null,
+                    null,
+                    new Explanation.Question("GET", "https://a.test", List.of()),
+                    Instant.EPOCH))
         .hasMessageEndingWith("holds p, q (choose one with --name)");
   }
 
@@ -125,7 +144,7 @@ class ExplanationTest {
     assertThat(
             Request.of("POST", "https://a.test/?a=1;%5Fmethod[]=put&x_method=GET")
                 .overrideMethods())
-        .containsExactly("put");
+        .containsOnly("put");
   }
 
   @Test
@@ -134,9 +153,23 @@ class ExplanationTest {
         folder.resolve("p.yaml"),
         "version: 1\nallow: [{host: a.x.test, methods: GET}, {host: '*.x.test', tunnel: true}]");
 
-    assertThat(Explanation.of(folder, null, "PUT", "https://a.x.test", Instant.EPOCH).text())
+    assertThat(
+            Explanation.of(
+                    folder,
+                    null,
+                    null,
+                    new Explanation.Question("PUT", "https://a.x.test", List.of()),
+                    Instant.EPOCH)
+                .text())
         .doesNotContain("unread");
-    assertThat(Explanation.of(folder, null, "PUT", "https://b.x.test", Instant.EPOCH).text())
+    assertThat(
+            Explanation.of(
+                    folder,
+                    null,
+                    null,
+                    new Explanation.Question("PUT", "https://b.x.test", List.of()),
+                    Instant.EPOCH)
+                .text())
         .contains("unread");
   }
 }

@@ -1,18 +1,25 @@
-package dev.postern.engine.credential;
+package dev.postern.engine.http;
 
 import dev.postern.core.refusal.Refused;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 
-/** Rewrites a request's body on its way to the origin, and keeps its length. */
-public interface UploadFilter {
+/**
+ * Sees a body on its way, in either direction. It may hold bytes back. A declared length stays
+ * true.
+ */
+public interface BodyFilter {
   /** Takes over the buffer, even if it refuses. Returns the bytes that can go now. */
   ByteBuf pass(ByteBuf data) throws Refused;
 
   /** The last bytes. */
-  ByteBuf end() throws Refused;
+  default ByteBuf end() throws Refused {
+    return Unpooled.EMPTY_BUFFER;
+  }
 
   /** The memory that it holds, which is charged to the client. */
   int heldBytes();
 
+  /** Called once, when the request is over. */
   void close();
 }

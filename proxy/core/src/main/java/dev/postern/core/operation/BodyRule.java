@@ -1,0 +1,27 @@
+package dev.postern.core.operation;
+
+import org.jspecify.annotations.Nullable;
+
+/** The {@code mcp}, {@code graphql} or {@code llm} of a rule. Equal values allow the same. */
+public sealed interface BodyRule permits McpAccess, GraphQlAccess, LlmAccess {
+  /** Its key in a rule. */
+  String key();
+
+  /** Null if the operation may go. Otherwise, words that follow the rule's name. */
+  @Nullable String objection(Operation operation);
+
+  String describe();
+
+  /** How many names it holds. */
+  int size();
+
+  /** Whether a body that was read for the other rule would be read alike for this one. */
+  default boolean readsAs(@Nullable BodyRule other) {
+    return other != null && key().equals(other.key());
+  }
+
+  /** Whether the answer depends on more of the operation than an audit record keeps. */
+  default boolean needsUnrecorded(Operation operation) {
+    return false;
+  }
+}

@@ -33,6 +33,8 @@ class ChartTest {
           {limits: {idleTimeout: soon}}           | idleTimeout
           {policies: {default: null, a: {namespaces: [a]}}} | which is not in policies
           {policies: {a: {allow: [a.test]}}}      | policies.a is open to no namespace
+          {basePolicy: company}                   | "company", which is not in policies
+          {policies: {default: {extends: base}}}  | "base", which is not in policies
           {vault: {address: x}}                   | vault needs address and auth.role
           {ca: {vault: {mount: pki}}}             | ca.vault needs vault
           {sidecar: {namespaces: [keys]}}         | the release's own namespace

@@ -3,13 +3,18 @@ package dev.postern.app.fuzz;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.TextNode;
+import dev.postern.protocols.message.JsonCursor;
+import io.netty.buffer.Unpooled;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Locale;
 import java.util.Random;
@@ -181,6 +186,35 @@ class InspectorPropertiesTest {
                       + "\r\n";
           return OverrideTarget.comparesAnOverride(
               OverrideTarget.MULTIPART, damaged(some(3, "", part) + "--b--\r\n"));
+        });
+  }
+
+  @Test
+  void utf8IsWhatTheJdkDecodes() {
+    assertCompared(
+        () -> {
+          byte[] bytes =
+              HexFormat.of()
+                  .parseHex(
+                      "20".repeat(8180)
+                          + some(
+                              12,
+                              "",
+                              () ->
+                                  pick(
+                                      "61",
+                                      "61626364",
+                                      "c3a9",
+                                      "e28094",
+                                      "f09f9880",
+                                      random.nextInt(6) > 0
+                                          ? "20"
+                                          : pick("c1a1", "eda080", "80", "e280"))));
+          boolean valid = Arrays.equals(new String(bytes, UTF_8).getBytes(UTF_8), bytes);
+          Throwable refusal =
+              catchThrowable(() -> JsonCursor.requireUtf8(Unpooled.wrappedBuffer(bytes)));
+          assertThat(refusal == null).as(HexFormat.of().formatHex(bytes)).isEqualTo(valid);
+          return !valid;
         });
   }
 

@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -109,6 +110,19 @@ class SchemaTest {
     for (String recipe : recipes) {
       assertThat(Policies.policy(recipe).credentials()).as(recipe).isNotEmpty();
       assertThat(complaints("version: 1\n" + recipe)).as(recipe).isEmpty();
+    }
+  }
+
+  @Test
+  void bothAcceptTheBodyRulesOfTheGuide() throws Exception {
+    String guide = Files.readString(FILE.resolveSibling("../docs/guides/body-rules.md"));
+    List<MatchResult> blocks =
+        Pattern.compile("(?s)```yaml\n(.*?)```").matcher(guide).results().toList();
+    assertThat(blocks).hasSizeGreaterThan(3);
+    for (MatchResult block : blocks) {
+      assertThat(Policies.policy(block.group(1)).allowRules())
+          .anyMatch(rule -> rule.bounds().body() != null);
+      assertThat(complaints("version: 1\n" + block.group(1))).isEmpty();
     }
   }
 

@@ -18,6 +18,7 @@ class SidecarFilesTest {
   private static final String OPEN = "version: 1\nnamespaces: [agents]\n";
 
   @TempDir Path folder;
+  private String base;
 
   @Test
   void injectorThatStartsBesideABrokenPolicyLeavesSidecarsItsLastGoodRevision() throws Exception {
@@ -36,13 +37,35 @@ class SidecarFilesTest {
     assertThat(written(after)).doesNotContainKey("a.yaml");
   }
 
+  @Test
+  void aSidecarGetsWhatItsPoliciesExtendAndTheBasePolicyAndDecidesAlike(@TempDir Path mount)
+      throws Exception {
+    base = "company";
+    Files.writeString(folder.resolve("a.yaml"), OPEN + "extends: shared\n");
+    for (String name : List.of("shared", "company", "unused")) {
+      Files.writeString(folder.resolve(name + ".yaml"), "version: 1\ndeny: " + name + ".test\n");
+    }
+
+    Map<String, String> files = written(Map.of());
+
+    assertThat(files).doesNotContainKey("unused.yaml");
+    assertThat(files.get(SidecarSpec.CONFIG_FILE)).contains("\"basePolicy\" : \"company\"");
+    for (Map.Entry<String, String> file : files.entrySet()) {
+      Files.writeString(mount.resolve(file.getKey()), file.getValue());
+    }
+    assertThat(PolicyLoader.load(mount, base).find("a").hash())
+        .isEqualTo(PolicyLoader.load(folder, base).find("a").hash());
+    Files.writeString(folder.resolve("a.yaml"), "allow: [");
+    assertThat(written(files)).isEqualTo(files);
+  }
+
   private Map<String, String> written(Map<String, String> stored) throws Exception {
     return SidecarFiles.configMap(
         "agents",
         Map.of(
             "one", new Binding("a", List.of(), Topology.SIDECAR),
             "two", new Binding("b", List.of(), Topology.SIDECAR)),
-        PolicyLoader.loadGood(folder, null),
+        PolicyLoader.loadGood(folder, base),
         new SidecarSettings(
             "image", List.of("agents"), JSON.createObjectNode(), JSON.createObjectNode(), false),
         JSON.valueToTree(stored));

@@ -1,7 +1,5 @@
 package dev.postern.protocols.message;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonFactory;
@@ -10,15 +8,12 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.exc.StreamConstraintsException;
+import com.google.common.base.Utf8;
 import dev.postern.core.refusal.Refused;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
-import java.io.Reader;
-import java.io.Writer;
-import java.nio.charset.CharacterCodingException;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -34,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class JsonCursor {
   public static final int MAX_TEXT_CHARS = 1 << 20;
 
+  private static final int PIECE_BYTES = 8192;
   private static final int MAX_KEYS = 20_000;
   private static final StreamReadConstraints LIMITS =
       StreamReadConstraints.builder()
@@ -98,10 +94,19 @@ public final class JsonCursor {
 
   /** The parser lets overlong forms pass, which servers read in several ways. */
   public static void requireUtf8(ByteBuf text) throws Refused {
-    try (Reader reader = new InputStreamReader(stream(text), UTF_8.newDecoder())) {
-      reader.transferTo(Writer.nullWriter());
-    } catch (IOException e) {
-      throw unreadable(e);
+    byte[] piece = new byte[Math.min(text.readableBytes(), PIECE_BYTES)];
+    for (ByteBuf rest = text.duplicate(); rest.isReadable(); ) {
+      int length = Math.min(rest.readableBytes(), piece.length);
+      // A piece ends before a character's first byte.
+      while (length > PIECE_BYTES - 3
+          && length < rest.readableBytes()
+          && (rest.getByte(rest.readerIndex() + length) & 0xc0) == 0x80) {
+        length--;
+      }
+      rest.readBytes(piece, 0, length);
+      if (!Utf8.isWellFormed(piece, 0, length)) {
+        throw Bodies.unreadable("it is not UTF-8");
+      }
     }
   }
 
@@ -207,9 +212,11 @@ public final class JsonCursor {
   /** Whether this string begins so on the wire. It is not read. */
   public boolean startsWith(String ascii) {
     int start = text.readerIndex() + offset() + 1;
-    return isString()
-        && start + ascii.length() <= text.writerIndex()
-        && text.toString(start, ascii.length(), ISO_8859_1).equals(ascii);
+    boolean same = isString() && start + ascii.length() <= text.writerIndex();
+    for (int i = 0; same && i < ascii.length(); i++) {
+      same = text.getByte(start + i) == ascii.charAt(i);
+    }
+    return same;
   }
 
   /** Tells about how many bytes this string takes, once it has been skipped. */
@@ -268,9 +275,6 @@ public final class JsonCursor {
   private static Refused unreadable(IOException failure) {
     if (failure instanceof StreamConstraintsException) {
       return Bodies.unreadable("its JSON is nested too deeply, or has too many or too long values");
-    }
-    if (failure instanceof CharacterCodingException) {
-      return Bodies.unreadable("it is not UTF-8");
     }
     return Bodies.unreadable(
         String.valueOf(failure.getMessage()).startsWith("Duplicate")

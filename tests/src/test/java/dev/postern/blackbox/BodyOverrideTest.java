@@ -69,6 +69,23 @@ class BodyOverrideTest {
 
   @Test
   void textThatOnlyMentionsItPasses() {
+    String file = "// Content-Disposition: attachment; name*=x\nvar name = _method;\n";
+    String upload =
+        "--b1\r\nContent-Disposition: form-data; name=f\r\n\r\n" + file + "\r\n--b1--\r\n";
+    assertThat(
+            sandbox
+                .post(api, "/ok", upload, "Content-Type: multipart/form-data; boundary=b1")
+                .outcome())
+        .isEqualTo("200");
+    assertThat(
+            sandbox
+                .post(
+                    api,
+                    "/refused",
+                    upload.replace("name=f", "name=_method").replace(file, "DELETE"),
+                    "Content-Type: multipart/form-data; boundary=x; boundary=b1")
+                .outcome())
+        .isEqualTo("403 method_not_allowed");
     assertThat(
             sandbox
                 .post(api, "/ok", json("{'a':{'_method':'DELETE'},'b':'_method','c':'DELETE'}"))

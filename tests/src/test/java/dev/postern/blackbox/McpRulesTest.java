@@ -236,4 +236,12 @@ class McpRulesTest {
 
     assertThat(reply.join().outcome()).isEqualTo("403 operation_not_allowed");
   }
+
+  @Test
+  void aConditionOfOneToolDoesNotBindAnother() {
+    for (String arguments : List.of("{'Repo':'x'}", "{'repo':[" + "1,".repeat(500) + "1]}")) {
+      assertThat(sandbox.post(server, "/mcp/ok", call(1, "read_issue", arguments)).outcome())
+          .isEqualTo("200");
+    }
+  }
 }

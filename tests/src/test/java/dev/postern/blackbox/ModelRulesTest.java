@@ -316,4 +316,28 @@ class ModelRulesTest {
     assertThat(client.readThrough("}")).isEqualTo("[{}");
     client.abort();
   }
+
+  @Test
+  void noChoiceOfTheAgentsHidesAFigure() {
+    String text =
+        "{'candidates':[{'content':{'parts':[{'text':'"
+            + "word".repeat(100)
+            + "'}]}}],'usageMetadata':{%s}}";
+
+    assertThat(metered("gemini", SSE, events(text.formatted("'promptTokenCount':9"))))
+        .isEqualTo("~9+100");
+    assertThat(metered("gemini", SSE, events(text.formatted("'candidatesTokenCount':7"))))
+        .isEqualTo("~8+7");
+    for (String query : List.of("fields=candidates", "alt=proto", "alt=sse&callback=f")) {
+      assertThat(sandbox.post(api, "/gemini/refused?" + query, call("")).body())
+          .contains("parameter");
+    }
+    assertThat(
+            sandbox.post(api, "/gemini/refused", call(""), "X-Goog-FieldMask: candidates").body())
+        .contains("mask");
+    assertThat(sandbox.request("POST", api, "/gemini/models/large:generateContent").body())
+        .contains("large");
+    sandbox.post(api, "/openai/warm-up", call("'stream':true,'generate':false"));
+    assertThat(tokens("/openai/warm-up")).isEqualTo("~12+0");
+  }
 }

@@ -172,6 +172,7 @@ class TokenBudgetTest {
             frame(
                 0x81,
                 json("{'type':'response.steer','input':[{'image_url':'https://evil.test/'}]}")),
+            frame(0x81, CALL.replace("type", "Type")),
             frame(0x82, CALL),
             frame(0xc1, CALL))) {
       assertThat(message(webSocket(postern).sendExactly(frames))).contains("operation_not_allowed");

@@ -86,7 +86,8 @@ public final class McpTarget {
                         judged.type() == OperationType.TOOL
                             && judged.name().equals(call.name())
                             && (!(repo instanceof String)
-                                || List.of(repo).equals(judged.arguments().get("repo")))),
+                                || List.of(List.of(), List.of(repo))
+                                    .contains(judged.arguments().get("repo")))),
             "the call that a server runs was judged, with its argument");
       }
     }

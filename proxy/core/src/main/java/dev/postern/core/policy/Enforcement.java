@@ -78,23 +78,31 @@ final class Enforcement {
         : file.inForce();
   }
 
-  /** Edits go first, since without them the policies in force may be whole again. */
+  /**
+   * Leaves out the likeliest causes, since without them the rest may be whole again: edits that
+   * change {@code extends}, or else any edit, or else policies in force.
+   */
   private boolean leaveOutBroken(Inheritance inheritance) {
+    Map<WatchedFile, String> newParents = new HashMap<>();
     Map<WatchedFile, String> edits = new HashMap<>();
     Map<WatchedFile, String> inForce = new HashMap<>();
     for (WatchedFile file : files) {
       Revision.Good revision = chosen(file);
+      Revision.Good old = file.inForce();
       String problem =
           revision == null ? null : inheritance.problem(revision.policy(), file.path());
-      if (problem != null) {
-        (Objects.equals(revision, file.inForce()) ? inForce : edits).put(file, problem);
+      if (revision != null && problem != null) {
+        boolean sameParents =
+            old != null && new InPlaceEdit(old.policy(), revision.policy()).keepsParents();
+        (revision.equals(old) ? inForce : sameParents ? edits : newParents).put(file, problem);
       }
     }
-    heldBack.putAll(edits);
-    if (edits.isEmpty()) {
+    heldBack.putAll(newParents.isEmpty() ? edits : newParents);
+    if (newParents.isEmpty() && edits.isEmpty()) {
       outOfForce.putAll(inForce);
+      return !inForce.isEmpty();
     }
-    return !edits.isEmpty() || !inForce.isEmpty();
+    return true;
   }
 
   private PolicyStatus enforce(
@@ -118,11 +126,11 @@ final class Enforcement {
     if (edit.equals(inForce) || guard.equals(ReloadGuard.NONE)) {
       return Optional.empty();
     }
+    InPlaceEdit change = inForce == null ? null : new InPlaceEdit(inForce.policy(), edit.policy());
     // What an extended policy stops matching may fall to any rule of those that extend it.
+    boolean isExtended = files.stream().flatMap(WatchedFile::parents).anyMatch(edit.name()::equals);
     boolean mayWiden =
-        inForce == null
-            || new InPlaceEdit(inForce.policy(), edit.policy()).mayWiden()
-            || files.stream().flatMap(WatchedFile::parents).anyMatch(edit.name()::equals);
+        change == null || change.mayWiden() || (isExtended && !change.matchesAlike());
     return guard.objection(file.path(), edit.policy(), mayWiden);
   }
 }

@@ -28,6 +28,19 @@ record InPlaceEdit(Policy before, Policy after) {
     return dropsADenyRule() || !onlyNarrows();
   }
 
+  boolean keepsParents() {
+    return after.parentNames().toList().equals(before.parentNames().toList());
+  }
+
+  /** Whether the allow rules match the very same requests. */
+  boolean matchesAlike() {
+    return selections(before).equals(selections(after));
+  }
+
+  private static List<Selection> selections(Policy policy) {
+    return policy.allowRules().stream().map(rule -> Selection.of(rule.selector())).toList();
+  }
+
   private Duration quietTime() {
     if (dropsADenyRule()) {
       return LONG;
@@ -61,7 +74,7 @@ record InPlaceEdit(Policy before, Policy after) {
   /** Whether each allow rule is an old rule or narrower, in order, with no wider fallthrough. */
   private boolean onlyNarrows() {
     if (!after.name().equals(before.name())
-        || !after.parentNames().toList().equals(before.parentNames().toList())
+        || !keepsParents()
         || !after.delegation().equals(before.delegation())
         || (after.isAuditOnly() && !before.isAuditOnly())) {
       return false;

@@ -11,6 +11,7 @@ import java.nio.file.WatchKey;
 import java.nio.file.WatchService;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,20 +28,23 @@ final class InPlaceWrites implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(InPlaceWrites.class);
 
   private final Path folder;
-  private final @Nullable Path loneFile;
+  private final boolean isFolder;
+  private final Set<Path> deleted = new HashSet<>();
   private final Set<Path> written = new HashSet<>();
   private @Nullable WatchService service;
   private @Nullable WatchKey key;
   private boolean missedEvents;
-  private boolean loneFileDeleted;
 
   InPlaceWrites(Path path, boolean isFolder) {
     folder = isFolder ? path : path.toAbsolutePath().resolveSibling(".");
-    loneFile = isFolder ? null : path.getFileName();
+    this.isFolder = isFolder;
   }
 
-  /** Takes in the events since the last call. */
-  void update() {
+  /**
+   * Takes in the events since the last call. Beside a single file, only {@code followed} names
+   * count.
+   */
+  void update(Predicate<Path> followed) {
     if (key == null || !key.isValid()) {
       missedEvents = true;
       watch();
@@ -49,11 +53,13 @@ final class InPlaceWrites implements AutoCloseable {
     for (WatchEvent<?> event : key.pollEvents()) {
       if (!(event.context() instanceof Path name)) {
         missedEvents = true;
-      } else if (loneFile == null) {
+      } else if (isFolder) {
         note(name, event.kind().equals(ENTRY_MODIFY));
-      } else if (name.equals(loneFile)) {
-        note(name, loneFileDeleted);
-        loneFileDeleted = event.kind().equals(ENTRY_DELETE);
+      } else if (followed.test(name)) {
+        note(name, deleted.remove(name));
+        if (event.kind().equals(ENTRY_DELETE)) {
+          deleted.add(name);
+        }
       }
     }
   }
@@ -66,11 +72,9 @@ final class InPlaceWrites implements AutoCloseable {
     }
   }
 
-  /** Whether the file was written in place. True if its events were missed, or are not followed. */
+  /** Whether the file was written in place. True if events were missed. */
   boolean includes(Path file) {
-    return missedEvents
-        || (loneFile != null && !loneFile.equals(file.getFileName()))
-        || written.contains(file.getFileName());
+    return missedEvents || written.contains(file.getFileName());
   }
 
   /** Called when no file has a pending edit, after which missed events cannot matter. */
@@ -84,7 +88,7 @@ final class InPlaceWrites implements AutoCloseable {
         service = folder.getFileSystem().newWatchService();
       }
       key =
-          loneFile == null
+          isFolder
               ? folder.register(service, ENTRY_CREATE, ENTRY_DELETE, ENTRY_MODIFY)
               : folder.register(service, ENTRY_CREATE, ENTRY_DELETE);
     } catch (IOException e) {

@@ -75,12 +75,16 @@ public final class PolicyWatcher implements AutoCloseable {
 
   /** Begins to poll. Call {@link #loadFirst} before. */
   public void start(ReloadGuard guard) {
-    this.guard = guard;
+    guardWith(guard);
     // A pipe can be read only once.
     if (isFolder || Files.isRegularFile(path)) {
       timer.scheduleWithFixedDelay(
           this::poll, POLL.toMillis(), POLL.toMillis(), TimeUnit.MILLISECONDS);
     }
+  }
+
+  void guardWith(ReloadGuard newGuard) {
+    guard = newGuard;
   }
 
   /**
@@ -89,16 +93,8 @@ public final class PolicyWatcher implements AutoCloseable {
    * @throws Misconfigured if no policy is valid
    */
   public PolicyChange loadFirst() throws Misconfigured {
-    writes.update();
-    // Each file that is read may extend another that lies beside it.
-    for (list(); !files.keySet().containsAll(listed); list()) {
-      // Smallest first, so that the largest is the one left out if the heap is short.
-      listed.stream()
-          .filter(file -> !files.containsKey(file))
-          .sorted(Comparator.comparingLong(file -> file.toFile().length()))
-          .map(file -> files.computeIfAbsent(file, WatchedFile::new))
-          .forEachOrdered(file -> file.readNow(heapBudgetFor(file), file.path().equals(path)));
-    }
+    writes.update(this::isFollowed);
+    readNewFiles();
     folderProblem = listingProblem;
     writes.allSettled();
     PolicyChange first = publish(Set.of());
@@ -110,9 +106,25 @@ public final class PolicyWatcher implements AutoCloseable {
     return first;
   }
 
+  private void readNewFiles() {
+    // Each file that is read may extend another that lies beside it.
+    for (list(); !files.keySet().containsAll(listed); list()) {
+      // Smallest first, so that the largest is the one left out if the heap is short.
+      listed.stream()
+          .filter(file -> !files.containsKey(file))
+          .sorted(Comparator.comparingLong(file -> file.toFile().length()))
+          .map(file -> files.computeIfAbsent(file, WatchedFile::new))
+          .forEachOrdered(file -> file.readNow(heapBudgetFor(file), file.path().equals(path)));
+    }
+  }
+
+  private boolean isFollowed(Path name) {
+    return listed.stream().anyMatch(file -> name.equals(file.getFileName()));
+  }
+
   void poll() {
     try {
-      writes.update();
+      writes.update(this::isFollowed);
       boolean folderChanged = followFolder();
       Set<Path> revised = new HashSet<>();
       for (Path file : listed) {
@@ -120,6 +132,9 @@ public final class PolicyWatcher implements AutoCloseable {
         if (watched.poll(writes, () -> heapBudgetFor(watched))) {
           revised.add(file);
         }
+      }
+      if (!isFolder && !revised.isEmpty()) {
+        readNewFiles(); // Or an edit that adds to "extends" would fail at first.
       }
       if (files.values().stream().allMatch(WatchedFile::isSettled)) {
         writes.allSettled();

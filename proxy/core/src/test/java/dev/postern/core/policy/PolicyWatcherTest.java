@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -255,6 +256,26 @@ class PolicyWatcherTest {
     replace("later", GUARDED);
     assertThat(after(2)).containsExactly("loaded later", "loaded other");
     assertThat(policies.find("other").denyRules()).hasSize(1);
+
+    replace("team", "extends: base\ndeny: b.test\n");
+    assertThat(after(2)).containsExactly("loaded team");
+  }
+
+  @Test
+  void besideASingleFileAParentLoadsAsQuicklyAndAGuardLetsItGainADenyRule() throws Exception {
+    replace("team", "");
+    replace("base", "allow: a.test\n");
+    watcher = new PolicyWatcher(file("team"), null, this::note);
+    watcher.loadFirst();
+
+    replace("team", "extends: base\n");
+    assertThat(after(2)).containsExactly("loaded base", "loaded team");
+
+    watcher.guardWith((file, edited, mayWiden) -> Optional.of("no").filter(why -> mayWiden));
+    replace("base", GUARDED);
+    assertThat(after(2)).containsExactly("loaded base", "loaded team");
+    replace("base", "deny: [{host: a.test, paths: [/x]}]\n");
+    assertThat(after(2)).containsExactly("failed base.yaml");
   }
 
   @Test

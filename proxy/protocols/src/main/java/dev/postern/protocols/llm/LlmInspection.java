@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Splitter;
 import dev.postern.core.net.RequestPath;
 import dev.postern.core.operation.LlmAccess;
 import dev.postern.core.operation.LlmAccess.Api;
@@ -22,6 +23,7 @@ import dev.postern.protocols.message.Operations;
 import dev.postern.protocols.message.WebSocketReader;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,9 @@ final class LlmInspection implements Inspection {
   private static final Pattern FREE =
       Pattern.compile(
           "(/messages/count_tokens|:countTokens|/responses/input_tokens|/moderations)$");
+
+  private static final Pattern GEMINI_PARAMETER =
+      Pattern.compile("|key=[\\w%.~-]*|(\\$|%24)?alt=(sse|json)((;|%3B)enum-encoding(=|%3D)int)?");
 
   private static final int POLICY_VIOLATION = 1008;
 
@@ -66,13 +71,31 @@ final class LlmInspection implements Inspection {
     }
     if (body.isReadable()) {
       Bodies.requireJson(head);
-      String path = path();
-      ModelRequest call = authorized(ModelRequest.read(api, path, body));
-      if (!FREE.matcher(path).find()) {
-        begin(call);
-      }
+      read(body);
+    } else if (ModelRequest.namesModel(head.target().split("\\?", 2)[0])) {
+      read(Unpooled.copiedBuffer("{}", UTF_8));
     }
     return true;
+  }
+
+  private void read(ByteBuf body) throws Refused {
+    String path = path();
+    if (api == Api.GEMINI) {
+      requirePlainAnswer(request.head());
+    }
+    ModelRequest call = authorized(ModelRequest.read(api, path, body));
+    if (!FREE.matcher(path).find()) {
+      begin(call);
+    }
+  }
+
+  /** Google lets a caller choose the answer's format and fields, and so hide the figures. */
+  private static void requirePlainAnswer(RequestHead head) throws Refused {
+    String query = head.target().replaceFirst("^[^?]*\\??", "");
+    if (!Splitter.on('&').splitToStream(query).allMatch(GEMINI_PARAMETER.asMatchPredicate())
+        || head.headers().contains("X-Goog-FieldMask")) {
+      throw Bodies.unreadable("it has a field mask, or a parameter other than key and alt=sse");
+    }
   }
 
   @Override
@@ -82,6 +105,8 @@ final class LlmInspection implements Inspection {
           ModelRequest call = authorized(ModelRequest.read(api, null, message));
           if (call.startsResponse()) {
             begin(call);
+          } else {
+            meter.sentOther();
           }
         });
   }

@@ -22,7 +22,7 @@ public final class LlmInspector implements BodyInspector {
   public @Nullable Inspection open(InspectedRequest request) {
     RequestHead head = request.head();
     return request.decision().bounds().body() instanceof LlmAccess access
-            && (head.websocket() || !head.bodyless())
+            && (head.websocket() || !head.isReplayable())
         ? new LlmInspection(request, access.api(), budgets)
         : null;
   }

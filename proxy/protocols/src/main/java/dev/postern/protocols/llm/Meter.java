@@ -31,12 +31,14 @@ final class Meter {
 
     Tokens tokens() {
       long unreported = (usage.outputBytes() + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
-      if (usage.hasFigures()) {
-        return new Tokens(
-            usage.input(), usage.output() + unreported, unreported > 0 || usage.isProvisional());
-      }
-      long output = unreported > 0 ? unreported : unseenOutput;
-      return new Tokens(likelyInput, output, likelyInput + output > 0);
+      // An embedding has figures, and no output.
+      boolean unseen = unreported == 0 && !usage.hasInput() && !usage.hasOutput();
+      long guessedIn = usage.hasInput() ? 0 : likelyInput;
+      long guessedOut = unseen ? unseenOutput : unreported;
+      return new Tokens(
+          usage.input() + guessedIn,
+          usage.output() + guessedOut,
+          guessedIn + guessedOut > 0 || usage.isProvisional());
     }
 
     void charge(long total) {
@@ -52,6 +54,7 @@ final class Meter {
       new PriorityQueue<>(Comparator.comparingLong(call -> call.likelyInput));
 
   private Tokens ended = Tokens.NONE;
+  private long otherMessages;
   private Budgets.@Nullable Counter lastCounter;
 
   /** {@code counter} is null where there is no budget. */
@@ -66,6 +69,11 @@ final class Meter {
     }
     lastCounter = counter;
     open.add(call);
+  }
+
+  /** The client has sent a message that is no call, and which an error may answer. */
+  void sentOther() {
+    otherMessages++;
   }
 
   /** A message of an HTTP response. */
@@ -83,6 +91,8 @@ final class Meter {
     see(message);
     if (message.endsResponse()) {
       ended = ended.plus(open.remove().tokens());
+    } else if (message.isError() && otherMessages > 0) {
+      otherMessages--;
     } else if (message.isError() && open.element().usage.outputBytes() == 0) {
       refund();
     }

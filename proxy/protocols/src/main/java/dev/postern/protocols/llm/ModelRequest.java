@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ModelRequest {
   private static final long MAX_STATED_TOKENS = 1_000_000;
+  private static final int MAX_TOOLS = 10_000;
   private static final int BYTES_PER_TOKEN = 4;
   private static final int MEDIA_BYTES_PER_TOKEN = 100;
 
@@ -43,6 +44,8 @@ public final class ModelRequest {
           "results",
           "outputs");
 
+  private static final Set<String> SWITCHES = Set.of("type", "stream", "generate");
+
   private static final Set<String> OUTPUT_LIMITS =
       Set.of("maxtokens", "maxoutputtokens", "maxcompletiontokens");
 
@@ -50,23 +53,26 @@ public final class ModelRequest {
   private static final Pattern MODEL_IN_PATH = Pattern.compile("/([^/]+):([A-Za-z]+)/*$");
 
   private final Api api;
+  private final boolean overWebSocket;
   private final Operations operations = new Operations();
   private String type = "";
   private boolean namesModel;
   private boolean streams;
   private boolean background;
   private boolean generates = true;
+  private int tools;
   private long bytes;
   private long mediaBytes;
   private long statedOutput;
 
-  private ModelRequest(Api api) {
+  private ModelRequest(Api api, boolean overWebSocket) {
     this.api = api;
+    this.overWebSocket = overWebSocket;
   }
 
   /** {@code path} is null for a WebSocket's message. */
   public static ModelRequest read(Api api, @Nullable String path, ByteBuf body) throws Refused {
-    ModelRequest request = new ModelRequest(api);
+    ModelRequest request = new ModelRequest(api, path == null);
     request.bytes = body.readableBytes();
     request.streams = path == null;
     Matcher inPath = MODEL_IN_PATH.matcher(requireNonNullElse(path, ""));
@@ -87,6 +93,10 @@ public final class ModelRequest {
       request.operations.add(OperationType.MODEL, "");
     }
     return request;
+  }
+
+  static boolean namesModel(String path) {
+    return MODEL_IN_PATH.matcher(path).find();
   }
 
   public Operations operations() {
@@ -115,11 +125,14 @@ public final class ModelRequest {
 
   private void topField(JsonCursor json, JsonCursor.Key key) throws Refused {
     Bodies.refuseOverride(key);
+    if (SWITCHES.contains(key.folded()) && !key.name().equals(key.folded())) {
+      throw Bodies.misspeltKey();
+    }
     switch (key.name()) {
       case "type" -> type = requireNonNullElse(json.scalar(), "");
       case "model" -> namesModel |= json.isString();
       case "stream" -> streams |= json.isTrue();
-      case "generate" -> generates = !(json.isFalse() && api == Api.OPENAI && streams);
+      case "generate" -> generates = !(json.isFalse() && overWebSocket);
       default -> {}
     }
     switch (key.folded()) {
@@ -150,7 +163,7 @@ public final class ModelRequest {
       case "tools", "definition" -> {
         // A grammar's definition is text.
         if (name.equals("tools") || !json.isString()) {
-          json.eachItem(() -> new ModelTool(this, api, json).read());
+          tools(json);
         }
       }
       case "variables" -> json.eachField(variable -> walk(json, key));
@@ -179,6 +192,16 @@ public final class ModelRequest {
         }
       }
     }
+  }
+
+  void tools(JsonCursor json) throws Refused {
+    json.eachItem(
+        () -> {
+          if (++tools > MAX_TOOLS) {
+            throw Bodies.unreadable("it has over 10,000 tools");
+          }
+          new ModelTool(this, api, json).read();
+        });
   }
 
   void tool(String name) throws Refused {

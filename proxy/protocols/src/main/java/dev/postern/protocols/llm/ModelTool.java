@@ -62,6 +62,7 @@ final class ModelTool {
     if (api == Api.GEMINI || (types.isEmpty() && !named)) {
       types.addAll(keys);
     }
+    types.removeAll(HARMLESS);
     for (String type : types) {
       String name = LlmAccess.toolName(type.substring(0, Math.min(type.length(), MAX_NAME_CHARS)));
       // Offline, this search reads only the provider's own index. Its preview ignores the switch.
@@ -81,13 +82,13 @@ final class ModelTool {
       case "name" -> named = true;
       case "externalwebaccess" -> {
         if (!key.name().equals("external_web_access")) {
-          throw Bodies.unreadable("a key differs from another only in case or punctuation");
+          throw Bodies.misspeltKey();
         }
         offline = json.isFalse();
       }
       case "environment" -> hosted |= !isLocal();
       // A change of the tools within a conversation.
-      case "add", "replace" -> json.eachItem(() -> new ModelTool(request, api, json).read());
+      case "add", "replace" -> request.tools(json);
       case "remove", "reference" -> {}
       case "definition" -> request.field(json, key);
       default -> {

@@ -62,8 +62,12 @@ final class Usage {
     return usage;
   }
 
-  boolean hasFigures() {
-    return !figures.isEmpty();
+  boolean hasInput() {
+    return has("input_tokens", "prompt_tokens", "promptTokenCount");
+  }
+
+  boolean hasOutput() {
+    return has("output_tokens", "completion_tokens", "candidatesTokenCount");
   }
 
   /** Whether the figures are those of a stream's start. */
@@ -77,7 +81,7 @@ final class Usage {
 
   /** For a WebSocket's message. */
   boolean endsResponse() {
-    return hasFigures() || LAST_EVENTS.contains(type);
+    return hasOutput() || LAST_EVENTS.contains(type);
   }
 
   /** The output that came after the last figures. */
@@ -90,8 +94,8 @@ final class Usage {
     later.figures.forEach((name, count) -> figures.merge(name, count, Math::max));
     iterationsIn = Math.max(iterationsIn, later.iterationsIn);
     iterationsOut = Math.max(iterationsOut, later.iterationsOut);
-    outputBytes = later.hasFigures() ? 0 : outputBytes + later.outputBytes;
-    provisional = later.hasFigures() ? later.provisional : provisional;
+    outputBytes = later.hasOutput() ? 0 : outputBytes + later.outputBytes;
+    provisional = later.hasOutput() ? later.provisional : provisional;
   }
 
   /** Anthropic gives cached tokens apart, and the others within their input. */
@@ -160,5 +164,9 @@ final class Usage {
 
   private long sum(String... names) {
     return Arrays.stream(names).mapToLong(name -> figures.getOrDefault(name, 0L)).sum();
+  }
+
+  private boolean has(String... names) {
+    return Arrays.stream(names).anyMatch(figures::containsKey);
   }
 }

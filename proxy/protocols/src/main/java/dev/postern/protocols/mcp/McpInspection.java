@@ -70,8 +70,8 @@ public final class McpInspection implements Inspection {
   }
 
   /**
-   * A client shows a JSON-RPC error only from a 200, and takes a 403 for a call to log in. A client
-   * of the oldest transport reads no body after a 200; it is known by accepting none.
+   * A client takes a JSON-RPC error for the answer to its call only from a 200. A client of the
+   * oldest transport reads no body after a 200; it is known by accepting none.
    */
   @Override
   public @Nullable Answer refusal(Refused why, String text) {

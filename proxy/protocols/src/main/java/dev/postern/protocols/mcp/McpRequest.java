@@ -24,12 +24,14 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads one JSON-RPC message of MCP, or a batch of them. */
 public final class McpRequest {
   private static final int MAX_MESSAGES = 256;
   private static final int MAX_VALUES = 256;
+  private static final int MAX_VALUE_CHARS = 64 * 1024;
   private static final int MAX_ID_CHARS = 256;
   private static final List<String> MESSAGE_KEYS =
       List.of("id", "method", "params", "result", "error");
@@ -37,7 +39,9 @@ public final class McpRequest {
       List.of("name", "uri", "taskId", "arguments", "ref", "notifications");
   private static final Pattern ENCODED_HEADER = Pattern.compile("=\\?base64\\?(.*)\\?=");
 
-  private final Set<String> judgedArguments;
+  /** By their folded names. */
+  private final Map<String, List<String>> judgedArguments;
+
   private final Operations operations = new Operations();
   private final List<JsonNode> ids = new ArrayList<>();
   private int messages;
@@ -45,7 +49,8 @@ public final class McpRequest {
   private boolean lists;
 
   public McpRequest(Set<String> judgedArguments) {
-    this.judgedArguments = judgedArguments;
+    this.judgedArguments =
+        judgedArguments.stream().collect(Collectors.groupingBy(JsonCursor::fold));
   }
 
   /** After a refusal, {@link #ids} still has those that were read. */
@@ -85,7 +90,7 @@ public final class McpRequest {
     private @Nullable String method;
     private boolean isResponse;
     private int values;
-    private int chars;
+    private long chars;
 
     Message(JsonCursor json) {
       this.json = json;
@@ -130,7 +135,7 @@ public final class McpRequest {
 
     private void parameter(String key) throws Refused {
       switch (key) {
-        case "arguments" -> json.fields(judgedArguments, this::argument);
+        case "arguments" -> json.eachField(this::argument);
         case "ref" ->
             json.fields(
                 List.of("name", "uri"),
@@ -147,19 +152,27 @@ public final class McpRequest {
       }
     }
 
-    /** An argument that holds an object or a null has no values, and so meets no condition. */
-    private void argument(String name) throws Refused {
+    /**
+     * An argument has no values, and so meets no condition, if it holds an object or a null, is
+     * very large, or has a twin that some server would take for it. The tool may not be known yet.
+     */
+    private void argument(JsonCursor.Key key) throws Refused {
+      List<String> judged = judgedArguments.getOrDefault(key.folded(), List.of());
       List<@Nullable String> items = new ArrayList<>();
-      json.eachItem(
-          () -> {
-            String item = json.scalar();
-            chars += item == null ? 0 : item.length();
-            if (++values > MAX_VALUES || chars > JsonCursor.MAX_TEXT_CHARS) {
-              throw Bodies.unreadable("the arguments that the policy checks are too large");
-            }
-            items.add(item);
-          });
-      arguments.put(name, items.contains(null) ? List.of() : List.copyOf(items));
+      if (judged.contains(key.name())) {
+        json.eachItem(
+            () -> {
+              String item = ++values > MAX_VALUES ? null : json.scalar();
+              chars += item == null ? 0 : item.length();
+              if (!items.contains(null)) {
+                items.add(chars > MAX_VALUE_CHARS ? null : item);
+              }
+            });
+      }
+      for (String name : judged) {
+        boolean plain = name.equals(key.name()) && !items.contains(null);
+        arguments.merge(name, plain ? List.copyOf(items) : List.of(), (one, twin) -> List.of());
+      }
     }
 
     private Operation operation(String called) throws Refused {

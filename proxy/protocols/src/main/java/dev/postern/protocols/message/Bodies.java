@@ -67,6 +67,10 @@ public final class Bodies {
         "The policy must read this request, and cannot: " + why + ".");
   }
 
+  public static Refused misspeltKey() {
+    return unreadable("a key differs from one that is judged only in case or punctuation");
+  }
+
   public static Refused tooLarge() {
     return new Refused(
         Reason.UPLOAD_TOO_LARGE,

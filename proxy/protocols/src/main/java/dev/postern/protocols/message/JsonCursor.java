@@ -34,7 +34,7 @@ public final class JsonCursor {
   private static final StreamReadConstraints LIMITS =
       StreamReadConstraints.builder()
           .maxNestingDepth(200)
-          .maxTokenCount(2_000_000)
+          .maxTokenCount(1_000_000)
           .maxNameLength(4096)
           .maxStringLength(MAX_TEXT_CHARS)
           .build();
@@ -167,7 +167,7 @@ public final class JsonCursor {
           if (names.contains(key.name())) {
             reader.read(key.name());
           } else if (folded.contains(key.folded())) {
-            throw Bodies.unreadable("a key differs from another only in case or punctuation");
+            throw Bodies.misspeltKey();
           }
         });
   }

@@ -39,7 +39,7 @@ public abstract class BodyScanner {
       scanners.add(new FormScanner(listener));
     }
     if (multipart) {
-      scanners.add(new MultipartScanner(listener));
+      scanners.add(new MultipartScanner(type, listener));
     }
     if (type.contains("json")) {
       scanners.add(new JsonScanner(listener));

@@ -1,15 +1,26 @@
 package dev.postern.protocols.override;
 
 import dev.postern.core.refusal.Refused;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
- * Scans {@code multipart/form-data}. Servers differ on where a part begins, so no boundary is
- * trusted: a field that names a part starts a header wherever it stands, and only an empty line
- * ends it.
+ * Scans {@code multipart/form-data}. Servers differ on where a part begins, so the boundary starts
+ * a header wherever it stands and in any case, and only an empty line ends that.
  */
 final class MultipartScanner extends BodyScanner {
   private static final int EMPTY_LINE = 0x0d0a0d0a;
   private static final int WINDOW_CHARS = 32;
+  private static final String CHARSET = "(?:\\s*;\\s*charset=\"?[\\w-]+\"?)?";
+
+  /** The group is as much of the boundary as every server takes. */
+  private static final Pattern PLAIN_TYPE =
+      Pattern.compile(
+          "multipart/[\\w-]+"
+              + CHARSET
+              + "\\s*;\\s*boundary=\"?([\\w.+=/-]{1,30})[^\";,]*+\"?"
+              + CHARSET);
+
   private static final String IGNORED = "\\\"'[]";
 
   private enum State {
@@ -24,13 +35,18 @@ final class MultipartScanner extends BodyScanner {
   /** The last bytes in lower case, without the quotes and spaces that servers differ on. */
   private final char[] window = new char[WINDOW_CHARS];
 
+  private final String delimiter;
   private int position;
   private int lastFour;
   private boolean encoded;
   private State state = State.CONTENT;
 
-  MultipartScanner(Listener listener) {
+  /** Where servers could find different boundaries in the type, any two hyphens count as one. */
+  MultipartScanner(String type, Listener listener) {
     super(listener);
+    Matcher plain = PLAIN_TYPE.matcher(type);
+    boolean single = plain.matches() && type.indexOf("boundary=") == type.lastIndexOf("boundary=");
+    delimiter = "--" + (single ? plain.group(1) : "");
   }
 
   @Override
@@ -63,11 +79,10 @@ final class MultipartScanner extends BodyScanner {
   }
 
   private void readHeader(char last) throws Refused {
-    if (last == ':') {
+    if (state == State.CONTENT) {
+      state = endsWith(delimiter) ? State.HEADER : state;
+    } else if (last == ':') {
       encoded |= endsWith("content-transfer-encoding:");
-      if (state == State.CONTENT && (endsWith("content-disposition:") || endsWith("content-id:"))) {
-        state = State.HEADER;
-      }
     } else if (state == State.HEADER) {
       if (endsWith(";name*") || endsWith(";name==?")) {
         throw unreadable("a part's name is in pieces, or in a charset");

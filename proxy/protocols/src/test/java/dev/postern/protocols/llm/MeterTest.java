@@ -76,11 +76,14 @@ class MeterTest {
   }
 
   @Test
-  void aCheapCallsErrorDoesNotRefundACostlyOneBesideIt() throws Refused {
+  void anErrorForAnotherMessageDoesNotRefundACostlyCall() throws Refused {
     Meter meter = new Meter();
     meter.begin(call("{'input':'" + "word".repeat(500) + "'}"), null);
     meter.begin(call("{}"), null);
 
+    meter.seeOneOfMany(Usage.in(bytes("{'type':'error'}".replace('\'', '"'))));
+
+    meter.sentOther();
     meter.seeOneOfMany(Usage.in(bytes("{'type':'error'}".replace('\'', '"'))));
 
     assertThat(meter.tokens().in()).isGreaterThan(500);

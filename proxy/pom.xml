@@ -21,6 +21,7 @@
     <module>mint</module>
     <module>aws</module>
     <module>protocols</module>
+    <module>control</module>
     <module>kubernetes</module>
     <module>tools</module>
     <module>app</module>

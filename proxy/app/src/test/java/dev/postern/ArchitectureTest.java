@@ -26,11 +26,13 @@ class ArchitectureTest {
           List.of("workaround"),
           List.of("http", "tls", "advice", "api"),
           List.of("credential", "quota"),
-          List.of("upstream", "vault", "aws", "inspect"),
+          List.of("upstream", "vault", "aws", "inspect", "consent"),
           List.of("message"),
           List.of("push", "override", "mcp", "graphql", "llm"),
           List.of("exchange", "mint"),
-          List.of("server"),
+          List.of("server", "live"),
+          List.of("service"),
+          List.of("console"),
           List.of("admin", "node", "sidecar", "exec"),
           List.of("injector"),
           List.of("config", "report"),
@@ -93,7 +95,8 @@ class ArchitectureTest {
             "dev.postern.engine.credential..",
             "dev.postern.vault..",
             "dev.postern.mint..",
-            "dev.postern.aws..")
+            "dev.postern.aws..",
+            "dev.postern.control.service..")
         .should()
         .callMethod(Secret.class, "reveal")
         .check(CODE);

@@ -109,6 +109,24 @@ class LeaseTest {
   }
 
   @Test
+  void leaseOfARevokedClientIsRevoked() {
+    Postern proxy =
+        setup("renewed", "leaseIdle: 1h")
+            .config("temporaryClients", "{policies: [test]}")
+            .env("VAULT_TOKEN", vault.tokenWith(POLICIES))
+            .start();
+    Sandbox run =
+        proxy.sandbox().from("127.0.0.3").withPassword(proxy.control().client("run", "1h"));
+    List<String> before = vault.leases(CLUSTER);
+    secretSentBy(run.tunnel(api, HTTP_2), "/cluster");
+    assertThat(vault.leases(CLUSTER)).isNotEmpty().isNotEqualTo(before);
+
+    proxy.control().change("DELETE", "clients/run", "");
+
+    eventually().until(() -> before.containsAll(vault.leases(CLUSTER)));
+  }
+
+  @Test
   void leaseOfAnIdleClientIsRevokedWhileABusyClientKeepsItsOwn() {
     Tunnel busy = sandbox.tunnel(api, HTTP_2);
     Tunnel idle = sandbox.from("127.0.0.2").tunnel(api, HTTP_2);

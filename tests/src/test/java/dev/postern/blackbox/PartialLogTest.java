@@ -91,8 +91,8 @@ class PartialLogTest {
     assertThat(total.path("requests").asInt()).isEqualTo(8);
     assertThat(total.path("open").asInt()).isEqualTo(1);
     assertThat(lab.jar("audit", "summary", "--csv", live).output())
-        .contains(",open,interrupted\n")
-        .containsPattern("host,api.test,8,.*,1,0\n");
+        .contains(",open,interrupted,")
+        .containsPattern("host,api.test,8,.*,1,0,0,0\n");
 
     Path page = lab.folder().resolve("report.html");
     lab.jar("audit", "report", "--out", page, live).output();

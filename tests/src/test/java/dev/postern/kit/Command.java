@@ -33,7 +33,7 @@ public final class Command {
   }
 
   /** Runs it under another program, such as nsenter. */
-  Command under(List<String> words) {
+  public Command under(List<String> words) {
     builder.command().addAll(0, words);
     return this;
   }

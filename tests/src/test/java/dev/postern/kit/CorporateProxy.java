@@ -26,9 +26,11 @@ public final class CorporateProxy implements AutoCloseable {
   private final Map<String, Integer> ports = new ConcurrentHashMap<>();
   private final List<String> requests = new CopyOnWriteArrayList<>();
   private final HttpProxyServer server;
+  private final String user;
   private volatile String password;
 
   public CorporateProxy(String user, String firstPassword) {
+    this.user = user;
     password = firstPassword;
     server =
         DefaultHttpProxyServer.bootstrap()
@@ -59,7 +61,7 @@ public final class CorporateProxy implements AutoCloseable {
 
   /** The origin under a name and port that only this proxy knows. */
   public Site publishes(Site origin, String host, int port) {
-    ports.put(host + ":" + port, origin.port());
+    routes(host + ":" + port, origin.port());
     return new Site(origin.secure() ? "https" : "http", host, port);
   }
 
@@ -100,5 +102,18 @@ public final class CorporateProxy implements AutoCloseable {
   @Override
   public void close() {
     server.abort();
+  }
+
+  /** Sends a proxy's traffic here, so that it can reach an origin with no private range opened. */
+  public Setup carries(Setup setup) {
+    return setup
+        .upstream("proxy", "'http://127.0.0.1:" + port() + "'")
+        .upstream("proxyAuth", "{user: " + user + ", passwordEnv: GATEWAY_PASSWORD}")
+        .upstream("noProxy", "[api.test]")
+        .env("GATEWAY_PASSWORD", password);
+  }
+
+  public void routes(String authority, int loopbackPort) {
+    ports.put(authority, loopbackPort);
   }
 }

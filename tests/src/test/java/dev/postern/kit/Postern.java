@@ -63,7 +63,7 @@ public final class Postern implements AutoCloseable {
   }
 
   public Reply admin(String method, String path) {
-    try (Wire wire = new Wire(Wire.connect("127.0.0.1", adminPort).socket())) {
+    try (Wire wire = Wire.toLoopback(adminPort)) {
       return wire.send(method + " " + path + " HTTP/1.1\nHost: localhost\n\n").reply();
     }
   }
@@ -171,5 +171,9 @@ public final class Postern implements AutoCloseable {
         .with("-J-XX:TieredStopAtLevel=1", running.process().pid(), "GC.run")
         .output();
     admin("GET", "/healthz");
+  }
+
+  public Control control() {
+    return new Control(lab, file("state"));
   }
 }

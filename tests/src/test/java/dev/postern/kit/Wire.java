@@ -35,6 +35,10 @@ public final class Wire implements AutoCloseable {
         });
   }
 
+  public static Wire toLoopback(int port) {
+    return new Wire(connect("127.0.0.1", port).socket());
+  }
+
   /** Sends the text in one write, each line feed as CRLF. */
   public Wire send(String text) {
     return sendExactly(text.replace("\n", "\r\n"));

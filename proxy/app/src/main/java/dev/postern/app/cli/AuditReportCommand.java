@@ -6,6 +6,8 @@ import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.audit.report.Report;
 import dev.postern.tools.audit.report.ReportFile;
 import dev.postern.tools.audit.review.AuditInput;
+import dev.postern.tools.audit.review.PublicKeys;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,6 +22,7 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields.
 final class AuditReportCommand implements Callable<Integer> {
   private static final String OUT = "--out";
+  private static final String KEY = "--key";
 
   @Spec CommandSpec spec;
 
@@ -32,22 +35,23 @@ final class AuditReportCommand implements Callable<Integer> {
       description = "The page to write; - is stdout. An earlier report there is replaced.")
   Path out;
 
+  @Option(
+      names = KEY,
+      paramLabel = "FILE",
+      description = "A copy of audit.pub, as for verify, whose verdict heads the page.")
+  List<Path> keys = new ArrayList<>();
+
   @Override
-  public Integer call() throws Misconfigured {
+  public Integer call() throws Misconfigured, IOException {
     AuditInput input = options.input();
     ReportFile file = out.toString().equals("-") ? null : ReportFile.at(out, options.paths);
-    Report report = new Report();
-    long lost = input.forEachRequest(report::add);
-    List<String> notes = new ArrayList<>(notes());
-    if (lost > 0) {
-      notes.add(0, "The log is incomplete: the proxy lost " + lost + " of its records.");
-    }
-    String page = report.html(notes);
+    Report report = new Report(input, PublicKeys.read(keys), notes());
     if (file == null) {
-      System.out.print(page);
+      report.writeTo(System.out);
+      System.out.flush();
     } else {
-      file.write(page);
-      System.err.println("postern: wrote " + out + "; requests: " + report.requests());
+      file.write(report);
+      System.err.println("postern: wrote " + out + "; " + report.summary());
     }
     return 0;
   }
@@ -56,7 +60,7 @@ final class AuditReportCommand implements Callable<Integer> {
   private List<String> notes() {
     String filters =
         spec.options().stream()
-            .filter(option -> !option.longestName().equals(OUT))
+            .filter(option -> !List.of(OUT, KEY).contains(option.longestName()))
             .filter(option -> !option.originalStringValues().isEmpty())
             .map(
                 option ->

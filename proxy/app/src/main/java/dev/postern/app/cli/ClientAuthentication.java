@@ -2,7 +2,6 @@ package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
 import dev.postern.core.identity.ClientAuthenticator;
-import dev.postern.core.identity.ConfiguredClients;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.secret.Secrets;
@@ -17,7 +16,7 @@ import java.util.Optional;
 /** The configured way to tell who is calling, wired to the parts that its changes affect. */
 record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
 
-  static ClientAuthentication open(Config config) throws Misconfigured {
+  static ClientAuthentication open(Config config, ClientAuthenticator listed) throws Misconfigured {
     if (config.kubernetes() != null) {
       NodeIdentity node = NodeIdentity.open(config.kubernetes());
       return new ClientAuthentication(node, node::close);
@@ -26,7 +25,7 @@ record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
       SidecarIdentity sidecar = SidecarIdentity.start(config.sidecarTemplates(), System.getenv());
       return new ClientAuthentication(sidecar, sidecar::close);
     }
-    return new ClientAuthentication(new ConfiguredClients(config.clients()), () -> {});
+    return new ClientAuthentication(listed, () -> {});
   }
 
   void start(ProxyServer server, Secrets secrets, Metrics metrics) {

@@ -1,6 +1,7 @@
 package dev.postern.app.cli;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import dev.postern.app.config.Config;
@@ -69,7 +70,7 @@ final class ExecCommand implements Callable<Integer> {
     }
     ExecLog.recoverKilled(config);
     ExecLog audit = ExecLog.open(config);
-    audit.log().onRequest(summary);
+    audit.log().follow(record -> record.endedRequest().ifPresent(summary));
     int status;
     try (Sandbox sandbox = new Sandbox()) {
       status =
@@ -92,7 +93,10 @@ final class ExecCommand implements Callable<Integer> {
   private int runConfined(Config config, Client caller, AuditLog audit, Sandbox sandbox)
       throws Misconfigured, IOException, InterruptedException {
     ClientAuthenticator anyone = (source, password) -> completedFuture(caller);
-    try (Proxy proxy = Proxy.start(config, new ExecSession(sandbox.socket(), anyone, audit))) {
+    try (Proxy proxy =
+        Proxy.forExec(
+            config,
+            new ExecSession(requireNonNull(caller.run()), sandbox.socket(), anyone, audit))) {
       summary.follow(() -> proxy.policies().get().find(caller.policy()));
       PolicySet policies = proxy.policies().get();
       ProtectedResources own = ExecGuards.of(config, options.file(), policies, proxy.secrets());
@@ -117,7 +121,10 @@ final class ExecCommand implements Callable<Integer> {
       throws Misconfigured, IOException, InterruptedException {
     String password = UUID.randomUUID().toString();
     try (Proxy proxy =
-        Proxy.start(config, new ExecSession(null, byPassword(caller, password), audit))) {
+        Proxy.forExec(
+            config,
+            new ExecSession(
+                requireNonNull(caller.run()), null, byPassword(caller, password), audit))) {
       summary.follow(() -> proxy.policies().get().find(caller.policy()));
       PolicySet policies = proxy.policies().get();
       ProtectedResources own = ExecGuards.of(config, options.file(), policies, proxy.secrets());
@@ -135,7 +142,7 @@ final class ExecCommand implements Callable<Integer> {
       throw new Misconfigured("exec cannot use a configuration with `kubernetes` or `sidecar`");
     }
     try {
-      return new ConfiguredClients(config.clients())
+      return new ConfiguredClients(config.clients().listed())
           .authenticate(InetAddress.getLoopbackAddress(), null)
           .join();
     } catch (CompletionException e) {

@@ -85,6 +85,9 @@ final class ExecGuards {
     if (proxyLogin(config) instanceof UpstreamProxySettings.Stored stored) {
       refs.add(stored.password());
     }
+    if (config.control().webhook() != null) {
+      refs.add(config.control().webhook().secret());
+    }
     return refs;
   }
 
@@ -113,13 +116,20 @@ final class ExecGuards {
     add(secrets, config.stateDir().resolve("audit.key"));
     add(secrets, config.ca().key());
     add(secrets, config.audit().signingKey());
+    if (config.control().listener() != null) {
+      add(secrets, config.control().listener().key());
+    }
     if (config.listenTls() != null) {
       add(secrets, config.listenTls().key());
     }
   }
 
   private void settings(Config config, @Nullable Path configFile) throws IOException {
-    add(proxyLogin(config) instanceof UpstreamProxySettings.InUrl ? secrets : fixed, configFile);
+    // A webhook's URL is often a secret itself.
+    boolean holdsSecret =
+        proxyLogin(config) instanceof UpstreamProxySettings.InUrl
+            || config.control().webhook() != null;
+    add(holdsSecret ? secrets : fixed, configFile);
     add(fixed, config.ca().cert());
     config.upstream().caFiles().forEach(file -> add(fixed, file));
     add(fixed, config.policy());

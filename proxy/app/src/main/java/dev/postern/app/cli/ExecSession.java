@@ -1,6 +1,7 @@
 package dev.postern.app.cli;
 
 import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.identity.ExecRun;
 import dev.postern.engine.audit.AuditLog;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -10,4 +11,5 @@ import org.jspecify.annotations.Nullable;
  *
  * @param socket null for a free loopback port
  */
-record ExecSession(@Nullable Path socket, ClientAuthenticator caller, AuditLog audit) {}
+record ExecSession(
+    ExecRun run, @Nullable Path socket, ClientAuthenticator caller, AuditLog audit) {}

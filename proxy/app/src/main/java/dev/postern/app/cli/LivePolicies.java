@@ -1,6 +1,7 @@
 package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
+import dev.postern.control.live.ClientSettings;
 import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.policy.PolicyChange;
@@ -28,12 +29,14 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
   private final AuditLog audit;
   private final Metrics metrics;
   private final @Nullable PolicyWatcher watcher;
+  private volatile ClientSettings clients;
   private volatile PolicySet current;
   private volatile Runnable onChange = () -> {};
 
   LivePolicies(Config config, AuditLog audit, Metrics metrics) throws Misconfigured {
     this.config = config;
     this.audit = audit;
+    clients = config.clients();
     this.metrics = metrics;
     Path path = config.policy();
     watcher = path == null ? null : new PolicyWatcher(path, config.basePolicy(), this::apply);
@@ -65,13 +68,23 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     return current;
   }
 
-  private void apply(PolicyChange change) {
+  /** Warns of each new client whose policy is not loaded. */
+  void expect(ClientSettings reloaded) {
+    clients = reloaded;
+    warnOfClients(current);
+  }
+
+  /** The change is still applied: removing a policy must revoke its access. */
+  private void warnOfClients(PolicySet policies) {
     try {
-      checkClients(change.policies());
+      checkClients(policies);
     } catch (Misconfigured e) {
-      // The change is still applied: removing a policy must revoke its access.
       LOG.warn("{}; its requests are refused", e.getMessage());
     }
+  }
+
+  private void apply(PolicyChange change) {
+    warnOfClients(change.policies());
     current = change.policies();
     onChange.run();
     record(change);
@@ -102,14 +115,14 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
         require(entry.getValue(), "defaultPolicies gives \"" + entry.getKey() + '"', policies);
       }
     } else if (config.sidecarTemplates() == null
-        && config.clients().isEmpty()
+        && clients.openToAll()
         && policies.find(null) == null
         && policies.files().size() > 1) {
       throw new Misconfigured(
           "there are several policies (%s), and no `clients` to say whose each is"
               .formatted(names(policies)));
     }
-    for (ClientEntry client : config.clients()) {
+    for (ClientEntry client : clients.listed()) {
       require(client.policy(), "client \"" + client.name() + "\" has", policies);
     }
   }

@@ -27,6 +27,10 @@ public final class Main {
           ExecCommand.class,
           PolicyCommand.class,
           AuditCommand.class,
+          GrantCommand.class,
+          ApprovalCommand.class,
+          ClientCommand.class,
+          ConsoleCommand.class,
           CaCommand.class,
           InjectorCommand.class);
 

@@ -89,6 +89,12 @@ final class Ports {
     return config.listen();
   }
 
+  void note(String kind, @Nullable InetSocketAddress address) {
+    if (address != null) {
+      extra.put(kind, address);
+    }
+  }
+
   /** The other ports, by what they speak. */
   Map<String, InetSocketAddress> extra() {
     return extra;

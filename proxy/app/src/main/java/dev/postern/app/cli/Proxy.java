@@ -8,6 +8,7 @@ import dev.postern.engine.admin.AdminServer;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.credential.KnownSecrets;
 import dev.postern.engine.exchange.Admission;
+import dev.postern.engine.exchange.Approvals;
 import dev.postern.engine.exchange.Auditor;
 import dev.postern.engine.exchange.Authorization;
 import dev.postern.engine.exchange.Connector;
@@ -47,6 +48,7 @@ import io.netty.channel.EventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.ArrayDeque;
@@ -78,7 +80,11 @@ final class Proxy implements AutoCloseable {
   private final InetSocketAddress address;
   private final InetSocketAddress adminAddress;
 
-  private Proxy(Config config, @Nullable ExecSession session, Deque<Runnable> stops)
+  private Proxy(
+      Config config,
+      @Nullable Path configFile,
+      @Nullable ExecSession session,
+      Deque<Runnable> stops)
       throws Misconfigured {
     this.stops = stops;
     Metrics metrics = new Metrics();
@@ -99,17 +105,18 @@ final class Proxy implements AutoCloseable {
         Transport.newLoops(
             "event-loop", Math.min(MAX_LOOPS, Runtime.getRuntime().availableProcessors()));
     stops.push(() -> loops.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly());
-    secrets =
-        stores.withMinting(
-            new OwnCalls(loops.next(), guard, upstreamTls, config.upstream(), config.limits()));
+    OwnCalls calls =
+        new OwnCalls(loops.next(), guard, upstreamTls, config.upstream(), config.limits());
+    secrets = stores.withMinting(calls);
     stops.push(secrets::close);
     CertificateAuthority ca = openCa(config, stores);
     LeafCertificateCache leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
     stops.push(leafCache::close);
+    ControlWiring control = new ControlWiring(config, session, audit, policies, stops);
     ClientAuthentication callers =
         session != null
             ? new ClientAuthentication(session.caller(), () -> {})
-            : ClientAuthentication.open(config);
+            : ClientAuthentication.open(config, control.live().clients);
     ClientQuotas quotas = new ClientQuotas(config.limits(), config.audit().clientBytesPerSecond());
     metrics.gauge("postern_open_requests", "Requests and tunnels in flight", quotas::requests);
     metrics.gauge(
@@ -117,7 +124,7 @@ final class Proxy implements AutoCloseable {
     Auditor auditor = new Auditor(audit, metrics, quotas, callers.authenticator());
     Admission admission = new Admission(auditor, callers.authenticator(), policies);
     RequestParser parser = new RequestParser(config.limits(), quotas);
-    Authorization authorization = new Authorization(Clock.systemUTC());
+    Authorization authorization = new Authorization(control.live().grants, Clock.systemUTC());
     Inspectors inspectors = new Inspectors(inspectors(config), policies, Clock.systemUTC());
     Credentials credentials =
         new Credentials(secrets, SecretStores.schemes(), knownSecrets, policies);
@@ -134,6 +141,7 @@ final class Proxy implements AutoCloseable {
                     parser,
                     authorization,
                     inspectors,
+                    new Approvals(control.live().approvals),
                     new Destinations(
                         new Resolver(loop, config.upstream(), config.limits())::resolve, guard),
                     credentials,
@@ -154,12 +162,16 @@ final class Proxy implements AutoCloseable {
         () -> (double) ca.signer().notAfter().getEpochSecond());
 
     ports = new Ports(server, own, stops);
+    ports.note("control", control.start(server, secrets, calls, own));
     if (session != null) {
       address = ports.openForExec(config, session.socket());
       adminAddress = config.admin();
       return;
     }
     policies.watch(ReloadGuard.NONE);
+    if (configFile != null) {
+      control.followConfig(configFile, metrics);
+    }
     address = ports.open(config, loops, callers.authenticator(), metrics);
     // Last, so that whoever waits for the admin port finds the proxy listening.
     own.addPort(config.admin().getPort());
@@ -173,14 +185,21 @@ final class Proxy implements AutoCloseable {
     LOG.debug("Running on {} and {}", Transport.name(), TlsProvider.name());
   }
 
-  static Proxy start(Config config) throws Misconfigured {
-    return start(config, null);
+  /** Follows {@code configFile} from then on. */
+  static Proxy start(Config config, @Nullable Path configFile) throws Misconfigured {
+    return start(config, configFile, null);
   }
 
-  static Proxy start(Config config, @Nullable ExecSession session) throws Misconfigured {
+  static Proxy forExec(Config config, ExecSession session) throws Misconfigured {
+    return start(config, null, session);
+  }
+
+  private static Proxy start(
+      Config config, @Nullable Path configFile, @Nullable ExecSession session)
+      throws Misconfigured {
     Deque<Runnable> stops = new ArrayDeque<>();
     try {
-      return new Proxy(config, session, stops);
+      return new Proxy(config, configFile, session, stops);
     } catch (Misconfigured | RuntimeException e) {
       stops.forEach(Runnable::run);
       throw e;

@@ -19,7 +19,7 @@ final class RunCommand implements Callable<Integer> {
   public Integer call() throws Misconfigured, InterruptedException {
     Config config = options.load();
     ExecLog.recoverKilled(config);
-    Proxy proxy = Proxy.start(config);
+    Proxy proxy = Proxy.start(config, options.file());
     Runtime.getRuntime()
         .addShutdownHook(
             new Thread(

@@ -1,10 +1,15 @@
 package dev.postern.app.config;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.postern.control.live.ClientSettings;
 import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.net.Cidr;
+import dev.postern.core.operation.Globs;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -12,7 +17,10 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Reads {@code clients}, and refuses entries that do not tell callers apart. */
+/**
+ * Reads {@code clients} and {@code temporaryClients}, and refuses entries that do not tell callers
+ * apart.
+ */
 final class ClientsSection {
   /** What hashing an unset shell variable gives. */
   private static final String SHA_256_OF_NOTHING =
@@ -22,10 +30,24 @@ final class ClientsSection {
 
   private ClientsSection() {}
 
-  static List<ClientEntry> read(YamlValue section) {
-    if (section.isEmptyList()) {
-      section.problem("\"clients\" is empty (add one, or remove the key to serve every caller)");
-    }
+  static ClientSettings read(YamlMap top) {
+    ClientSettings.Temporary temporary =
+        top.has("temporaryClients") ? temporary(top.get("temporaryClients")) : null;
+    return new ClientSettings(listed(top.get("clients")), temporary, !isSet(top));
+  }
+
+  static boolean isSet(YamlMap top) {
+    return top.has("clients") || top.has("temporaryClients");
+  }
+
+  private static ClientSettings.Temporary temporary(YamlValue section) {
+    YamlMap map = section.map("policies", "maxTtl");
+    return new ClientSettings.Temporary(
+        new Globs(map.require("policies").someOf(text -> text)),
+        requireNonNullElse(map.get("maxTtl").duration(), Duration.ofDays(1)));
+  }
+
+  private static List<ClientEntry> listed(YamlValue section) {
     ClientsSection reader = new ClientsSection();
     List<ClientEntry> entries = new ArrayList<>();
     for (YamlValue item : section.list()) {
@@ -57,7 +79,7 @@ final class ClientsSection {
     return new ClientEntry(name, policy, cidr, hash);
   }
 
-  private static @Nullable String hash(YamlValue value) {
+  static @Nullable String hash(YamlValue value) {
     String text = value.text();
     if (text == null) {
       return null;

@@ -1,6 +1,7 @@
 package dev.postern.app.config;
 
-import dev.postern.core.identity.ClientEntry;
+import dev.postern.control.live.ClientSettings;
+import dev.postern.control.service.ControlSettings;
 import dev.postern.core.net.Limits;
 import dev.postern.engine.audit.AuditSettings;
 import dev.postern.engine.server.TlsListenerSettings;
@@ -33,7 +34,8 @@ public record Config(
     Map<String, List<String>> commands,
     UpstreamSettings upstream,
     AuditSettings audit,
-    List<ClientEntry> clients,
+    ClientSettings clients,
+    ControlSettings control,
     @Nullable NodeSettings kubernetes,
     @Nullable Path sidecarTemplates,
     Limits limits) {}

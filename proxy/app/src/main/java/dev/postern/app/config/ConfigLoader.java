@@ -10,11 +10,34 @@ import dev.postern.core.yaml.YamlValue;
 import dev.postern.vault.VaultSection;
 import dev.postern.vault.VaultSettings;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Puts the sections together. A flag outranks the file, and the file the environment. */
 public final class ConfigLoader {
+  static final List<String> KEYS =
+      List.of(
+          "version",
+          "listen",
+          "listenTls",
+          "transparent",
+          "admin",
+          "policy",
+          "basePolicy",
+          "stateDir",
+          "ca",
+          "vault",
+          "commands",
+          "upstream",
+          "audit",
+          "clients",
+          "temporaryClients",
+          "control",
+          "kubernetes",
+          "sidecar",
+          "limits");
+
   private ConfigLoader() {}
 
   /** With no file, every setting has its default. The whole file is checked, overridden or not. */
@@ -24,26 +47,7 @@ public final class ConfigLoader {
         file != null
             ? YamlFile.read(file)
             : YamlFile.parse(Path.of("defaults"), "version: 1".getBytes(UTF_8));
-    YamlMap top =
-        yaml.root()
-            .map(
-                "version",
-                "listen",
-                "listenTls",
-                "transparent",
-                "admin",
-                "policy",
-                "basePolicy",
-                "stateDir",
-                "ca",
-                "vault",
-                "commands",
-                "upstream",
-                "audit",
-                "clients",
-                "kubernetes",
-                "sidecar",
-                "limits");
+    YamlMap top = yaml.root().map(KEYS);
     top.require("version").integer(1, 1);
     ListenSection listen = ListenSection.read(top, flags);
     ExtraListenersSection extra = new ExtraListenersSection(top, listen);
@@ -54,6 +58,14 @@ public final class ConfigLoader {
     Path policy = path(top.get("policy"), flags.policy());
     if (policy == null && top.has("basePolicy")) {
       top.get("basePolicy").problem("there is no policy for it to be among (add \"policy\")");
+    }
+    if (top.get("clients").isEmptyList() && !top.has("temporaryClients")) {
+      top.get("clients")
+          .problem("\"clients\" is empty (add one, or remove the key to serve every caller)");
+    }
+    if (top.has("temporaryClients") && (top.has("kubernetes") || top.has("sidecar"))) {
+      top.get("temporaryClients")
+          .problem("in Kubernetes the clients are Pods (remove \"temporaryClients\")");
     }
     Config config =
         new Config(
@@ -69,12 +81,20 @@ public final class ConfigLoader {
             CommandsSection.read(top.get("commands"), environment),
             UpstreamSection.read(top.get("upstream")),
             AuditSection.read(top.get("audit"), flags.audit(), stateDir),
-            ClientsSection.read(top.get("clients")),
+            ClientsSection.read(top),
+            ControlSection.read(top.get("control")),
             kubernetes.node(),
             kubernetes.sidecarTemplates(),
             LimitsSection.read(top.get("limits")));
     yaml.check();
     return config;
+  }
+
+  /** Reads nothing else of the file, so that no mistake there keeps a person from revoking. */
+  public static Path stateDirOf(@Nullable Path file, Map<String, String> environment)
+      throws Misconfigured {
+    YamlValue value = file == null ? null : YamlFile.read(file).root().entries().get("stateDir");
+    return requireNonNullElse(value == null ? null : value.path(), defaultState(environment));
   }
 
   private static @Nullable Path path(YamlValue value, @Nullable Path flag) {

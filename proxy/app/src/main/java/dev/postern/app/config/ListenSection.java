@@ -34,7 +34,7 @@ record ListenSection(InetSocketAddress proxy, InetSocketAddress admin) {
 
   static boolean isOpenToAll(InetSocketAddress address, YamlMap top) {
     return !address.getAddress().isLoopbackAddress()
-        && !top.has("clients")
+        && !ClientsSection.isSet(top)
         && !top.has("kubernetes");
   }
 

@@ -25,7 +25,7 @@ class ComposeRecipeTest {
     JsonNode sandbox = compose.at("/services/sandbox");
     String postern = compose.at("/services/postern/networks/inside/ipv4_address").asText();
 
-    assertThat(PolicyLoader.load(config.policy()).find(config.clients().get(0).policy()))
+    assertThat(PolicyLoader.load(config.policy()).find(config.clients().listed().get(0).policy()))
         .isNotNull();
     assertThat(config.transparent().addresses()).containsExactly(IpLiteral.parse(postern));
     assertThat(sandbox.path("dns").asText()).isEqualTo(postern);

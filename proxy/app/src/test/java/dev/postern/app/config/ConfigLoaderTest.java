@@ -101,7 +101,7 @@ class ConfigLoaderTest {
     assertThat(config.audit())
         .isEqualTo(
             new AuditSettings(folder.resolve("a.jsonl"), 1 << 20, 3, folder.resolve("sign.pem")));
-    assertThat(config.clients())
+    assertThat(config.clients().listed())
         .containsExactly(
             new ClientEntry("ci", "build", Cidr.parse("192.0.2.0/24"), null),
             new ClientEntry("hosted", "agent", null, "ab".repeat(32)));

@@ -19,7 +19,7 @@ public final class GitTarget {
   private GitTarget() {}
 
   public static void fuzzerTestOneInput(byte[] input) throws Refused {
-    GitAccess access = new GitAccess(List.of(PathPattern.parse("/refs/heads/agent/**")));
+    GitAccess access = new GitAccess(List.of(PathPattern.parse("/refs/heads/agent/**")), false);
     String text = new String(input, ISO_8859_1);
     push(text, access);
     push("%04x%s0000".formatted(input.length + 4, text), access);
@@ -64,7 +64,7 @@ public final class GitTarget {
     for (int at = 0, length; (length = Integer.parseInt(text, at, at + 4, 16)) > 0; at += length) {
       String[] words = text.substring(at + 4, at + length).split("[ \0\n]", -1);
       if (!words[0].equals("shallow")) {
-        commands.add(new Push.Command(words[2], words[1].matches("0+")));
+        commands.add(new Push.Command(words[0], words[1], words[2]));
       }
     }
     return commands;

@@ -46,7 +46,7 @@ public final class McpTarget {
 
   private static final McpAccess ONLY_A =
       new McpAccess(
-          List.of(new McpAccess.Tool(new Globs(List.of("a")), Map.of())),
+          List.of(new McpAccess.Tool(new Globs(List.of("a")), Map.of(), false)),
           new Globs(List.of()),
           new Globs(List.of()),
           new Globs(List.of()));

@@ -15,7 +15,11 @@ public record Push(List<Command> commands, Set<String> capabilities) {
    *
    * @param ref its bytes, one char each
    */
-  public record Command(String ref, boolean deletes) {
+  public record Command(String oldId, String newId, String ref) {
+    public boolean deletes() {
+      return newId.chars().allMatch(c -> c == '0');
+    }
+
     /** Whether this byte of a ref must be escaped for the ref to be read as a path. */
     public static boolean needsEscape(int c) {
       return c > '~' || c == '%' || c == '#' || c == ';';

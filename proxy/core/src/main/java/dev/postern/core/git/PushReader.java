@@ -28,7 +28,11 @@ public final class PushReader {
   private static final Pattern SHALLOW = Pattern.compile("shallow " + ID + "\n?");
   private static final Pattern COMMAND =
       Pattern.compile(
-          ID + " (" + ID + ") ([^\\x00-\\x20\\x7f~^:?*\\[\\\\]{1,1024})(?:\\x00([ -~]*))?\n?");
+          "("
+              + ID
+              + ") ("
+              + ID
+              + ") ([^\\x00-\\x20\\x7f~^:?*\\[\\\\]{1,1024})(?:\\x00([ -~]*))?\n?");
   private static final Pattern ODD_REF = Pattern.compile("\\.\\.|//|/\\.|@\\{|[/.]\\z");
 
   private final List<Push.Command> commands = new ArrayList<>();
@@ -76,19 +80,18 @@ public final class PushReader {
       throw unreadable("it is signed; push with --no-signed");
     }
     Matcher command = COMMAND.matcher(line);
-    if (!command.matches() || ODD_REF.matcher(command.group(2)).find()) {
+    if (!command.matches() || ODD_REF.matcher(command.group(3)).find()) {
       throw unreadable("a command or a ref's name is malformed");
     }
-    if (command.group(2).chars().anyMatch(Push.Command::needsEscape)) {
-      escapedBytes += command.group(2).length();
+    if (command.group(3).chars().anyMatch(Push.Command::needsEscape)) {
+      escapedBytes += command.group(3).length();
       if (escapedBytes > MAX_ESCAPED_BYTES) {
         throw unreadable("it names too many refs with unusual characters at once");
       }
     }
-    commands.add(
-        new Push.Command(command.group(2), command.group(1).chars().allMatch(c -> c == '0')));
-    if (command.group(3) != null) {
-      capabilities.addAll(List.of(command.group(3).split(" ", -1)));
+    commands.add(new Push.Command(command.group(1), command.group(2), command.group(3)));
+    if (command.group(4) != null) {
+      capabilities.addAll(List.of(command.group(4).split(" ", -1)));
     }
   }
 

@@ -8,6 +8,7 @@ import java.util.List;
  *
  * @param idleTimeout silence within a request
  * @param keepAliveTimeout silence between requests
+ * @param askTimeout the wait of a request for its approval
  * @param maxStreams for each HTTP/2 connection
  * @param maxBufferedBytes 0 to follow the JVM's direct memory
  * @param maxBufferedBytesPerClient 0 to follow {@code maxBufferedBytes}
@@ -21,6 +22,7 @@ public record Limits(
     Duration idleTimeout,
     Duration keepAliveTimeout,
     Duration drainTimeout,
+    Duration askTimeout,
     int maxTargetBytes,
     int maxHeaderBytes,
     int maxStreams,
@@ -48,6 +50,7 @@ public record Limits(
           Duration.ofMinutes(10),
           Duration.ofMinutes(5),
           Duration.ofSeconds(25),
+          Duration.ofMinutes(2),
           16 * 1024,
           64 * 1024,
           256,

@@ -238,4 +238,23 @@ public final class PathPattern {
   public String toString() {
     return text;
   }
+
+  /** The pattern for one parsed path. Null if it has none: patterns cannot escape a star. */
+  public static @Nullable String literal(String path) {
+    if (path.contains("//")) {
+      return null;
+    }
+    StringBuilder pattern = new StringBuilder(path.length());
+    for (int i = 0; i < path.length(); i++) {
+      char c = path.charAt(i);
+      if (c == '*' || c == '{' || c == '}') {
+        return null;
+      } else if (c > '~') {
+        pattern.append("%%%02X".formatted((int) c));
+      } else {
+        pattern.append(c);
+      }
+    }
+    return pattern.toString();
+  }
 }

@@ -1,5 +1,6 @@
 package dev.postern.core.operation;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The {@code mcp}, {@code graphql} or {@code llm} of a rule. Equal values allow the same. */
@@ -11,6 +12,17 @@ public sealed interface BodyRule permits McpAccess, GraphQlAccess, LlmAccess {
   @Nullable String objection(Operation operation);
 
   String describe();
+
+  /**
+   * Whether a person must approve a request for these. {@code all} is the rule's own {@code ask}.
+   */
+  default boolean asks(List<Operation> operations, boolean all) {
+    return all;
+  }
+
+  default boolean mayAsk() {
+    return false;
+  }
 
   /** How many names it holds. */
   int size();

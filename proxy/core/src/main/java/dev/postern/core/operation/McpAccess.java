@@ -42,7 +42,7 @@ public record McpAccess(List<Tool> tools, Globs resources, Globs prompts, Globs 
               "tasks/cancel"));
 
   /** An entry of {@code tools}. Each argument that it names must be there, and match. */
-  public record Tool(Globs name, Map<String, Globs> arguments) {
+  public record Tool(Globs name, Map<String, Globs> arguments, boolean ask) {
     private boolean accepts(Operation call) {
       return arguments.entrySet().stream()
           .allMatch(
@@ -60,7 +60,7 @@ public record McpAccess(List<Tool> tools, Globs resources, Globs prompts, Globs 
 
     @Override
     public String toString() {
-      return arguments.isEmpty() ? name.toString() : name + " (" + conditions() + ")";
+      return name + (arguments.isEmpty() ? "" : " (" + conditions() + ")") + (ask ? " (ask)" : "");
     }
   }
 
@@ -75,14 +75,17 @@ public record McpAccess(List<Tool> tools, Globs resources, Globs prompts, Globs 
 
   private static Tool tool(YamlValue item) {
     if (!item.isMap()) {
-      return new Tool(Globs.read(item), Map.of());
+      return new Tool(Globs.read(item), Map.of(), false);
     }
-    YamlMap map = item.map("name", "arguments");
+    YamlMap map = item.map("name", "arguments", "ask");
     Map<String, Globs> arguments = new TreeMap<>();
     map.get("arguments")
         .entries()
         .forEach((name, values) -> arguments.put(name, new Globs(values.someOf(text -> text))));
-    return new Tool(new Globs(map.require("name").someOf(text -> text)), arguments);
+    return new Tool(
+        new Globs(map.require("name").someOf(text -> text)),
+        arguments,
+        Boolean.TRUE.equals(map.get("ask").bool()));
   }
 
   /** The arguments that some tool has a condition on. */
@@ -138,6 +141,24 @@ public record McpAccess(List<Tool> tools, Globs resources, Globs prompts, Globs 
             .filter(tool -> tool.name().equals(first.name()) && tool.accepts(call))
             .findFirst()
             .orElse(first);
+  }
+
+  @Override
+  public boolean asks(List<Operation> operations, boolean all) {
+    for (Operation operation : operations) {
+      Tool entry = operation.type() == OperationType.TOOL ? entryFor(operation) : null;
+      boolean housekeeping =
+          operation.type() == OperationType.METHOD && HOUSEKEEPING.matches(operation.name());
+      if ((all && !housekeeping) || (entry != null && entry.ask())) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  @Override
+  public boolean mayAsk() {
+    return tools.stream().anyMatch(Tool::ask);
   }
 
   @Override

@@ -37,7 +37,7 @@ public final class Authorizer {
 
   /** The rules first, then the client's own keys, then the matching rule's bounds. */
   public static Decision authorize(Policy policy, RequestFacts facts, Instant now) {
-    Decision decision = policy.rules().match(facts.request(), facts.extraHosts(), now);
+    Decision decision = policy.rules().match(facts, now);
     if (!decision.isDenied()) {
       decision = checkKeys(decision, policy, facts);
     }
@@ -50,12 +50,15 @@ public final class Authorizer {
     if (!decision.isDenied()) {
       decision = checkPush(decision, facts);
     }
-    return decision.isDenied() ? decision : checkOperations(decision, policy, facts, now);
+    if (!decision.isDenied()) {
+      decision = checkOperations(decision, policy, facts, now);
+    }
+    return !decision.isDenied() && decision.bounds().asks(facts) ? decision.asking() : decision;
   }
 
   /** Whether some override of the method would be refused, so that a body's must be looked for. */
   public static boolean methodMatters(Policy policy, RequestFacts facts, Instant now) {
-    return policy.rules().methodMatters(facts.request(), facts.extraHosts(), now);
+    return policy.rules().methodMatters(facts, now);
   }
 
   /** An open request goes on only if the policy would still give it all that it was given. */
@@ -215,7 +218,7 @@ public final class Authorizer {
       Operation url, Policy policy, List<String> extraHosts, Instant now) {
     Decision fetch = authorizeUrl(policy, "GET", url.name(), facts -> facts.from(extraHosts), now);
     BodyRule body = fetch.bounds().body();
-    return !fetch.isDenied() && (body == null || body instanceof LlmAccess)
+    return !fetch.isDenied() && !fetch.asks() && (body == null || body instanceof LlmAccess)
         ? null
         : "lets the provider fetch only what the sandbox may GET, and not this " + url.shown();
   }

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param expires good through this UTC day
  * @param maxUpload in bytes
+ * @param ask whether a person must approve each request
  * @param body its {@code mcp}, {@code graphql} or {@code llm}
  */
 public record Bounds(
@@ -27,8 +28,9 @@ public record Bounds(
     @Nullable Rate rate,
     @Nullable Long maxUpload,
     @Nullable GitAccess git,
-    @Nullable BodyRule body) {
-  public static final Bounds NONE = new Bounds(null, null, null, null, null);
+    @Nullable BodyRule body,
+    boolean ask) {
+  public static final Bounds NONE = new Bounds(null, null, null, null, null, false);
 
   /** A request speaks one protocol, so a rule has at most one of these keys. */
   static final List<String> PROTOCOLS = List.of("git", "mcp", "graphql", "llm");
@@ -47,7 +49,8 @@ public record Bounds(
         rule.get("rate").parse(Rate::parse),
         rule.get("maxUpload").size(0, Long.MAX_VALUE),
         rule.has("git") ? GitAccess.read(rule.get("git")) : null,
-        body(rule, usualApi));
+        body(rule, usualApi),
+        Boolean.TRUE.equals(rule.get("ask").bool()));
   }
 
   private static @Nullable BodyRule body(YamlMap rule, LlmAccess.@Nullable Api usualApi) {
@@ -64,17 +67,36 @@ public record Bounds(
   Bounds forPart(Preset.Part part) {
     BodyRule own = part.body();
     return new Bounds(
-        expires, rate, maxUpload, part.git(), own == null || body == null ? own : body);
+        expires, rate, maxUpload, part.git(), own == null || body == null ? own : body, ask);
   }
 
   public boolean hasExpired(Instant now) {
     return expires != null && LocalDate.ofInstant(now, ZoneOffset.UTC).isAfter(expires);
   }
 
+  /** What only prepares a push or keeps an MCP session is never asked about. */
+  boolean asks(RequestFacts facts) {
+    if (git != null && facts.namesPush().getAsBoolean()) {
+      Request request = facts.request();
+      boolean listsRefs =
+          request.method().equals("GET")
+              && request.path().isPlain()
+              && request.path().raw().endsWith("/info/refs");
+      return (ask || git.ask()) && !listsRefs;
+    }
+    return body == null ? ask : body.asks(facts.operations(), ask);
+  }
+
+  /** Whether any request could be asked about. */
+  public boolean mayAsk() {
+    return ask || (git != null && git.ask()) || (body != null && body.mayAsk());
+  }
+
   boolean mayRefuse(Set<String> methods, RequestPath path, Instant now) {
     return rate != null
         || maxUpload != null
         || body != null
+        || ask
         || hasExpired(now)
         || (git != null && !methods.stream().allMatch(method -> GitAccess.fetches(method, path)));
   }

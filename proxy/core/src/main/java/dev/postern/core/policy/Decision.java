@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param rule the allow rule that matched, even if it then refused
  * @param denyRule the deny rule that matched
  * @param refusal null only for {@link Effect#ALLOW}
+ * @param asks whether a person must approve the request before it goes
  */
 public record Decision(
     PolicyVersion policy,
@@ -21,7 +22,8 @@ public record Decision(
     @Nullable Rule rule,
     @Nullable DenyRule denyRule,
     @Nullable Refused refusal,
-    Keys keys) {
+    Keys keys,
+    boolean asks) {
 
   /** Names a policy without holding it, since an open request can outlast many reloads. */
   public record PolicyVersion(String name, String hash, @Nullable String contact) {}
@@ -50,7 +52,7 @@ public record Decision(
   }
 
   static Decision allow(PolicyVersion policy, @Nullable Rule rule) {
-    return new Decision(policy, Effect.ALLOW, rule, null, null, Keys.NONE);
+    return new Decision(policy, Effect.ALLOW, rule, null, null, Keys.NONE, false);
   }
 
   static Decision deny(PolicyVersion policy, Refused refusal) {
@@ -59,11 +61,28 @@ public record Decision(
 
   /** The same rule, which refuses after all. */
   Decision denied(Refused why) {
-    return new Decision(policy, Effect.DENY, rule, denyRule, why, keys);
+    return new Decision(policy, Effect.DENY, rule, denyRule, why, keys, false);
   }
 
   Decision with(Keys newKeys) {
-    return new Decision(policy, effect, rule, denyRule, refusal, newKeys);
+    return new Decision(policy, effect, rule, denyRule, refusal, newKeys, asks);
+  }
+
+  Decision asking() {
+    return new Decision(policy, effect, rule, denyRule, refusal, keys, true);
+  }
+
+  /** Whether it is denied only for want of a rule, which is all that a grant can lift. */
+  public boolean lacksARule() {
+    return isDenied()
+        && ruleName() == null
+        && refusal != null
+        && refusal.reason().isForWantOfARule();
+  }
+
+  /** For a connection to a host that a grant names. Each request inside is still decided. */
+  public Decision intercepted() {
+    return allow(policy, null);
   }
 
   public boolean isDenied() {

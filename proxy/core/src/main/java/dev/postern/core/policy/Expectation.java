@@ -25,6 +25,7 @@ public record Expectation(
     String url,
     List<Operation> operations,
     boolean allowed,
+    boolean asks,
     @Nullable String credential,
     @Nullable String reason,
     @Nullable String rule) {
@@ -57,11 +58,12 @@ public record Expectation(
         .forEach((name, values) -> arguments.put(name, values.listOf(text -> text)));
     List<Operation> operations =
         map.get("operations").listOf(text -> Operation.parse(text).with(arguments));
-    String expect = map.require("expect").oneOf("allow", "deny");
+    String expect = map.require("expect").oneOf("allow", "ask", "deny");
     String credential = credential(map.get("credential"), credentials);
     String reason = map.get("reason").oneOf(REASONS);
     String rule = PolicyReader.oneLine(map.get("rule"));
-    if ("allow".equals(expect) && reason != null) {
+    boolean allowed = expect != null && !expect.equals("deny");
+    if (allowed && reason != null) {
       map.get("reason").problem("an allowed request has no reason (remove it, or expect deny)");
     }
     if ("deny".equals(expect) && credential != null && !credential.equals(NO_CREDENTIAL)) {
@@ -82,7 +84,8 @@ public record Expectation(
         words[0],
         words[1],
         operations,
-        "allow".equals(expect),
+        allowed,
+        "ask".equals(expect),
         credential,
         reason,
         rule);

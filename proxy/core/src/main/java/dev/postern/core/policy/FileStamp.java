@@ -17,10 +17,10 @@ import java.util.zip.CheckedInputStream;
  * @param identity the same for as long as the name leads to the same file, such as an inode
  * @param special whether it is a pipe or a device, which could block its reader for ever
  */
-record FileStamp(String identity, boolean special, String content) {
+public record FileStamp(String identity, boolean special, String content) {
   static final FileStamp MISSING = new FileStamp("", false, "");
 
-  static FileStamp of(Path path) {
+  public static FileStamp of(Path path) {
     BasicFileAttributes file;
     try {
       file = Files.readAttributes(path, BasicFileAttributes.class);

@@ -12,14 +12,19 @@ import java.util.Locale;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Which refs a rule lets a sandbox push. With none, it may only fetch. */
-public record GitAccess(List<PathPattern> refs) {
+/**
+ * Which refs a rule lets a sandbox push. With none, it may only fetch.
+ *
+ * @param ask whether a person must approve each push
+ */
+public record GitAccess(List<PathPattern> refs, boolean ask) {
   private static final Set<String> SMART_METHODS = Set.of("GET", "HEAD", "OPTIONS", "POST");
   private static final int MAX_DECODINGS = 3;
 
   static GitAccess read(YamlValue value) {
-    YamlMap git = value.map("push");
-    return new GitAccess(git.require("push").listOf(GitAccess::pattern));
+    YamlMap git = value.map("push", "ask");
+    return new GitAccess(
+        git.require("push").listOf(GitAccess::pattern), Boolean.TRUE.equals(git.get("ask").bool()));
   }
 
   public boolean isFetchOnly() {

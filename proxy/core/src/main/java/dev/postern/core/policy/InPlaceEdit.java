@@ -136,6 +136,7 @@ record InPlaceEdit(Policy before, Policy after) {
         || (is.rate() == null && was.rate() != null)
         || (is.maxUpload() == null && was.maxUpload() != null)
         || (is.git() == null && was.git() != null)
+        || (was.mayAsk() && !is.mayAsk())
         || (was.body() != null && !was.body().equals(is.body()))
         || !rule.foreignSetting().equals(old.foreignSetting());
   }
@@ -151,7 +152,8 @@ record InPlaceEdit(Policy before, Policy after) {
         && (was.rate() == null || (is.rate() != null && is.rate().isWithin(was.rate())))
         && (was.maxUpload() == null
             || (is.maxUpload() != null && is.maxUpload() <= was.maxUpload()))
-        && (was.git() == null || was.git().isSameAs(is.git()))
+        && (is.ask() || !was.ask())
+        && (was.git() == null || was.git().equals(is.git()))
         && (was.body() == null || was.body().equals(is.body()));
   }
 

@@ -4,11 +4,13 @@ import dev.postern.core.operation.Operation;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that the {@link Authorizer} knows of a request.
  *
  * @param extraHosts what the client's template adds to its policy
+ * @param grant the rule of a grant to the client, which comes after all others
  * @param keys where the client brought keys of its own. The policy says where to look
  * @param namesPush whether a server could take it for a git push. Asked only under a rule with
  *     {@code git}
@@ -19,6 +21,7 @@ import java.util.function.Function;
 public record RequestFacts(
     Request request,
     List<String> extraHosts,
+    @Nullable Rule grant,
     Function<ForeignGuard, BroughtKeys> keys,
     BooleanSupplier namesPush,
     List<String> refs,
@@ -28,14 +31,20 @@ public record RequestFacts(
   /** A request with no query, no headers and no body. */
   public static RequestFacts of(Request request) {
     return new RequestFacts(
-        request, List.of(), guard -> BroughtKeys.NONE, () -> false, List.of(), List.of(), 0);
+        request, List.of(), null, guard -> BroughtKeys.NONE, () -> false, List.of(), List.of(), 0);
   }
 
   public RequestFacts asking(List<Operation> asked) {
-    return new RequestFacts(request, extraHosts, keys, namesPush, refs, asked, uploadBytes);
+    return new RequestFacts(request, extraHosts, grant, keys, namesPush, refs, asked, uploadBytes);
   }
 
   RequestFacts from(List<String> clientsHosts) {
-    return new RequestFacts(request, clientsHosts, keys, namesPush, refs, operations, uploadBytes);
+    return new RequestFacts(
+        request, clientsHosts, grant, keys, namesPush, refs, operations, uploadBytes);
+  }
+
+  public RequestFacts under(@Nullable Rule granted) {
+    return new RequestFacts(
+        request, extraHosts, granted, keys, namesPush, refs, operations, uploadBytes);
   }
 }

@@ -29,14 +29,11 @@ public record Rule(
 
   /** Allows a whole host, and gives nothing else. */
   static Rule plain(String name, Location location, HostPattern host) {
+    return plain(name, location, new Selector(host, List.of(), List.of()));
+  }
+
+  public static Rule plain(String name, Location location, Selector selector) {
     return new Rule(
-        name,
-        location,
-        new Selector(host, List.of(), List.of()),
-        null,
-        ForeignSetting.UNSET,
-        List.of(),
-        Bounds.NONE,
-        false);
+        name, location, selector, null, ForeignSetting.UNSET, List.of(), Bounds.NONE, false);
   }
 }

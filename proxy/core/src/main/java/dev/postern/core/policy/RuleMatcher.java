@@ -15,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the rule for a request: deny rules first, then the first allow rule that matches. */
@@ -85,7 +86,11 @@ final class RuleMatcher {
     return deny.find(host);
   }
 
-  Decision match(Request request, List<String> extraHosts, Instant now) {
+  Decision match(RequestFacts facts, Instant now) {
+    return match(facts.request(), facts, now);
+  }
+
+  private Decision match(Request request, RequestFacts facts, Instant now) {
     Host host = request.authority().host();
     if (request.path().hasDotSegments()
         && DotSegmentCheck.isTooCostly(allow.find(host), deny.find(host), request.path())) {
@@ -93,7 +98,10 @@ final class RuleMatcher {
     }
     List<DenyRule> denials = deny.candidates(host, request.path());
     List<Rule> rules =
-        orTemplates(allow.candidates(host, request.path()), denials, host, extraHosts);
+        orTemplates(allow.candidates(host, request.path()), denials, host, facts.extraHosts());
+    if (facts.grant() != null) {
+      rules = Stream.concat(rules.stream(), Stream.of(facts.grant())).toList();
+    }
     return matchAmong(rules, denials, request, now);
   }
 
@@ -101,7 +109,8 @@ final class RuleMatcher {
    * Tries each method that could get another answer: those that the candidate rules name, and one
    * that stands for all the rest. No framework turns a form into a TRACE or a CONNECT.
    */
-  boolean methodMatters(Request request, List<String> extraHosts, Instant now) {
+  boolean methodMatters(RequestFacts facts, Instant now) {
+    Request request = facts.request();
     Host host = request.authority().host();
     Set<String> methods = new LinkedHashSet<>(List.of("UNNAMED"));
     allow
@@ -109,9 +118,9 @@ final class RuleMatcher {
         .forEach(rule -> methods.addAll(rule.selector().methods()));
     deny.candidates(host, request.path())
         .forEach(rule -> methods.addAll(rule.selector().methods()));
-    Effect plain = match(request, extraHosts, now).effect();
+    Effect plain = match(facts, now).effect();
     for (String method : methods) {
-      if (match(request.overriddenBy(List.of(method)), extraHosts, now).effect() != plain) {
+      if (match(request.overriddenBy(List.of(method)), facts, now).effect() != plain) {
         return true;
       }
     }
@@ -327,11 +336,17 @@ final class RuleMatcher {
 
   private Decision notAllowed(Refused refusal) {
     return new Decision(
-        version, auditOnly ? Effect.WOULD_DENY : Effect.DENY, null, null, refusal, Keys.NONE);
+        version,
+        auditOnly ? Effect.WOULD_DENY : Effect.DENY,
+        null,
+        null,
+        refusal,
+        Keys.NONE,
+        false);
   }
 
   private Decision denied(DenyRule rule, Refused refusal) {
-    return new Decision(version, Effect.DENY, null, rule, refusal, Keys.NONE);
+    return new Decision(version, Effect.DENY, null, rule, refusal, Keys.NONE, false);
   }
 
   private Decision refuse(Reason reason, Request request, String why) {

@@ -41,6 +41,7 @@ final class RuleReader {
           "mcp",
           "graphql",
           "llm",
+          "ask",
           "tunnel");
   private static final List<String> DENY_KEYS =
       List.of("name", "host", "methods", "paths", "reason");

@@ -21,6 +21,11 @@ public record Selector(HostPattern host, List<String> methods, List<PathPattern>
     return paths instanceof IndexedPaths indexed ? indexed.candidates(path) : paths;
   }
 
+  /** But for the host, which is the caller's to match. */
+  public boolean allows(Request request) {
+    return allowsMethod(request.method()) && allowsPath(request.path());
+  }
+
   boolean isWholeHost() {
     return methods.isEmpty() && paths.isEmpty();
   }

@@ -11,7 +11,8 @@ final class Tunnels {
   static boolean read(YamlMap rule) {
     boolean tunnel = Boolean.TRUE.equals(rule.get("tunnel").bool());
     for (String key :
-        List.of("methods", "paths", "credential", "foreign", "git", "mcp", "graphql", "llm")) {
+        List.of(
+            "methods", "paths", "credential", "foreign", "git", "mcp", "graphql", "llm", "ask")) {
       if (tunnel && rule.has(key)) {
         rule.get(key)
             .problem(

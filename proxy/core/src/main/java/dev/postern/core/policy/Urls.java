@@ -42,6 +42,7 @@ final class Urls {
     return new RequestFacts(
         request,
         List.of(),
+        null,
         guard -> guard.keysIn(target),
         () -> GitAccess.namesPush(target),
         List.of(),

@@ -17,6 +17,8 @@ public enum Reason {
   GIT_REF_NOT_ALLOWED(403, "http_request_denied", Fault.POLICY),
   OPERATION_NOT_ALLOWED(403, "http_request_denied", Fault.POLICY),
   BUDGET_EXHAUSTED(403, "http_request_denied", Fault.POLICY),
+  APPROVAL_PENDING(403, "http_request_denied", Fault.APPROVAL),
+  APPROVAL_REJECTED(403, "http_request_denied", Fault.POLICY),
   UNKNOWN_CLIENT(403, "http_request_denied", Fault.POLICY),
   UPLOAD_TOO_LARGE(413, "http_request_denied", Fault.POLICY),
   AUTHORITY_MISMATCH(421, "http_request_error", Fault.REQUEST),
@@ -37,6 +39,7 @@ public enum Reason {
   public enum Fault {
     REQUEST,
     POLICY,
+    APPROVAL,
     PACE,
     ORIGIN,
     PROXY
@@ -68,6 +71,11 @@ public enum Reason {
 
   public Fault fault() {
     return fault;
+  }
+
+  /** Whether a new allow rule, or a grant, could mend it. */
+  public boolean isForWantOfARule() {
+    return this == HOST_NOT_ALLOWED || this == METHOD_NOT_ALLOWED || this == PATH_NOT_ALLOWED;
   }
 
   /** Whether the audit decision is {@code error} rather than {@code deny}. */

@@ -10,6 +10,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -71,6 +74,24 @@ public final class YamlValue {
 
   public boolean isEmptyList() {
     return node instanceof Node.Sequence list && list.items().isEmpty();
+  }
+
+  /** Equal for two values that are written alike, but for layout and comments. */
+  public String outline() {
+    return node == null ? "" : outline(node);
+  }
+
+  private static String outline(Node node) {
+    if (node instanceof Node.Scalar scalar) {
+      return scalar.text().length() + ":" + scalar.text();
+    }
+    Stream<Node> parts =
+        node instanceof Node.Mapping map
+            ? IntStream.range(0, map.size())
+                .boxed()
+                .flatMap(i -> Stream.of(map.key(i), map.value(i)))
+            : ((Node.Sequence) node).items().stream();
+    return parts.map(YamlValue::outline).collect(Collectors.joining(",", "(", ")"));
   }
 
   /** The line of its key, or of the list item; for an absent value, that of the mapping. */

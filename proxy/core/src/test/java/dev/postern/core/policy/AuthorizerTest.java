@@ -150,6 +150,7 @@ class AuthorizerTest {
     return new RequestFacts(
         Request.of("POST", "https://a.test/repo/git-receive-pack"),
         List.of(),
+        null,
         guard -> keys,
         () -> true,
         List.of(),

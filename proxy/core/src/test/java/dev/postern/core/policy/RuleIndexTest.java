@@ -41,7 +41,7 @@ class RuleIndexTest {
             policy
                 .rules()
                 .matchAmong(policy.allowRulesFor(host), policy.denyRulesFor(host), request, NOW);
-        assertThat(whole(policy.rules().match(request, List.of(), NOW)))
+        assertThat(whole(policy.rules().match(RequestFacts.of(request), NOW)))
             .as("%s under%n%s", request, policy.source().text())
             .isEqualTo(whole(scanned));
         Decision connection = policy.rules().matchConnection(request.authority(), List.of(), NOW);

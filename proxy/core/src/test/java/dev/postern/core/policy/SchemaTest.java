@@ -50,6 +50,7 @@ class SchemaTest {
         "/definitions/mcp | allow: {mcp: {zzzzzz: 1}}",
         "/definitions/tool | allow: {mcp: {tools: {zzzzzz: 1}}}",
         "/definitions/graphql | allow: {graphql: {zzzzzz: 1}}",
+        "/definitions/mutation | allow: {graphql: {mutation: {zzzzzz: 1}}}",
         "/definitions/llm | allow: {llm: {zzzzzz: 1}}",
         "/definitions/denyRule | deny: {zzzzzz: 1}",
         "/definitions/credential | credentials: {a: {zzzzzz: 1}}",

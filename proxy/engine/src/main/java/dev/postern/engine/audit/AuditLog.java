@@ -2,16 +2,15 @@ package dev.postern.engine.audit;
 
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.FileProblem;
-import dev.postern.engine.state.InUse;
 import dev.postern.engine.state.StateFolder;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +54,7 @@ public final class AuditLog implements AutoCloseable {
   private final Thread watching = daemon(this::watch, "audit-watchdog");
   private volatile boolean closing;
   private volatile boolean whole;
-  private volatile Consumer<RequestRecord> observer = record -> {};
+  private final List<Consumer<Published>> followers = new CopyOnWriteArrayList<>();
 
   private AuditLog(
       StateFolder state,
@@ -81,7 +80,7 @@ public final class AuditLog implements AutoCloseable {
   /** Signs with the state folder's key, but locks only {@code chainDir}, which holds the chain. */
   public static AuditLog open(AuditSettings settings, Path stateDir, Path chainDir)
       throws Misconfigured {
-    return open(settings, stateDir, chainDir, () -> openSink(settings), Intervals.DEFAULT);
+    return open(settings, stateDir, chainDir, () -> Sink.open(settings), Intervals.DEFAULT);
   }
 
   static AuditLog open(
@@ -115,23 +114,6 @@ public final class AuditLog implements AutoCloseable {
       return saved == null || saved.closed() ? null : Path.of(saved.sink());
     } catch (IOException e) {
       throw FileProblem.of(chainDir, "read the audit chain's place", e);
-    }
-  }
-
-  static Sink openSink(AuditSettings settings) throws Misconfigured {
-    Path file = settings.file();
-    if (file == null || file.equals(Path.of("/dev/stdout"))) {
-      return StreamSink.stdout();
-    }
-    try {
-      if (Files.exists(file) && !Files.isRegularFile(file)) {
-        return new StreamSink(file.toString(), FileChannel.open(file, StandardOpenOption.WRITE));
-      }
-      return new FileSink(file, settings.rotateBytes(), settings.keepFiles());
-    } catch (FileSink.Taken e) {
-      throw new InUse(String.valueOf(FileProblem.of(file, "open the audit log", e).getMessage()));
-    } catch (IOException e) {
-      throw FileProblem.of(file, "open the audit log", e);
     }
   }
 
@@ -185,13 +167,13 @@ public final class AuditLog implements AutoCloseable {
     quota.charge(record, sizeOf(event));
     add(event, record.intent());
     record.intent(null);
-    observer.accept(record);
+    publish(event, record, true);
     return sizeOf(full);
   }
 
-  /** Calls {@code observer} for each request that ends, on the request's own thread. */
-  public void onRequest(Consumer<RequestRecord> observer) {
-    this.observer = observer;
+  /** Passes on each record of a request or of a change, on the thread that made it. */
+  public void follow(Consumer<Published> follower) {
+    followers.add(follower);
   }
 
   /** As {@link #request}, for a request that is still open. */
@@ -200,6 +182,7 @@ public final class AuditLog implements AutoCloseable {
     Event event = brief && isLarge(full) ? record.startEvent(true) : full;
     quota.charge(record, sizeOf(event));
     add(event, null);
+    publish(event, record, false);
     return sizeOf(full);
   }
 
@@ -217,6 +200,32 @@ public final class AuditLog implements AutoCloseable {
 
   public void policyFailed(String problems) {
     addPolicy(out -> out.field("result", "failed").field("error", problems, Event.MAX_LONG_TEXT));
+  }
+
+  /** A change to who may do what. Its fields are text, and {@code client} is a client's name. */
+  public void control(String action, Map<String, String> fields) {
+    Event event =
+        Event.of(
+            "control",
+            out -> {
+              out.field("action", action);
+              fields.forEach(
+                  (name, value) -> {
+                    if (name.equals("client")) {
+                      out.raw(",\"client\":{\"name\":").quoted(value).raw("}");
+                    } else {
+                      out.field(name, value, Event.MAX_LONG_TEXT);
+                    }
+                  });
+            });
+    add(event, null);
+    publish(event, null, true);
+  }
+
+  private void publish(Event event, @Nullable RequestRecord record, boolean ended) {
+    for (Consumer<Published> follower : followers) {
+      follower.accept(new Published(event, record, ended));
+    }
   }
 
   private void addPolicy(Consumer<JsonLines> fields) {

@@ -91,7 +91,7 @@ public final class PathSecrets {
     return !hash(text).equals(text);
   }
 
-  static String hash(String path) {
+  public static String hash(String path) {
     StringBuilder hashed = null;
     int copied = 0;
     int at = 0;

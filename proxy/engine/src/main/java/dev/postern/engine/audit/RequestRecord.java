@@ -19,12 +19,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class RequestRecord {
   private static final int MAX_REFS = 16;
-  private static final int BRIEF_PATH_BYTES = 256;
-  private static final int BRIEF_WORD_BYTES = 64;
-  private static final int BRIEF_ITEMS = 2;
-
-  /** No valid path holds a space, so no tool can take what is left for a whole one. */
-  private static final String CUT = " [cut]";
 
   private final String id;
   private final InetAddress source;
@@ -44,6 +38,8 @@ public final class RequestRecord {
   private List<String> refs = List.of();
   private @Nullable RecordedOperations operations;
   private @Nullable Tokens tokens;
+  private @Nullable String grant;
+  private @Nullable String approval;
   private boolean tunnel;
 
   /** 0 until a response has begun. */
@@ -62,6 +58,10 @@ public final class RequestRecord {
   public RequestRecord(String id, InetAddress source) {
     this.id = id;
     this.source = source;
+  }
+
+  public String id() {
+    return id;
   }
 
   public InetAddress source() {
@@ -156,6 +156,20 @@ public final class RequestRecord {
 
   public List<String> operations() {
     return operations == null ? List.of() : operations.names();
+  }
+
+  public @Nullable String model() {
+    return operations == null ? null : operations.model();
+  }
+
+  public void grant(String grantId) {
+    encodedOpening = null;
+    grant = grantId;
+  }
+
+  public void approval(@Nullable String approvalId) {
+    encodedOpening = null;
+    approval = approvalId;
   }
 
   public void tokens(Tokens tokens) {
@@ -282,30 +296,31 @@ public final class RequestRecord {
     out.field("decision", decision == null ? null : decision.code());
     out.field("reason", reason == null ? null : reason.code());
     out.field("rule", rule);
-    out.field("method", brief && method != null ? cut(method, BRIEF_WORD_BYTES, out) : method);
+    out.field(
+        "method", brief && method != null ? Brief.cut(method, Brief.WORD_BYTES, out) : method);
     if (scheme != null && authority != null) {
       out.field("scheme", scheme.text());
       out.field("host", authority.host().name()).field("port", authority.port());
     }
     out.field(
         "path",
-        brief && path != null ? cut(path, BRIEF_PATH_BYTES, out) : path,
+        brief && path != null ? Brief.cut(path, Brief.PATH_BYTES, out) : path,
         Event.MAX_LONG_TEXT);
-    out.field("credential", credential);
+    out.field("credential", credential).field("grant", grant).field("approval", approval);
     if (tunnel) {
       out.field("tunnel", true);
     }
-    out.field("refs", brief ? cut(refs, out) : refs);
+    out.field("refs", brief ? Brief.cut(refs, out) : refs);
     if (operations != null) {
       String model = operations.model();
-      out.field("operations", brief ? cut(operations.names(), out) : operations.names());
-      out.field("operation_types", brief ? cut(operations.types(), out) : operations.types());
-      out.field("model", brief && model != null ? cut(model, BRIEF_WORD_BYTES, out) : model);
+      out.field("operations", brief ? Brief.cut(operations.names(), out) : operations.names());
+      out.field("operation_types", brief ? Brief.cut(operations.types(), out) : operations.types());
+      out.field("model", brief && model != null ? Brief.cut(model, Brief.WORD_BYTES, out) : model);
       if (operations.isTruncated()) {
         out.markTruncated();
       }
     }
-    out.field("foreign", brief ? cut(foreign, out) : foreign);
+    out.field("foreign", brief ? Brief.cut(foreign, out) : foreign);
     out.field("foreign_action", foreignAction);
   }
 
@@ -322,24 +337,5 @@ public final class RequestRecord {
       }
     }
     out.field("duration_ms", durationMillis).field("complete", complete);
-  }
-
-  private static String cut(String text, int maxBytes, JsonLines out) {
-    int bytes = 0;
-    for (int i = 0; i < text.length(); i++) {
-      bytes += JsonLines.widthOf(text.charAt(i));
-      if (bytes > maxBytes) {
-        out.markTruncated();
-        return text.substring(0, i) + CUT;
-      }
-    }
-    return text;
-  }
-
-  private static List<String> cut(List<String> items, JsonLines out) {
-    if (items.size() > BRIEF_ITEMS) {
-      out.markTruncated();
-    }
-    return items.stream().limit(BRIEF_ITEMS).map(item -> cut(item, BRIEF_WORD_BYTES, out)).toList();
   }
 }

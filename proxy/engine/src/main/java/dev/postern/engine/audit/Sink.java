@@ -1,7 +1,14 @@
 package dev.postern.engine.audit;
 
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.state.FileProblem;
+import dev.postern.engine.state.InUse;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,4 +59,21 @@ interface Sink extends Closeable {
   default void useReserve() {}
 
   default void dropReserve() throws IOException {}
+
+  static Sink open(AuditSettings settings) throws Misconfigured {
+    Path file = settings.file();
+    if (file == null || file.equals(Path.of("/dev/stdout"))) {
+      return StreamSink.stdout();
+    }
+    try {
+      if (Files.exists(file) && !Files.isRegularFile(file)) {
+        return new StreamSink(file.toString(), FileChannel.open(file, StandardOpenOption.WRITE));
+      }
+      return new FileSink(file, settings.rotateBytes(), settings.keepFiles());
+    } catch (FileSink.Taken e) {
+      throw new InUse(String.valueOf(FileProblem.of(file, "open the audit log", e).getMessage()));
+    } catch (IOException e) {
+      throw FileProblem.of(file, "open the audit log", e);
+    }
+  }
 }

@@ -8,6 +8,8 @@ import dev.postern.core.policy.Request;
 import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.consent.Grant;
+import dev.postern.engine.consent.Grants;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.exchange.RequestParser.Parsed;
 import dev.postern.engine.http.RequestHead;
@@ -19,10 +21,15 @@ import java.util.concurrent.atomic.AtomicReference;
 
 /** The stages that ask the {@link Authorizer}, record its answer, and stop what it denies. */
 public final class Authorization {
+  /** Others that cover the same request would be refused for the same cause. */
+  private static final int MAX_GRANTS_TRIED = 8;
+
+  private final Grants grants;
   private final RateLimiter rateLimiter = new RateLimiter();
   private final InstantSource clock;
 
-  public Authorization(InstantSource clock) {
+  public Authorization(Grants grants, InstantSource clock) {
+    this.grants = grants;
     this.clock = clock;
   }
 
@@ -41,6 +48,21 @@ public final class Authorization {
             exchange.uploadedBytes());
     Instant now = clock.instant();
     Decision decision = Authorizer.authorize(parsed.caller().policy(), facts, now);
+    Grant used = null;
+    if (decision.lacksARule()) {
+      for (Grant grant : grants.covering(client, request).limit(MAX_GRANTS_TRIED).toList()) {
+        Decision under =
+            Authorizer.authorize(parsed.caller().policy(), facts.under(grant.rule()), now);
+        if (used == null && grant.rule().equals(under.granted()) && grant.tryUse()) {
+          exchange.audit.record().grant(grant.id());
+          used = grant;
+          decision = under;
+        }
+      }
+    }
+    if (decision.lacksARule()) {
+      exchange.audit.grantedBy(grants.commandToGrant(exchange.audit.reference().id()));
+    }
     OverrideHeaders overrides = new OverrideHeaders(request.overrideMethods(), request.rerouted());
     AuthorizedRequest authorized =
         new AuthorizedRequest(
@@ -51,9 +73,12 @@ public final class Authorization {
             overrides,
             List.of(),
             keys.get(),
+            used,
             decision);
     exchange.decided(authorized);
-    return enforce(exchange, authorized, now);
+    Result<AuthorizedRequest> allowed = enforce(exchange, authorized, now);
+    exchange.consent.follow(decision);
+    return allowed;
   }
 
   Result<Authorized> authorizeConnection(Connect connect, Caller caller) throws Refused {
@@ -61,6 +86,9 @@ public final class Authorization {
     Instant now = clock.instant();
     Decision decision =
         Authorizer.authorizeConnection(caller.policy(), connect.target(), client.extraHosts(), now);
+    if (decision.lacksARule() && grants.reachHost(client, connect.target())) {
+      decision = decision.intercepted();
+    }
     return enforce(connect, new Authorized.Connection(client, connect.target(), decision), now);
   }
 
@@ -77,7 +105,7 @@ public final class Authorization {
     }
     Instant now = clock.instant();
     // Most changes are another client's, and deciding again would be work outside any quota.
-    if (!live.holdsFor(caller, now)) {
+    if (!live.holdsFor(caller, now) || scope.hasLostGrant()) {
       live.replace(client, scope.reauthorize(caller.policy(), client, now), now);
       if (live.decision().isDenied()) {
         scope.audit.endedBy(live.decision());

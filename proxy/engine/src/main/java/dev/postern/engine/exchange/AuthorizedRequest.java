@@ -12,6 +12,7 @@ import dev.postern.core.policy.GitAccess;
 import dev.postern.core.policy.Request;
 import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.consent.Grant;
 import dev.postern.engine.credential.ForeignCredentials;
 import dev.postern.engine.http.RequestHead;
 import java.util.List;
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param head as the origin is to get it, before credentials are applied
  * @param operations what its body asks for, once that has been read
+ * @param grant null if a rule of the policy allows it
  * @param keys as first found; null if none were looked for, in which case the head still has them
  */
 record AuthorizedRequest(
@@ -36,11 +38,13 @@ record AuthorizedRequest(
     OverrideHeaders overrides,
     List<Operation> operations,
     @Nullable BroughtKeys keys,
+    @Nullable Grant grant,
     Decision decision)
     implements Authorized {
 
   AuthorizedRequest asking(List<Operation> asked) {
-    return new AuthorizedRequest(client, scheme, target, head, overrides, asked, keys, decision);
+    return new AuthorizedRequest(
+        client, scheme, target, head, overrides, asked, keys, grant, decision);
   }
 
   AuthorizedRequest overriddenBy(String method) {
@@ -48,7 +52,8 @@ record AuthorizedRequest(
         new OverrideHeaders(
             Stream.concat(overrides.methods().stream(), Stream.of(method)).distinct().toList(),
             overrides.rerouted());
-    return new AuthorizedRequest(client, scheme, target, head, more, operations, keys, decision);
+    return new AuthorizedRequest(
+        client, scheme, target, head, more, operations, keys, grant, decision);
   }
 
   /** The same request, for the authorizer to decide again. */
@@ -63,7 +68,8 @@ record AuthorizedRequest(
             overrides.rerouted());
     return facts(
             request, head, now, guard -> keys != null ? keys : find(guard, head), uploadedBytes)
-        .asking(operations);
+        .asking(operations)
+        .under(grant != null && grant.isInForce() ? grant.rule() : null);
   }
 
   static RequestFacts facts(
@@ -75,7 +81,7 @@ record AuthorizedRequest(
     long bytes = Math.max(uploadedBytes, head.length());
     BooleanSupplier namesPush = () -> GitAccess.namesPush(head.target(), head.contentType());
     return new RequestFacts(
-        request, client.extraHosts(), keys, namesPush, List.of(), List.of(), bytes);
+        request, client.extraHosts(), null, keys, namesPush, List.of(), List.of(), bytes);
   }
 
   static BroughtKeys find(ForeignGuard guard, RequestHead head) {

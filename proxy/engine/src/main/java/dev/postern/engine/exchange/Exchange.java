@@ -6,6 +6,7 @@ import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
+import dev.postern.engine.consent.Grant;
 import dev.postern.engine.exchange.Connector.Connected;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.ClientLeg;
@@ -34,6 +35,8 @@ public final class Exchange extends RequestScope {
   /** A target is kept whole, as a path, and in the audit record. */
   private static final int TARGET_COPIES = 3;
 
+  final Consent consent;
+
   private final RequestHead head;
   private final ClientLeg client;
   private final Relay relay;
@@ -50,6 +53,7 @@ public final class Exchange extends RequestScope {
     this.head = head;
     this.client = client;
     this.relay = new Relay(this, client);
+    this.consent = new Consent(audit, loop());
   }
 
   /** Where the client's leg delivers the rest of the request. */
@@ -163,6 +167,7 @@ public final class Exchange extends RequestScope {
     if (isClosed()) {
       return;
     }
+    consent.leave(why.reason().fault() == Reason.Fault.POLICY);
     relay.stop();
     RefusalResponse response = new RefusalResponse(why, audit.reference());
     if (!relay.hasResponded()) {
@@ -191,7 +196,13 @@ public final class Exchange extends RequestScope {
 
   @Override
   boolean hasMoved() {
-    return relay.hasMoved();
+    return relay.hasMoved() || consent.isAwaited();
+  }
+
+  @Override
+  boolean hasLostGrant() {
+    Grant grant = request().grant();
+    return grant != null && !grant.isInForce();
   }
 
   @Override
@@ -215,7 +226,12 @@ public final class Exchange extends RequestScope {
 
   @Override
   Decision reauthorize(Policy policy, Client caller, Instant now) throws Refused {
-    return Authorizer.reauthorize(
-        request().decision(), policy, request().facts(caller, relay.uploadedBytes()), now);
+    Decision decision =
+        Authorizer.reauthorize(
+            request().decision(), policy, request().facts(caller, relay.uploadedBytes()), now);
+    if (!decision.isDenied()) {
+      consent.follow(decision);
+    }
+    return decision;
   }
 }

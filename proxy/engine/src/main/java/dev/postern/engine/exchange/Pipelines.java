@@ -13,6 +13,7 @@ public final class Pipelines {
       RequestParser parser,
       Authorization authorization,
       Inspectors inspectors,
+      Approvals approvals,
       Destinations destinations,
       Credentials credentials,
       Connector connector) {
@@ -24,6 +25,7 @@ public final class Pipelines {
             .then(authorization::authorizeRequest)
             .then(authorization::limitRate)
             .then(inspectors::inspectBody)
+            .then(approvals::awaitApproval)
             .then(credentials::prepare)
             .then(destinations::resolve)
             .then(destinations::vetAddresses)

@@ -105,6 +105,8 @@ final class RefusalResponse {
           "Blocked by the sandbox's egress policy, not by " + origin + ". Retrying will not help.";
       case REQUEST ->
           "Refused by the sandbox's egress proxy, not by " + origin + ". Retrying will not help.";
+      case APPROVAL ->
+          "Held by the sandbox's egress policy, not by " + origin + ". A person must approve it.";
       case PACE ->
           "Slowed by the sandbox's egress policy, not by " + origin + ". Wait, then retry.";
       case ORIGIN -> "The sandbox's egress proxy got no usable answer from " + origin + ".";
@@ -119,7 +121,12 @@ final class RefusalResponse {
     String whom = Objects.toString(reference.contact(), "the proxy's operator");
     String ask = "contact " + whom + " and quote " + reference.id() + ".";
     return switch (why.reason().fault()) {
-      case POLICY -> "Tell the user. To ask for access, " + ask;
+      case POLICY ->
+          reference.grantCommand() == null
+              ? "Tell the user. To ask for access, " + ask
+              : "Tell the user. They can allow it, outside the sandbox, with: "
+                  + reference.grantCommand();
+      case APPROVAL -> "Tell the user. Once it is approved, send the very same request again.";
       case REQUEST -> "Mend the request. For help, " + ask;
       case PACE -> "To ask for more, " + ask;
       case ORIGIN, PROXY -> "A later retry may work. If it goes on, tell the user to " + ask;
@@ -184,6 +191,7 @@ final class RefusalResponse {
     return switch (why.reason().fault()) {
       case REQUEST -> invalidArgument;
       case POLICY -> why.reason() == Reason.UPLOAD_TOO_LARGE ? resourceExhausted : permissionDenied;
+      case APPROVAL -> permissionDenied;
       case PACE -> resourceExhausted;
       case ORIGIN, PROXY -> unavailable;
     };

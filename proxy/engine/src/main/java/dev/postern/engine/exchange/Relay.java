@@ -151,6 +151,7 @@ final class Relay implements Leg.Listener {
   @Override
   public void onGone() {
     stop();
+    exchange.consent.leave(false);
     exchange.close(false);
   }
 

@@ -28,7 +28,12 @@ final class RequestAudit {
    *
    * @param goneOut whether the origin may have seen the request
    */
-  record Reference(String id, @Nullable Host host, @Nullable String contact, boolean goneOut) {}
+  record Reference(
+      String id,
+      @Nullable Host host,
+      @Nullable String contact,
+      @Nullable String grantCommand,
+      boolean goneOut) {}
 
   private final AuditLog log;
   private final Auditor auditor;
@@ -38,6 +43,7 @@ final class RequestAudit {
   private final long startNanos = System.nanoTime();
   private @Nullable Host host;
   private @Nullable String contact;
+  private @Nullable String grantCommand;
   private int echoes;
   private boolean refusedForLog;
   private boolean intended;
@@ -63,7 +69,21 @@ final class RequestAudit {
   }
 
   Reference reference() {
-    return new Reference(id, host, contact, goneOut);
+    return new Reference(id, host, contact, grantCommand, goneOut);
+  }
+
+  void grantedBy(@Nullable String command) {
+    grantCommand = command;
+  }
+
+  /** Until it is approved, a request stands as denied, so one that is left is recorded so. */
+  void awaitsApproval(boolean awaits) {
+    boolean standsAsDenied = record.reason() == Reason.APPROVAL_PENDING;
+    if (awaits && record.decision() == Verdict.ALLOW) {
+      record.failed(Reason.APPROVAL_PENDING);
+    } else if (!awaits && standsAsDenied) {
+      record.decision(Verdict.ALLOW, null);
+    }
   }
 
   void target(Scheme scheme, Authority authority) {

@@ -54,6 +54,10 @@ abstract class RequestScope implements EventLoopContext.Member {
   /** Refuses to go on with a response that now needs masking, and has none. */
   void requireMasking() throws Refused {}
 
+  boolean hasLostGrant() {
+    return false;
+  }
+
   /** Whether a byte has passed either way since the last call. */
   abstract boolean hasMoved();
 

@@ -7,6 +7,7 @@ import io.netty.channel.MultiThreadIoEventLoopGroup;
 import io.netty.channel.ServerChannel;
 import io.netty.channel.epoll.Epoll;
 import io.netty.channel.epoll.EpollDatagramChannel;
+import io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.netty.channel.epoll.EpollIoHandler;
 import io.netty.channel.epoll.EpollServerDomainSocketChannel;
 import io.netty.channel.epoll.EpollServerSocketChannel;
@@ -21,6 +22,7 @@ import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.channel.unix.DomainSocketAddress;
 import io.netty.util.concurrent.DefaultThreadFactory;
+import java.io.IOException;
 import java.net.SocketAddress;
 import java.net.UnixDomainSocketAddress;
 import java.nio.file.Path;
@@ -70,5 +72,15 @@ public final class Transport {
     return channel instanceof EpollSocketChannel socket
         && socket.isActive()
         && socket.tcpInfo().state() == tcpClose;
+  }
+
+  /** Whether the peer of this Unix socket is known to be root. Only epoll can ask. */
+  public static boolean isRootsPeer(Channel channel) {
+    try {
+      return channel instanceof EpollDomainSocketChannel socket
+          && socket.peerCredentials().uid() == 0;
+    } catch (IOException closed) {
+      return false;
+    }
   }
 }

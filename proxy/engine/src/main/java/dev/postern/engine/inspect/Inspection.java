@@ -3,10 +3,14 @@ package dev.postern.engine.inspect;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.BodyFilter;
 import io.netty.buffer.ByteBuf;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One request under one inspector. It is used on that request's event loop. */
 public interface Inspection {
+  /** More than the 32 MB of a model request, and less than a sidecar gives one client. */
+  int MAX_WHOLE_BYTES = 34 << 20;
+
   /** A refusal in the form that the protocol's clients show. */
   @SuppressWarnings("ArrayRecordComponent") // It is sent once, and never compared.
   record Answer(int status, String contentType, byte[] body) {}
@@ -34,6 +38,21 @@ public interface Inspection {
 
   /** Asked once the request has been passed. */
   default @Nullable ResponseFilter responseFilter() {
+    return null;
+  }
+
+  /** For an approver: a push's commands. Null for any other request. */
+  default @Nullable List<String> refUpdates() {
+    return null;
+  }
+
+  /** Whether the request can change nothing, and only comes before one that needs approval. */
+  default boolean isProbe() {
+    return false;
+  }
+
+  /** The whole body, less what a client changes when it sends the request again. Null for all. */
+  default @Nullable List<ByteBuf> identifyingParts(ByteBuf body) {
     return null;
   }
 

@@ -34,8 +34,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Postern's own HTTPS calls, to whoever mints its tokens. They take a request's way: the same
- * resolver, address guard, upstream proxy and TLS checks. A redirect is never followed.
+ * Postern's own HTTPS calls, to whoever mints its tokens and to its webhook. They take a request's
+ * way: the same resolver, address guard, upstream proxy and TLS checks. A redirect is never
+ * followed.
  */
 public final class OwnCalls {
   private static final Duration TIMEOUT = Duration.ofSeconds(10);

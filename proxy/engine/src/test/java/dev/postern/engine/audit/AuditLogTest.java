@@ -113,7 +113,7 @@ class AuditLogTest {
     AuditSettings settings = new AuditSettings(file, 0, 0, null);
     var intervals = new AuditLog.Intervals(Duration.ofMillis(1), Duration.ofSeconds(30));
     try (AuditLog log =
-        AuditLog.open(settings, state, state, () -> AuditLog.openSink(settings), intervals)) {
+        AuditLog.open(settings, state, state, () -> Sink.open(settings), intervals)) {
       log.policyLoaded("p", "abc");
       await().until(() -> Files.readString(file).contains("periodic"));
     }

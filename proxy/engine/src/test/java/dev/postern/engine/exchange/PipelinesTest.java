@@ -8,11 +8,14 @@ import dev.postern.core.net.Authority;
 import dev.postern.core.net.Limits;
 import dev.postern.core.policy.Policies;
 import dev.postern.core.policy.PolicySet;
+import dev.postern.core.policy.Request;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.audit.AuditSettings;
 import dev.postern.engine.audit.RequestRecord;
+import dev.postern.engine.consent.Grant;
+import dev.postern.engine.consent.Grants;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.RawLeg;
 import dev.postern.engine.http.RequestHead;
@@ -34,6 +37,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -62,7 +66,7 @@ class PipelinesTest {
   @BeforeEach
   void wire(@TempDir Path state) throws Exception {
     log = AuditLog.open(new AuditSettings(state.resolve("audit.jsonl"), 0, 0, null), state);
-    log.onRequest(records::add);
+    log.follow(record -> record.endedRequest().ifPresent(records::add));
     ClientAuthenticator authenticator =
         (source, password) -> CompletableFuture.completedFuture(client);
     Auditor auditor = new Auditor(log, new Metrics(), quotas, authenticator);
@@ -70,8 +74,9 @@ class PipelinesTest {
         new Pipelines(
             new Admission(auditor, authenticator, () -> policies),
             new RequestParser(Limits.DEFAULTS, quotas),
-            new Authorization(Clock.systemUTC()),
+            new Authorization(new NoGrants(), Clock.systemUTC()),
             new Inspectors(List.of(), () -> policies, Clock.systemUTC()),
+            new Approvals(null),
             new Destinations(
                 host -> {
                   lookups.add(new CompletableFuture<>());
@@ -240,6 +245,23 @@ class PipelinesTest {
     @Override
     public void refuse(Refused why, Consumer<ClientLeg> inHttp) {
       inHttp.accept(leg());
+    }
+  }
+
+  private static final class NoGrants implements Grants {
+    @Override
+    public Stream<Grant> covering(Client client, Request request) {
+      return Stream.empty();
+    }
+
+    @Override
+    public boolean reachHost(Client client, Authority target) {
+      return false;
+    }
+
+    @Override
+    public String commandToGrant(String requestId) {
+      return null;
     }
   }
 }

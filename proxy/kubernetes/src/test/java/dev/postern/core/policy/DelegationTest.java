@@ -60,7 +60,11 @@ class DelegationTest {
             false);
 
     Decision decision =
-        policy.rules().match(post, List.of("*.corp.example", "other.example"), Instant.EPOCH);
+        policy
+            .rules()
+            .match(
+                RequestFacts.of(post).from(List.of("*.corp.example", "other.example")),
+                Instant.EPOCH);
 
     assertThat(Policies.outcome(decision)).isEqualTo(outcome);
   }

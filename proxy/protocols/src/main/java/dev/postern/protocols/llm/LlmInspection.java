@@ -189,7 +189,7 @@ final class LlmInspection implements Inspection {
   }
 
   private ObjectNode error(Refused why, String text) {
-    boolean denied = why.reason().fault() == Reason.Fault.POLICY;
+    boolean denied = why.status() == 403;
     ObjectNode answer = JsonNodeFactory.instance.objectNode();
     ObjectNode error = answer.putObject("error").put("message", Bodies.oneLine(text));
     if (api == Api.GEMINI) {

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.operation.McpAccess;
-import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.inspect.InspectedRequest;
@@ -61,6 +60,11 @@ public final class McpInspection implements Inspection {
     return true;
   }
 
+  @Override
+  public @Nullable List<ByteBuf> identifyingParts(ByteBuf body) {
+    return messages == null ? null : messages.stableParts(body);
+  }
+
   /** The oldest transport answers on the event stream, and so does one that is resumed. */
   @Override
   public @Nullable ResponseFilter responseFilter() {
@@ -91,7 +95,7 @@ public final class McpInspection implements Inspection {
     }
     String accept = request.head().headers().get(HttpHeaderNames.ACCEPT, "");
     boolean inBand =
-        why.reason().fault() == Reason.Fault.POLICY
+        why.status() == 403
             && !ids.isEmpty()
             && (accept.contains("json") || accept.contains("event-stream"));
     return Bodies.answer(inBand ? 200 : why.status(), messages.isBatch() ? errors : errors.get(0));

@@ -36,7 +36,7 @@ public final class McpRequest {
   private static final List<String> MESSAGE_KEYS =
       List.of("id", "method", "params", "result", "error");
   private static final List<String> PARAMETER_KEYS =
-      List.of("name", "uri", "taskId", "arguments", "ref", "notifications");
+      List.of("name", "uri", "taskId", "arguments", "ref", "notifications", "_meta");
   private static final Pattern ENCODED_HEADER = Pattern.compile("=\\?base64\\?(.*)\\?=");
 
   /** By their folded names. */
@@ -44,6 +44,10 @@ public final class McpRequest {
 
   private final Operations operations = new Operations();
   private final List<JsonNode> ids = new ArrayList<>();
+
+  /** Where each id and each {@code _meta} starts and ends. */
+  private final List<Integer> volatileEdges = new ArrayList<>();
+
   private int messages;
   private boolean batch;
   private boolean lists;
@@ -73,6 +77,17 @@ public final class McpRequest {
   /** Of the messages that want an answer. */
   List<JsonNode> ids() {
     return ids;
+  }
+
+  /** The body without its ids and progress tokens, which a client makes anew for each call. */
+  List<ByteBuf> stableParts(ByteBuf body) {
+    List<ByteBuf> parts = new ArrayList<>();
+    for (int i = 0; i <= volatileEdges.size(); i += 2) {
+      int from = i == 0 ? 0 : volatileEdges.get(i - 1);
+      int to = i == volatileEdges.size() ? body.readableBytes() : volatileEdges.get(i);
+      parts.add(body.slice(body.readerIndex() + from, to - from));
+    }
+    return parts;
   }
 
   boolean isBatch() {
@@ -118,11 +133,19 @@ public final class McpRequest {
 
     private void field(String key) throws Refused {
       switch (key) {
-        case "id" -> id();
+        case "id" -> {
+          markVolatile();
+          id();
+        }
         case "method" -> method = json.string(key);
         case "params" -> json.fields(PARAMETER_KEYS, this::parameter);
         default -> isResponse = true;
       }
+    }
+
+    private void markVolatile() throws Refused {
+      volatileEdges.add(json.offset());
+      json.afterValue(volatileEdges::add);
     }
 
     private void id() throws Refused {
@@ -135,6 +158,7 @@ public final class McpRequest {
 
     private void parameter(String key) throws Refused {
       switch (key) {
+        case "_meta" -> markVolatile();
         case "arguments" -> json.eachField(this::argument);
         case "ref" ->
             json.fields(

@@ -14,8 +14,7 @@ import java.util.regex.Pattern;
 
 /** What holds for each body that is read whole. */
 public final class Bodies {
-  /** More than the 32 MB of a model request, and less than a sidecar gives one client. */
-  public static final int MAX_BYTES = 34 << 20;
+  public static final int MAX_BYTES = Inspection.MAX_WHOLE_BYTES;
 
   public static final String JSON = "application/json";
 

@@ -225,6 +225,12 @@ public final class JsonCursor {
     wantsNextOffset = next -> bytes.accept(Math.max(0, next - start - "\"\",".length()));
   }
 
+  /** Passes over this value, and tells where the next token starts once that is known. */
+  public void afterValue(IntConsumer offset) throws Refused {
+    skipRest();
+    wantsNextOffset = offset;
+  }
+
   /** Where the present token starts, from the start of the text. */
   public int offset() {
     return (int) parser.currentTokenLocation().getByteOffset();

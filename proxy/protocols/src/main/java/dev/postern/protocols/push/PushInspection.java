@@ -23,13 +23,16 @@ import org.jspecify.annotations.Nullable;
 public final class PushInspection implements Inspection {
   private final PushReader reader = new PushReader();
   private final InspectedRequest request;
-  private final GitAccess access;
+
+  /** Null where a push is read only to be shown to an approver. */
+  private final @Nullable GitAccess access;
+
   private final List<String> codings;
   private @Nullable GzipCommands gzip;
-  private @Nullable Push refused;
+  private @Nullable Push push;
   private @Nullable Refused verdict;
 
-  private PushInspection(InspectedRequest request, GitAccess access) {
+  private PushInspection(InspectedRequest request, @Nullable GitAccess access) {
     this.request = request;
     this.access = access;
     codings = request.head().headers().getAll(HttpHeaderNames.CONTENT_ENCODING);
@@ -43,7 +46,8 @@ public final class PushInspection implements Inspection {
   public static @Nullable Inspection open(InspectedRequest request) {
     RequestHead head = request.head();
     GitAccess access = request.decision().bounds().git();
-    return access != null
+    return (access != null || request.decision().asks())
+            && request.decision().bounds().body() == null
             && !head.bodyless()
             && GitAccess.namesPush(head.target(), head.contentType())
         ? new PushInspection(request, access)
@@ -77,28 +81,48 @@ public final class PushInspection implements Inspection {
     return false;
   }
 
+  @Override
+  public @Nullable List<String> refUpdates() {
+    // With another type, or with options, the commands may not be all that a server acts on.
+    return push == null || push.hasOptions() || !GitErrors.isRpc(request.head().contentType())
+        ? null
+        : push.commands().stream()
+            .map(command -> String.join(" ", command.oldId(), command.newId(), command.ref()))
+            .toList();
+  }
+
+  /** Before a large push, git sends one with no commands. */
+  @Override
+  public boolean isProbe() {
+    return access != null && push != null && request.head().length() == "0000".length();
+  }
+
   /** A report for each ref, if the push was refused for its commands and asked for one. */
   @Override
   public @Nullable Answer refusal(Refused why, String text) {
     String type = request.head().contentType();
-    if (refused == null
-        || !PushReport.isWanted(refused)
-        || !GitErrors.isRpc(type)
-        || why.reason() == Reason.UPLOAD_TOO_LARGE) {
+    String whole =
+        switch (why.reason()) {
+          case APPROVAL_PENDING -> "it is not approved yet";
+          case APPROVAL_REJECTED -> "a person rejected it";
+          case GIT_REF_NOT_ALLOWED ->
+              verdict == null ? null : "the egress policy refused this push as a whole";
+          default -> null;
+        };
+    if (push == null || whole == null || !PushReport.isWanted(push) || !GitErrors.isRpc(type)) {
       return null;
     }
     byte[] report =
-        PushReport.rejecting(
-            refused,
-            command ->
-                requireNonNullElse(
-                    access.objection(command), "the egress policy refused this push as a whole"),
-            text);
+        PushReport.rejecting(push, command -> requireNonNullElse(objection(command), whole), text);
     return new Answer(200, GitErrors.resultType(type), report);
   }
 
+  private @Nullable String objection(Push.Command command) {
+    return access == null ? null : access.objection(command);
+  }
+
   private boolean passes(ByteBuffer body, boolean ended) throws Refused {
-    Push push = gzip == null ? reader.read(body) : gzip.read(body);
+    push = gzip == null ? reader.read(body) : gzip.read(body);
     if (push == null && ended) {
       throw PushReader.unreadable("it ends within its commands");
     }
@@ -108,8 +132,8 @@ public final class PushInspection implements Inspection {
     request.record().refs(push.commands().stream().map(Push.Command::ref).toList());
     // On some forges an option merges the pushed branch.
     boolean options = push.hasOptions();
-    if (options || push.commands().stream().anyMatch(one -> access.objection(one) != null)) {
-      refused = push;
+    if (access != null
+        && (options || push.commands().stream().anyMatch(one -> objection(one) != null))) {
       throw new Refused(
           Reason.GIT_REF_NOT_ALLOWED,
           "Rule \"%s\" %s, and no %s."

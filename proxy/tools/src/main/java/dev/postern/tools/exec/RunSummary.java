@@ -12,7 +12,6 @@ import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.audit.Tokens;
 import dev.postern.engine.audit.Verdict;
 import dev.postern.tools.audit.review.Printable;
-import dev.postern.tools.policy.advice.Learner;
 import dev.postern.tools.policy.advice.RuleDraft;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -39,7 +38,7 @@ public final class RunSummary implements Consumer<RequestRecord> {
       @Nullable String path,
       List<String> operations) {
     @Nullable String rule(Policy policy) {
-      return reason == null || !Learner.MENDABLE.contains(reason) || authority == null
+      return reason == null || !reason.isForWantOfARule() || authority == null
           ? null
           : RuleDraft.yamlFor(
               policy,

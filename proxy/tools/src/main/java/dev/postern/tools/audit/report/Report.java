@@ -1,101 +1,83 @@
 package dev.postern.tools.audit.report;
 
-import dev.postern.tools.audit.report.Table.Ranking;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.tools.audit.review.AuditInput;
 import dev.postern.tools.audit.review.Entry;
+import dev.postern.tools.audit.review.PublicKeys;
+import dev.postern.tools.audit.review.Verification;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 
-/** Sorts requests into the report's tables. Memory does not grow with the log. */
+/** What the page needs of a log: its records, whether it verifies, and what it lacks. */
 public final class Report {
-  private final Totals totals = new Totals();
-  private final Timeline timeline = new Timeline();
-  private final Table denials = new Table(Ranking.BUSIEST);
-  private final Table credentials = new Table(Ranking.BUSIEST);
-  private final Table hosts = new Table(Ranking.RAREST);
-  private final Table uploads = new Table(Ranking.LARGEST);
-  private final Table echoes = new Table(Ranking.BUSIEST);
-  private final Table foreign = new Table(Ranking.BUSIEST);
+  private static final long MAX_BYTES = 200_000L * RecordQueue.MIN_RECORD_BYTES;
+  private static final List<String> CHAIN_FIELDS = List.of("v", "chain", "prev", "policy_hash");
 
-  public void add(Entry entry) {
-    Target target = Target.of(entry);
-    String site = target.site();
-    String client = Text.of(entry.client());
-    String decision = Text.of(entry.decision());
-    totals.add(entry);
-    timeline.add(entry.time(), decision);
+  /** They are kept apart, so that a flood of either kind leaves half the page to the other. */
+  private final RecordQueue routine = new RecordQueue("plainly allowed requests");
 
-    if (decision.equals("deny") || decision.equals("would_deny")) {
-      var key =
-          Map.of(
-              "decision", decision,
-              "reason", Text.of(entry.reason()),
-              "policy", Text.of(entry.policy()),
-              "rule", Text.of(entry.rule()),
-              "site", site);
-      denials.add(key, entry, target, client);
+  private final RecordQueue notable = new RecordQueue("denials, errors and other notable records");
+  private final DraftRules drafts = new DraftRules();
+  private final List<String> notes;
+  private final Verification.Outcome integrity;
+  private long requests;
+  private long outages;
+  private long refusedInOutages;
+
+  /** {@code scope} tells the reader how the requests were chosen. */
+  public Report(AuditInput given, PublicKeys keys, List<String> scope) throws Misconfigured {
+    AuditInput input = given.rereadable();
+    notes = new ArrayList<>(scope);
+    notes.addAll(input.forEachRequestAndChange(this::add, this::countOutage));
+    if (outages > 0) {
+      notes.add(
+          String.format(
+              Locale.ROOT,
+              "Outages of the log: %,d. Requests that were refused in them, and have no record: %,d.",
+              outages,
+              refusedInOutages));
     }
-    if (!decision.equals("deny") && entry.host() != null) {
-      hosts.add(Map.of("site", site), entry, target, client);
-    }
-    var use = Map.of("credential", Text.of(entry.credential()), "client", client, "site", site);
-    if (entry.credential() != null) {
-      credentials.add(use, entry, target, client);
-    }
-    if (entry.scrubbed() > 0) {
-      echoes.add(use, entry, target, client);
-    }
-    if (entry.bytesUp() > 0) {
-      String status = entry.status() == null ? "" : "status " + entry.status();
-      var key =
-          Map.of("id", Text.of(entry.id()), "site", site, "decision", decision, "status", status);
-      uploads.add(key, entry, target, client);
-    }
-    if (!entry.foreign().isEmpty()) {
-      var key =
-          Map.of(
-              "places",
-              Text.of(String.join(", ", entry.foreign())),
-              "action",
-              Text.of(entry.foreignAction()),
-              "client",
-              client,
-              "site",
-              site);
-      foreign.add(key, entry, target, client);
+    Stream.of(routine, notable).forEach(queue -> queue.omission().ifPresent(notes::add));
+    integrity = Verification.outcome(input, keys);
+  }
+
+  public String summary() {
+    return "requests: " + requests + "; verify: " + integrity.verdict();
+  }
+
+  public void writeTo(OutputStream out) throws IOException {
+    Page.writeReport(
+        Map.of("notes", notes, "integrity", integrity, "drafts", drafts.byRequest()),
+        Stream.of(routine, notable).flatMap(queue -> queue.finish().stream()).toList(),
+        out);
+  }
+
+  private void add(Entry entry, ObjectNode record) {
+    requests += entry.decision().isEmpty() ? 0 : 1;
+    drafts.add(entry);
+    boolean isRoutine =
+        entry.decision().equals("allow")
+            && Stream.of("grant", "approval", "foreign").noneMatch(record::has)
+            && entry.scrubbed() == 0;
+    (isRoutine ? routine : notable)
+        .add(
+            entry.time(),
+            record.put("time", entry.time().toString()).without(CHAIN_FIELDS).toString());
+    while (routine.weight() + notable.weight() > MAX_BYTES) {
+      (routine.weight() > notable.weight() ? routine : notable).dropOldestPart();
     }
   }
 
-  public long requests() {
-    return totals.requests();
-  }
-
-  /** The whole page. The notes, at its top, tell its reader what the input lacked. */
-  public String html(List<String> notes) {
-    Map<String, Object> headline = totals.json();
-    headline.put("decisions", timeline.decisions());
-    var tables =
-        Map.of(
-            "denials", denials.json(Report::withRemedy),
-            "credentials", credentials.json(Row::json),
-            "hosts", hosts.json(Row::json),
-            "uploads", uploads.json(Row::json),
-            "echoes", echoes.json(Row::json),
-            "foreign", foreign.json(Row::json));
-    return Page.of(
-        Map.of(
-            "notes",
-            notes.stream().map(Text::of).toList(),
-            "totals",
-            headline,
-            "traffic",
-            timeline.json(),
-            "tables",
-            tables));
-  }
-
-  private static Map<String, Object> withRemedy(Row row) {
-    Map<String, Object> json = row.json();
-    json.put("remedy", Remedy.of(row));
-    return json;
+  private void countOutage(JsonNode outage) {
+    outages++;
+    // A forged count must not cancel the others.
+    refusedInOutages += Math.max(0, Math.min(outage.path("refused").asLong(), Integer.MAX_VALUE));
   }
 }

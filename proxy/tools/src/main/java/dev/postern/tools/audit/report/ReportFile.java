@@ -2,11 +2,10 @@ package dev.postern.tools.audit.report;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
-import static java.nio.file.StandardOpenOption.SYNC;
-import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.FileProblem;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -69,11 +68,14 @@ public final class ReportFile {
   }
 
   /** The report gets the audit log's file mode, since it is as sensitive. */
-  public void write(String html) throws Misconfigured {
+  public void write(Report report) throws Misconfigured {
     try {
       Path draft = draftBeside(file);
       try {
-        Files.writeString(draft, html, WRITE, SYNC);
+        try (FileOutputStream out = new FileOutputStream(draft.toFile())) {
+          report.writeTo(out);
+          out.getFD().sync();
+        }
         Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rw-r-----"));
         Files.move(draft, file, ATOMIC_MOVE);
       } finally {

@@ -1,6 +1,6 @@
 /**
- * The audit report: bounded tallies of a log of any size, and the HTML page that shows them. The
- * page's markup, style and script are this package's resources.
+ * The page of the audit report and the console, and what a report puts in it. The page's markup,
+ * style and script are this package's resources.
  */
 @NullMarked
 package dev.postern.tools.audit.report;

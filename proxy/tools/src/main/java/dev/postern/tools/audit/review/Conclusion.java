@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -32,6 +33,12 @@ record Conclusion(Verification result) {
             ? ""
             : "No --key was given, so only the hashes were checked, and anyone can recompute those. ")
         + "A chain cannot show that its end was cut off, that a whole chain was removed, that unsigned records are true, or what someone with the signing key did.";
+  }
+
+  Verification.Outcome outcome() {
+    List<String> problems = new ArrayList<>();
+    list(result.problems, PROBLEMS_FOR_A_PERSON, line -> problems.add(line.strip()));
+    return new Verification.Outcome(verdict(), headline(), problems, limits());
   }
 
   void print(boolean json, Consumer<String> out) {

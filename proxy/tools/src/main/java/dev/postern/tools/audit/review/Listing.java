@@ -20,7 +20,7 @@ public final class Listing {
   private static final String CSV_HEADER =
       "time,id,client,address,namespace,template,claim,sandbox,policy,decision,reason,rule,method,scheme,host,port,path,"
           + "status,credential,refs,foreign,foreign_action,scrubbed,bytes_up,bytes_down,duration_ms,state,run,command,"
-          + "operations,model,tokens_in,tokens_out,tokens_estimated";
+          + "operations,model,tokens_in,tokens_out,tokens_estimated,grant,approval";
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSS'Z'", Locale.ROOT)
           .withZone(ZoneOffset.UTC);
@@ -101,6 +101,8 @@ public final class Listing {
     request.append(Objects.toString(entry.path(), "").replace(" ", "\\u0020")).append(' ');
     note(request, "reason", entry.reason());
     note(request, "credential", entry.credential());
+    note(request, "grant", entry.grant());
+    note(request, "approval", entry.approval());
     note(request, "refs", String.join(",", entry.refs()));
     note(request, "operations", String.join(",", entry.operations()).replace(" ", "\\u0020"));
     note(request, "model", Objects.toString(entry.model(), "").replace(" ", "\\u0020"));
@@ -174,6 +176,8 @@ public final class Listing {
             e.model(),
             tokens == null ? null : tokens.in(),
             tokens == null ? null : tokens.out(),
-            tokens == null ? null : tokens.estimated()));
+            tokens == null ? null : tokens.estimated(),
+            e.grant(),
+            e.approval()));
   }
 }

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
 /** A record of any event. */
 record Logged(String text, JsonNode json, Instant time) {
   private static final Set<String> EVENTS =
-      Set.of("request", "start", "policy", "checkpoint", "outage", "reopened", "recovered");
+      Set.of(
+          "request", "start", "policy", "checkpoint", "outage", "reopened", "recovered", "control");
   private static final JsonMapper JSON =
       JsonMapper.builder().enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS).build();
 

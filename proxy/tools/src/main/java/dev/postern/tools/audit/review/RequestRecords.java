@@ -41,7 +41,7 @@ final class RequestRecords implements Consumer<Logged> {
     pass(Entry.of(record), record);
   }
 
-  private void pass(Entry entry, Logged record) {
+  void pass(Entry entry, Logged record) {
     if (filter.accepts().test(entry)) {
       action.accept(entry, record);
     }

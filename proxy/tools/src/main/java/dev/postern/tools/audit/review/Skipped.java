@@ -2,6 +2,7 @@ package dev.postern.tools.audit.review;
 
 import dev.postern.core.refusal.Misconfigured;
 import java.util.List;
+import java.util.Optional;
 
 /** Counts the lines that were no records, so that none is dropped in silence. */
 final class Skipped {
@@ -18,16 +19,16 @@ final class Skipped {
     return count;
   }
 
+  Optional<String> sentence() {
+    String lines =
+        count == 1
+            ? " line that is not an audit record, at "
+            : " lines that are not audit records, the first at ";
+    return count == 0 ? Optional.empty() : Optional.of("skipped " + count + lines + first);
+  }
+
   void report() {
-    if (count > 0) {
-      System.err.println(
-          "postern: skipped "
-              + count
-              + (count == 1
-                  ? " line that is not an audit record, at "
-                  : " lines that are not audit records, the first at ")
-              + first);
-    }
+    sentence().ifPresent(text -> System.err.println("postern: " + text));
   }
 
   Misconfigured nothingIn(List<Source> sources) {

@@ -6,6 +6,7 @@ import java.io.EOFException;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
@@ -17,14 +18,22 @@ import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** One input: a file, a pipe, or stdin as {@code -}. */
-record Source(Path path) {
+/**
+ * One input: a file, a pipe, or stdin as {@code -}.
+ *
+ * @param file where its bytes are read: the path itself, or a copy of what came through a pipe
+ */
+record Source(Path path, Path file) {
+  Source(Path path) {
+    this(path, path);
+  }
+
   boolean isStdin() {
     return path.toString().equals("-");
   }
 
   boolean canBeReadTwice() {
-    return !isStdin() && Files.isRegularFile(path);
+    return !file.toString().equals("-") && Files.isRegularFile(file);
   }
 
   String name() {
@@ -32,12 +41,25 @@ record Source(Path path) {
   }
 
   InputStream open() throws IOException {
-    // Unlike a channel's stream, this one can say what is available in a pipe.
-    return isStdin()
-        ? System.in
-        : canBeReadTwice() || !Files.exists(path)
-            ? Files.newInputStream(path)
-            : new FileInputStream(path.toFile());
+    if (canBeReadTwice() || !(isStdin() || Files.exists(path))) {
+      return Files.newInputStream(file);
+    }
+    // Unlike a channel's stream, these can say what is available in a pipe.
+    return isStdin() ? System.in : new FileInputStream(path.toFile());
+  }
+
+  /** Copies the input to a private file, which lasts until the command ends. */
+  Path spool() throws Misconfigured {
+    try (InputStream in = open()) {
+      Path copy = Files.createTempFile("postern-audit", null);
+      copy.toFile().deleteOnExit();
+      try (OutputStream out = Files.newOutputStream(copy)) {
+        in.transferTo(out);
+      }
+      return copy;
+    } catch (IOException e) {
+      throw unreadable(e);
+    }
   }
 
   Misconfigured unreadable(IOException failure) {

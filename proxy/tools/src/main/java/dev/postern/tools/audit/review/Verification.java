@@ -17,6 +17,9 @@ public final class Verification {
   private static final int MAX_RUNS = 50_000;
   private static final int MAX_FINDINGS = 100;
 
+  /** The result in short, with the earliest problems and what no chain can show. */
+  public record Outcome(String verdict, String headline, List<String> problems, String limits) {}
+
   private record Lost(Link at, String chain, long seq) {}
 
   final List<Source> sources;
@@ -58,9 +61,17 @@ public final class Verification {
     if (result.runCount == 0 && !result.broken()) {
       throw result.skipped.nothingIn(sources);
     }
-    result.skipped.report();
     result.checkChains();
     return result;
+  }
+
+  /** A log that was filtered or sorted is still worth a report, which says that it is unchecked. */
+  public static Outcome outcome(AuditInput input, PublicKeys keys) {
+    try {
+      return new Conclusion(of(input, keys, false)).outcome();
+    } catch (Misconfigured e) {
+      return new Outcome("unverified", "NOT VERIFIED: " + e.getMessage(), List.of(), "");
+    }
   }
 
   private void checkChains() throws Misconfigured {
@@ -212,6 +223,7 @@ public final class Verification {
   }
 
   public void print(boolean json, Consumer<String> out) {
+    skipped.report();
     new Conclusion(this).print(json, out);
   }
 }

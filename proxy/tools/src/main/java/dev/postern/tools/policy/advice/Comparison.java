@@ -75,6 +75,9 @@ sealed interface Comparison {
     if (request == null) {
       return new Unknown(Requests.whyNot(entry));
     }
+    if (entry.grant() != null) {
+      return new Unknown("a grant decided it");
+    }
     if (reason == null && !entry.decision().equals("allow")) {
       return new Unknown("its decision or reason is unknown to this version");
     }
@@ -92,6 +95,7 @@ sealed interface Comparison {
         new RequestFacts(
             request,
             templateHosts,
+            null,
             guard -> keys,
             () -> false,
             entry.refs(),
@@ -159,12 +163,14 @@ sealed interface Comparison {
           : new Same();
     }
     Bounds bounds = decision.bounds();
+    boolean unanswered = reason == Reason.APPROVAL_PENDING || reason == Reason.APPROVAL_REJECTED;
     if (reason == Reason.UNKNOWN_CLIENT
+        || (unanswered && bounds.mayAsk())
         || (reason == Reason.PRIVATE_ADDRESS && decision.privateRanges().isEmpty())) {
       return new Same();
     }
     if ((reason == Reason.PRIVATE_ADDRESS && entry.rule() != null)
-        || (reason == Reason.RATE_LIMITED && bounds.rate() != null)
+        || (reason == Reason.RATE_LIMITED && (bounds.rate() != null || bounds.mayAsk()))
         || (reason == Reason.UPLOAD_TOO_LARGE && bounds.maxUpload() != null)
         || (reason == Reason.GIT_REF_NOT_ALLOWED && bounds.git() != null)
         || (reason == Reason.BUDGET_EXHAUSTED

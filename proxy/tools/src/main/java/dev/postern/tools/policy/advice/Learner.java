@@ -1,6 +1,7 @@
 package dev.postern.tools.policy.advice;
 
 import dev.postern.core.net.Authority;
+import dev.postern.core.net.PathPattern;
 import dev.postern.core.operation.Operation;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Decision;
@@ -30,10 +31,6 @@ public final class Learner {
   static final String UNSPELLABLE = "no rule can name its method or path exactly";
   private static final String OVERFLOW =
       "too many different requests; learn from fewer, as with --host";
-
-  /** The refusals that a new allow rule mends. */
-  public static final Set<Reason> MENDABLE =
-      Set.of(Reason.HOST_NOT_ALLOWED, Reason.METHOD_NOT_ALLOWED, Reason.PATH_NOT_ALLOWED);
 
   private static final int MAX_ENDPOINTS = 5_000;
   private static final int MAX_BYTES = 8 << 20;
@@ -69,7 +66,7 @@ public final class Learner {
       skip("it ended in an error, and not in a denial", entry);
     } else if (reason == Reason.OPERATION_NOT_ALLOWED && noteOperations(entry, request)) {
       skip("a rule refused what its body asks for; see the end of the draft", entry);
-    } else if (reason == null || !MENDABLE.contains(reason) || entry.rule() != null) {
+    } else if (reason == null || !reason.isForWantOfARule() || entry.rule() != null) {
       skip("a new allow rule does not mend " + (reason == null ? "it" : reason.code()), entry);
     } else if (Requests.isConnect(entry)) {
       skip(
@@ -197,7 +194,9 @@ public final class Learner {
     }
     String path = request.path().escaped();
     String literal =
-        path.chars().filter(c -> c == '/').count() > MAX_SEGMENTS ? null : RuleDraft.literal(path);
+        path.chars().filter(c -> c == '/').count() > MAX_SEGMENTS
+            ? null
+            : PathPattern.literal(path);
     return Requests.isCut(literal) ? null : literal;
   }
 

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.postern.core.net.AddressClass;
 import dev.postern.core.net.Cidr;
 import dev.postern.core.net.Host;
+import dev.postern.core.net.PathPattern;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Drafts;
@@ -53,7 +54,7 @@ public final class RuleDraft {
     if (request == null || isPrivate(request.authority().host())) {
       return null;
     }
-    String pattern = literal(request.path().escaped());
+    String pattern = PathPattern.literal(request.path().escaped());
     Rule rule = pattern == null ? null : proven(request, pattern);
     if (rule != null && policy != null) {
       rule = Drafts.fitted(rule, policy, request, Instant.now());
@@ -115,25 +116,6 @@ public final class RuleDraft {
 
   static boolean isMethod(String method) {
     return METHOD.matcher(method).matches();
-  }
-
-  /** The pattern for one parsed path. Null if it has none: patterns cannot escape a star. */
-  static @Nullable String literal(String path) {
-    if (path.contains("//")) {
-      return null;
-    }
-    StringBuilder pattern = new StringBuilder(path.length());
-    for (int i = 0; i < path.length(); i++) {
-      char c = path.charAt(i);
-      if (c == '*' || c == '{' || c == '}') {
-        return null;
-      } else if (c > '~') {
-        pattern.append("%%%02X".formatted((int) c));
-      } else {
-        pattern.append(c);
-      }
-    }
-    return pattern.toString();
   }
 
   static String list(Collection<String> items) {

@@ -43,6 +43,9 @@ final class Expectations {
     if (test.allowed() != (refusal == null)) {
       return test.allowed() ? "allow" : "deny";
     }
+    if (test.asks() && !decision.asks()) {
+      return "ask";
+    }
     if (test.credential() != null && !test.credential().equals(credential(decision))) {
       return "credential " + test.credential();
     }

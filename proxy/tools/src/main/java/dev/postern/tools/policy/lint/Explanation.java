@@ -59,6 +59,10 @@ public final class Explanation {
       credential(decision.credential());
       foreign(granted.tunnel() ? null : decision.keys().guard());
       bounds(granted.bounds());
+      if (decision.asks()) {
+        json.put("ask", true);
+        row("ask", "a person must approve it first");
+      }
       if (Authorizer.authorizeConnection(policy, request.authority(), List.of(), now).isTunnel()) {
         json.put("tunnel", true);
         row("tunnel", "the connection is passed through unread");

@@ -3,6 +3,8 @@ package dev.postern.tools.audit.report;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.postern.tools.audit.review.AuditInput;
+import dev.postern.tools.audit.review.PublicKeys;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -43,18 +45,25 @@ class ReportFileTest {
   }
 
   @Test
-  void anEarlierReportIsReplacedWhileItsReaderSeesItWhole() throws Exception {
+  void anEarlierReportIsReplacedWhileItsReaderSeesItWhole(@TempDir Path logs) throws Exception {
     Path out = folder.resolve("report.html");
-    String earlier = new Report().html(List.of("earlier"));
-    String later = new Report().html(List.of("later"));
-    ReportFile.at(out, List.of(folder)).write(earlier);
+    ReportFile.at(out, List.of(folder)).write(report(logs, "An earlier one"));
+    String earlier = Files.readString(out);
 
     try (var reader = Files.newInputStream(out)) {
-      ReportFile.at(out, List.of(folder)).write(later);
+      ReportFile.at(out, List.of(folder)).write(report(logs, "A later one"));
       assertThat(reader).hasContent(earlier);
     }
 
-    assertThat(out).hasContent(later);
+    assertThat(out).content().contains("A later one").endsWith("</html>\n");
     assertThat(folder.toFile().list()).containsExactly("report.html");
+  }
+
+  private static Report report(Path logs, String note) throws Exception {
+    Path log =
+        Files.writeString(
+            logs.resolve("log"),
+            "{\"v\":1,\"event\":\"request\",\"time\":\"2026-03-02T09:00:00Z\"}\n");
+    return new Report(AuditInput.of(List.of(log)), PublicKeys.read(List.of()), List.of(note));
   }
 }

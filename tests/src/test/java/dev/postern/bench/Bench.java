@@ -11,6 +11,7 @@ import java.util.function.ToDoubleFunction;
 /** Warms every proxy, measures them in turn for several rounds, and prints Markdown tables. */
 final class Bench {
   private static final String REQUEST = "CPU per request, µs";
+  private static final String GRANTED = "CPU per granted request, µs";
   private static final String TUNNEL = "CPU per new tunnel, µs";
   private static final String OPEN = "CPU per MB, ms";
   private static final String SCRUBBED = "CPU per MB scrubbed, ms";
@@ -67,6 +68,9 @@ final class Bench {
           models.measure(peer, 5, rounds);
         }
       }
+      if (wanted.contains("report")) {
+        ReportFilters.measure(rounds, size);
+      }
       Footprint footprint = new Footprint(rig, peers, loads);
       if (wanted.contains("start")) {
         footprint.startUp(rounds, size);
@@ -96,6 +100,12 @@ final class Bench {
     Rig.Body open = rig.archive.withoutCredential();
     return List.of(
         new Figure("request", REQUEST, peer -> true, 30, peer -> loads.cpuPerRequest(peer, 1.5)),
+        new Figure(
+            "request",
+            GRANTED,
+            peer -> !peer.password().isEmpty(),
+            30,
+            peer -> loads.cpuPerGrantedRequest(peer, 1.5)),
         new Figure("tunnel", TUNNEL, main, 30, peer -> loads.cpuPerTunnel(peer, 1)),
         new Figure("download", OPEN, main, 2, peer -> loads.cpuMillisPerMegabyte(peer, open, 0.7)),
         new Figure(
@@ -171,6 +181,8 @@ final class Bench {
     speed.printRatio(JSON, "postern", OPEN, "haproxy", 1.3);
     speed.printRatio(P99, "postern", P99, "haproxy", 1.3);
     speed.printRatio(REQUEST, "postern-10k", REQUEST, "postern", 1.1);
+    speed.printRatio(REQUEST, LiveState.LARGE_PEER, REQUEST, LiveState.PEER, 1.1);
+    speed.printRatio(GRANTED, LiveState.LARGE_PEER, GRANTED, LiveState.PEER, 1.1);
     speed.printRatio(REQUEST, "postern-minted", REQUEST, "postern", 1.05);
     speed.printRatio(REQUEST, "postern-signed", REQUEST, "postern", 1.5);
     speed.printRatio(REQUEST, "postern", REQUEST, "postern-baseline", 1.1);

@@ -1,5 +1,6 @@
 package dev.postern.bench;
 
+import dev.postern.kit.Sandbox;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -76,7 +77,7 @@ final class Caller {
     new Bootstrap()
         .group(LOOP)
         .channel(NioSocketChannel.class)
-        .handler(line.new Opening(peer.isReverse()))
+        .handler(line.new Opening(peer))
         .connect(address(1, peer.port()), address(client, 0))
         .addListener(done -> line.failIf(done.cause()));
     return line.opened;
@@ -171,20 +172,25 @@ final class Caller {
     }
 
     private final class Opening extends ByteToMessageDecoder {
-      private final boolean direct;
+      private final Peer peer;
 
-      Opening(boolean direct) {
-        this.direct = direct;
+      Opening(Peer peer) {
+        this.peer = peer;
       }
 
       @Override
       public void channelActive(ChannelHandlerContext ctx) {
         channel = ctx.channel();
-        if (direct) {
+        if (peer.isReverse()) {
           ctx.pipeline().remove(this);
           secure();
         } else {
-          String connect = "CONNECT " + authority + " HTTP/1.1\r\nHost: " + authority + "\r\n\r\n";
+          String login =
+              peer.password().isEmpty()
+                  ? ""
+                  : "Proxy-Authorization: " + Sandbox.basic("bench", peer.password()) + "\r\n";
+          String connect =
+              "CONNECT " + authority + " HTTP/1.1\r\nHost: " + authority + "\r\n" + login + "\r\n";
           ctx.writeAndFlush(ByteBufUtil.writeAscii(ctx.alloc(), connect));
         }
       }

@@ -39,6 +39,12 @@ final class Loads {
     return overOpenLines(http1, peer, CONNECTIONS, CONNECTIONS, rig.small, seconds).cpuEach();
   }
 
+  double cpuPerGrantedRequest(Peer peer, double seconds) {
+    return overOpenLines(
+            http1, peer, CONNECTIONS, CONNECTIONS, rig.small.withoutCredential(), seconds)
+        .cpuEach();
+  }
+
   double cpuPerHttp2Request(Peer peer, double seconds) {
     return overOpenLines(http2, peer, 4, CONNECTIONS, rig.small, seconds).cpuEach();
   }

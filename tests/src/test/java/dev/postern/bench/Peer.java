@@ -6,8 +6,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.stream.Stream;
 
-/** A running proxy. All but a reverse proxy are asked by CONNECT. */
-record Peer(String name, int port, Process process) implements AutoCloseable {
+/**
+ * A running proxy. All but a reverse proxy are asked by CONNECT, with the password if that is not
+ * empty.
+ */
+record Peer(String name, int port, Process process, String password) implements AutoCloseable {
   boolean isReverse() {
     return name.equals("haproxy");
   }

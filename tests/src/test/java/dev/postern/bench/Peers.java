@@ -16,7 +16,11 @@ record Peers(Rig rig) {
     int port = ReservedPorts.next();
     Process process = rig.start(name, 0, command(name, port));
     rig.awaitPort(port, process);
-    return new Peer(name, port, process);
+    return new Peer(
+        name,
+        port,
+        process,
+        name.startsWith(LiveState.PEER) ? new LiveState(rig, name).fill(port) : "");
   }
 
   private Object[] command(String name, int port) throws IOException {
@@ -24,6 +28,8 @@ record Peers(Rig rig) {
       case "postern",
           ModelLoads.PEER,
           "postern-node",
+          LiveState.PEER,
+          LiveState.LARGE_PEER,
           "postern-baseline",
           "postern-minted",
           "postern-signed" ->
@@ -48,6 +54,7 @@ record Peers(Rig rig) {
                         .formatted(i % 2 == 0 ? "*." : "", i))
             .collect(joining());
     boolean models = name.equals(ModelLoads.PEER);
+    boolean live = name.startsWith(LiveState.PEER);
     rig.write("token", Rig.TOKEN);
     rig.write(
         name + "-policy.yaml",
@@ -64,7 +71,7 @@ record Peers(Rig rig) {
                 others + (models ? ModelLoads.rules(rig) : ""),
                 Rig.HOST,
                 rig.originPort,
-                Rig.OPEN_HOST,
+                live ? "unused.test" : Rig.OPEN_HOST,
                 credential(name)));
     Path config =
         rig.write(
@@ -77,18 +84,23 @@ record Peers(Rig rig) {
             stateDir: %2$s-state
             ca: {cert: ca.crt, key: ca.key}
             audit: {file: %2$s-%1$d.jsonl, keep: 2}
-            upstream: {caFiles: [ca.crt], hosts: {%s: 127.0.0.1, %s: 127.0.0.1}}
+            upstream: {caFiles: [ca.crt], hosts: {%s: 127.0.0.1, %s: 127.0.0.1}%7$s}
             clients: [%s]
+            %8$s
             """
                 .formatted(
                     port,
                     name,
                     Rig.HOST,
-                    Rig.OPEN_HOST + ": 127.0.0.1, " + String.join(": 127.0.0.1, ", Rig.NEW_HOSTS),
+                    Rig.OPEN_HOST
+                        + (live ? ": 11.0.0.1, " : ": 127.0.0.1, ")
+                        + String.join(": 127.0.0.1, ", Rig.NEW_HOSTS),
                     IntStream.rangeClosed(1, name.equals("postern-node") ? CLIENTS : 1)
                         .mapToObj("{name: c%1$d, policy: bench, cidr: 127.0.0.%1$d/32}"::formatted)
                         .collect(joining(", ")),
-                    models ? rig.adminPort : 0));
+                    models ? rig.adminPort : 0,
+                    live ? new LiveState(rig, name).startGateway() : "",
+                    live ? "temporaryClients: {policies: [bench]}" : ""));
     String options = javaOptions + " " + System.getenv().getOrDefault("POSTERN_JAVA_OPTS", "");
     String launcher = System.getenv(name.equals("postern-baseline") ? "BASELINE" : "POSTERN");
     return new Object[] {

@@ -13,6 +13,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
@@ -44,6 +45,7 @@ final class Rig implements AutoCloseable {
   final int originPort = ReservedPorts.next();
   final int eventPort = ReservedPorts.next();
   final int adminPort = ReservedPorts.next();
+  private final List<Runnable> stops = new CopyOnWriteArrayList<>();
   private volatile boolean keep;
   final Body small;
   final Body archive;
@@ -65,6 +67,10 @@ final class Rig implements AutoCloseable {
     makeCertificates();
     Process nginx = start("nginx", 1, "nginx", "-e", "stderr", "-c", config("nginx.conf", 0));
     awaitPort(originPort, nginx);
+  }
+
+  void own(Runnable stop) {
+    stops.add(stop);
   }
 
   Path write(String name, String text) throws IOException {
@@ -112,6 +118,7 @@ final class Rig implements AutoCloseable {
 
   @Override
   public void close() {
+    stops.forEach(Runnable::run);
     ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
     try (Stream<Path> files = Files.walk(folder)) {
       files

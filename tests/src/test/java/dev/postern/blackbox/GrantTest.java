@@ -19,6 +19,11 @@ import dev.postern.kit.Sandbox;
 import dev.postern.kit.Setup;
 import dev.postern.kit.Site;
 import dev.postern.kit.Tunnel;
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
@@ -205,6 +210,39 @@ class GrantTest {
     assertThat(after.withPassword(revoked).get(lab.plainOrigin("plain.test"), "/").outcome())
         .isEqualTo("407 unknown_client");
     assertThat(first.file("state/control.jsonl")).content().doesNotContain(kept);
+  }
+
+  @Test
+  void clientThatWasRemovedDuringAStopLosesItsGrants() {
+    Setup setup = setup();
+    Postern first = setup.start();
+    first.control().grant(first.sandbox().get(docs, "/left"), "");
+    first.stop();
+
+    Postern second =
+        setup.config("clients", "[{name: two, policy: test, cidr: 127.0.0.2}]").start();
+
+    assertThat(second.control().list("grants")).isEmpty();
+  }
+
+  @Test
+  void proxyThatDoesNotAnswerIsNeverTakenForOneWithNothing() throws IOException {
+    Path socket = postern.file("state/control-frozen.sock");
+    try (ServerSocketChannel frozen = ServerSocketChannel.open(StandardProtocolFamily.UNIX)) {
+      frozen.bind(UnixDomainSocketAddress.of(Path.of("").toAbsolutePath().relativize(socket)));
+      String id = control.grant(one.get(docs, "/listed"), "");
+
+      Running revoke = control.command("grant", "revoke", "g-0").start();
+      Running list = control.command("grant", "list").run();
+
+      assertThat(list.stdout()).contains(id);
+      assertThat(List.of(list, revoke))
+          .allSatisfy(
+              run -> {
+                assertThat(run.exitStatus()).isNotZero();
+                assertThat(run.stderr()).contains("control-frozen.sock does not answer");
+              });
+    }
   }
 
   @ParameterizedTest

@@ -16,6 +16,7 @@ import dev.postern.kit.Exchange;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
 import dev.postern.kit.Postern;
+import dev.postern.kit.Running;
 import dev.postern.kit.Sandbox;
 import dev.postern.kit.Setup;
 import dev.postern.kit.Site;
@@ -223,6 +224,22 @@ class LiveClientsTest {
   void onlyTheProxysUserCanOpenTheSocket() throws IOException {
     assertThat(Files.getPosixFilePermissions(postern.file("state/control.sock")))
         .isEqualTo(PosixFilePermissions.fromString("rw-------"));
+  }
+
+  @Test
+  void folderThatTakesNoSocketStopsOnlyAProxyThatNeedsOne() throws IOException {
+    Path state = lab.folder();
+    Files.createDirectories(state.resolve("control.sock/in-the-way"));
+    Setup setup = setup().config("stateDir", state);
+
+    Postern proxy = setup.start();
+    assertThat(proxy.sandbox().get(plain, "/").outcome()).isEqualTo("200");
+    assertThat(proxy.running().stderr()).contains("no command can grant");
+    proxy.stop();
+
+    Running refused = setup.config("temporaryClients", "{policies: [test]}").command("run").run();
+    assertThat(refused.exitStatus()).isNotZero();
+    assertThat(refused.stderr()).contains("control.sock");
   }
 
   @Test

@@ -52,7 +52,11 @@ final class ApprovalCommand {
       texts(held, "headers").forEach(header -> lines.add("  > " + header));
       text(held, "body").lines().forEach(line -> lines.add("  | " + line));
       if (held.path("bodyCut").asBoolean()) {
-        lines.add("  NOT ALL IS SHOWN: the body has " + held.get("bodyBytes") + " bytes");
+        long bytes = held.path("bodyBytes").asLong();
+        lines.add(
+            bytes < 0
+                ? "  The commits' content is not shown."
+                : "  NOT ALL IS SHOWN: the body has " + bytes + " bytes");
       }
       return lines;
     }

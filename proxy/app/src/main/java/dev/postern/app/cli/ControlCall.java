@@ -27,23 +27,30 @@ abstract class ControlCall implements Callable<Integer> {
 
   @Override
   public final Integer call() throws Misconfigured {
-    JsonNode answer;
+    ControlClient proxies = options.proxies(null);
     try {
-      answer = ask(options.proxies(null));
+      JsonNode answer = ask(proxies);
+      print(answer);
+      if (answer.isArray()) {
+        proxies.requireAllAnswered();
+      }
+      if (answer.isEmpty() && !json) {
+        System.err.println("postern: there are none");
+      }
+      return 0;
     } catch (ControlException e) {
       throw new Misconfigured(Printable.of(String.valueOf(e.getMessage())), e);
     }
+  }
+
+  private void print(JsonNode answer) {
     if (json) {
       System.out.println(ControlJson.write(answer));
-      return 0;
+      return;
     }
     for (JsonNode item : answer.isArray() ? answer : List.of(answer)) {
       describe(item).forEach(line -> System.out.println(Printable.of(line)));
     }
-    if (answer.isEmpty()) {
-      System.err.println("postern: there are none");
-    }
-    return 0;
   }
 
   static ObjectNode body() {

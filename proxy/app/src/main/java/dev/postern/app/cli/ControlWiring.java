@@ -27,11 +27,15 @@ import java.nio.file.Path;
 import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Joins live control to the rest of a proxy: its store, its API, its webhook and the config file.
  */
 final class ControlWiring {
+  private static final Logger LOG = LoggerFactory.getLogger(ControlWiring.class);
+
   private final Config config;
   private final @Nullable ExecSession session;
   private final Deque<Runnable> stops;
@@ -100,8 +104,16 @@ final class ControlWiring {
         });
     ControlServer api = new ControlServer(new ControlApi(live, own::addPort));
     stops.push(api::close);
-    api.listen(SocketPaths.of(config.stateDir(), session == null ? null : session.run()));
     ControlSettings.Listener listener = config.control().listener();
+    try {
+      api.listen(SocketPaths.of(config.stateDir(), session == null ? null : session.run()));
+    } catch (Misconfigured noSocket) {
+      // Some shared folders hold no sockets. Without one, a client could not be revoked.
+      if (session == null && listener == null && config.clients().temporary() != null) {
+        throw noSocket;
+      }
+      LOG.warn("{}; so no command can grant, approve or revoke", noSocket.getMessage());
+    }
     if (listener == null) {
       return null;
     }
@@ -121,8 +133,7 @@ final class ControlWiring {
             config,
             clients -> {
               policies.expect(clients);
-              live.clients.reload(clients);
-              live.changed();
+              live.reload(clients);
             });
     stops.push(watcher::close);
     metrics.gauge(

@@ -22,7 +22,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Follows the config file. Its clients apply at once. Its other sections are only compared with
- * those of the start, so no mistake in them holds back a client's removal.
+ * those of the start, so no bad value in them holds back a client's removal. An unknown top-level
+ * key does, since it may be a misspelt {@code clients}.
  */
 public final class ConfigWatcher implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ConfigWatcher.class);

@@ -89,6 +89,10 @@ public final class ConsoleServer implements AutoCloseable {
     if (!HttpService.bears(request, Sha256.hex(token.getBytes(UTF_8)))) {
       throw new ControlException(401, "open the link that postern console printed");
     }
+    if (isGet && target.equals("/v1/complete")) {
+      proxies.requireAllAnswered();
+      return Reply.json(200, "true");
+    }
     if (isGet && LISTS.matcher(target).matches()) {
       return Reply.json(200, ControlJson.write(proxies.list(target)));
     }

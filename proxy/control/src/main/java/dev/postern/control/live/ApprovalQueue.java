@@ -11,9 +11,11 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -163,6 +165,10 @@ public final class ApprovalQueue implements Approver {
       }
     }
     forget(answer -> !now.isBefore(answer.expires()));
+  }
+
+  synchronized Set<String> clientIds() {
+    return answers.values().stream().map(Answer::clientId).collect(Collectors.toSet());
   }
 
   public synchronized void clientEnded(String clientId) {

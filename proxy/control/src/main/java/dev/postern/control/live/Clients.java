@@ -168,7 +168,7 @@ public final class Clients implements ClientAuthenticator {
   }
 
   /** A temporary client that the settings no longer allow is refused, but kept until it expires. */
-  public synchronized void reload(ClientSettings settings) {
+  synchronized void reload(ClientSettings settings) {
     Listed before = listed;
     Listed now = new Listed(settings);
     listed = now;
@@ -184,6 +184,13 @@ public final class Clients implements ClientAuthenticator {
             "added", String.join(",", new TreeSet<>(Sets.difference(now.names(), before.names()))),
             "removed", String.join(",", gone)));
     gone.forEach(onEnd);
+  }
+
+  /** In Kubernetes, and with no clients in the config, callers are not listed here. */
+  synchronized boolean isGone(String name) {
+    return !listed.settings().openToAll()
+        && !listed.names().contains(name)
+        && !byName.containsKey(name);
   }
 
   private void checkAllowed(String policy, Duration ttl) throws ControlException {

@@ -186,6 +186,10 @@ public final class GrantBook implements Grants {
     return !expired.isEmpty();
   }
 
+  synchronized Set<String> clientIds() {
+    return Set.copyOf(byClient.keySet());
+  }
+
   /** So that a later client of the same name does not get them. */
   public synchronized void clientEnded(String clientId) {
     endAll(

@@ -2,6 +2,7 @@ package dev.postern.control.live;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Sets;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.AuditLog;
@@ -69,7 +70,14 @@ public final class LiveControl implements AutoCloseable {
   /** Call this before the first request. */
   public void start(Effects given) {
     effects = given;
+    endOrphans();
     timer.scheduleWithFixedDelay(this::sweep, 0, SWEEP_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  public void reload(ClientSettings settings) {
+    clients.reload(settings);
+    endOrphans();
+    changed();
   }
 
   /** Makes a change reach the requests that are open. */
@@ -84,6 +92,13 @@ public final class LiveControl implements AutoCloseable {
       LOG.warn("What expired last may be recorded only at the next start");
     }
     changes.store.close();
+  }
+
+  /** A client can leave the config while the proxy is stopped. */
+  private void endOrphans() {
+    Sets.union(grants.clientIds(), approvals.clientIds()).stream()
+        .filter(clients::isGone)
+        .forEach(this::clientEnded);
   }
 
   private void clientEnded(String clientId) {

@@ -7,23 +7,29 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.google.common.primitives.Bytes;
+import com.google.common.util.concurrent.Uninterruptibles;
 import dev.postern.control.live.ControlException;
 import dev.postern.control.live.ControlJson;
 import dev.postern.control.service.HttpService.Reply;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.engine.state.FileProblem;
+import io.netty.util.concurrent.DefaultThreadFactory;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.ConnectException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -32,10 +38,18 @@ import org.jspecify.annotations.Nullable;
  * exec}.
  */
 public final class ControlClient {
-  private static final int TIMEOUT_SECONDS = 10;
+  private static final Duration SHORT_WAIT = Duration.ofSeconds(3);
+  private static final Duration CHANGE_WAIT = Duration.ofSeconds(10);
 
   private final Path stateDir;
   private final @Nullable String onBehalfOf;
+  private final ExecutorService callers =
+      Executors.newCachedThreadPool(new DefaultThreadFactory("control-call", true));
+
+  /**
+   * The last call to each proxy that gave no answer. A suspended one is left alone until it does.
+   */
+  private final Map<Path, Future<Reply>> unanswered = new TreeMap<>();
 
   public ControlClient(Path stateDir, @Nullable String onBehalfOf) {
     this.stateDir = stateDir;
@@ -45,7 +59,7 @@ public final class ControlClient {
   /** The items of all the proxies. */
   public ArrayNode list(String target) throws ControlException {
     ArrayNode all = ControlJson.MAPPER.createArrayNode();
-    for (Reply reply : call("GET", target, "", reply -> false)) {
+    for (Reply reply : call("GET", target, "", SHORT_WAIT, reply -> false)) {
       all.addAll((ArrayNode) parse(reply));
     }
     return all;
@@ -53,14 +67,28 @@ public final class ControlClient {
 
   /** Asks each proxy until one knows what the call names. */
   public JsonNode change(String method, String target, String body) throws ControlException {
-    List<Reply> replies = call(method, target, body, reply -> reply.status() != 404);
+    List<Reply> replies = call(method, target, body, CHANGE_WAIT, reply -> reply.status() != 404);
     Reply last = replies.get(replies.size() - 1);
+    if (last.status() == 404) {
+      requireAllAnswered();
+    }
     return parse(last.status() == 404 ? replies.get(0) : last);
   }
 
   public void tellAll(String target, String body) throws ControlException {
-    for (Reply reply : call("POST", target, body, reply -> false)) {
+    for (Reply reply : call("POST", target, body, SHORT_WAIT, reply -> false)) {
       parse(reply);
+    }
+  }
+
+  /** Fails if the last call's result lacks some proxy's part. */
+  public void requireAllAnswered() throws ControlException {
+    if (!unanswered.isEmpty()) {
+      throw new ControlException(
+          503,
+          "the proxy at "
+              + unanswered.keySet().iterator().next()
+              + " does not answer; if it is suspended, it may act on this call when it resumes");
     }
   }
 
@@ -76,29 +104,34 @@ public final class ControlClient {
     }
   }
 
-  /** A proxy that is suspended must not keep the others out of reach. */
-  private List<Reply> call(String method, String target, String body, Predicate<Reply> isLast)
+  private List<Reply> call(
+      String method, String target, String body, Duration wait, Predicate<Reply> isLast)
       throws ControlException {
-    List<Reply> replies = new ArrayList<>();
-    String problem = "no Postern is running with the state folder " + stateDir;
+    List<Path> sockets;
     try {
-      for (Path socket : SocketPaths.in(stateDir)) {
-        try {
-          replies.add(send(socket, method, target, body));
-          if (isLast.test(replies.get(replies.size() - 1))) {
-            break;
-          }
-        } catch (ConnectException dead) {
-          // A kill left it there.
-        } catch (IOException e) {
-          problem = socket + " does not answer: " + FileProblem.why(e);
+      sockets = SocketPaths.in(stateDir);
+    } catch (IOException e) {
+      throw new ControlException(503, stateDir + " cannot be read (run this as the proxy's user)");
+    }
+    unanswered.values().removeIf(Future::isDone);
+    List<Reply> replies = new ArrayList<>();
+    for (Path socket : sockets) {
+      if (unanswered.containsKey(socket) || replies.stream().anyMatch(isLast)) {
+        continue;
+      }
+      Future<Reply> reply = callers.submit(() -> send(socket, method, target, body));
+      try {
+        replies.add(Uninterruptibles.getUninterruptibly(reply, wait));
+      } catch (ExecutionException | TimeoutException e) {
+        // Nobody listens on a socket that a kill has left.
+        if (!(e.getCause() instanceof ConnectException) && Files.exists(socket)) {
+          unanswered.put(socket, reply);
         }
       }
-    } catch (IOException | Misconfigured e) {
-      problem = stateDir + " cannot be read (run this as the proxy's user)";
     }
     if (replies.isEmpty()) {
-      throw new ControlException(503, problem);
+      requireAllAnswered();
+      throw new ControlException(503, "no Postern is running with the state folder " + stateDir);
     }
     return replies;
   }
@@ -114,36 +147,19 @@ public final class ControlClient {
         "%s %s HTTP/1.1\r\nHost: postern\r\n%sContent-Length: %d\r\n\r\n"
             .formatted(method, target, actor, content.length);
     try (SocketChannel channel = connect(socket)) {
-      // A channel has no timeout of its own.
-      CompletableFuture<Boolean> deadline =
-          new CompletableFuture<Boolean>()
-              .completeOnTimeout(true, TIMEOUT_SECONDS, TimeUnit.SECONDS);
-      deadline.thenRun(() -> close(channel));
-      try {
-        Channels.newOutputStream(channel).write(Bytes.concat(head.getBytes(US_ASCII), content));
-        String answer = new String(Channels.newInputStream(channel).readAllBytes(), UTF_8);
-        int end = answer.indexOf("\r\n\r\n");
-        if (end < 0) {
-          throw new IOException("it closed the connection");
-        }
-        return Reply.json(Integer.parseInt(answer.substring(9, 12)), answer.substring(end + 4));
-      } finally {
-        deadline.cancel(false);
+      Channels.newOutputStream(channel).write(Bytes.concat(head.getBytes(US_ASCII), content));
+      String answer = new String(Channels.newInputStream(channel).readAllBytes(), UTF_8);
+      int end = answer.indexOf("\r\n\r\n");
+      if (end < 0) {
+        throw new IOException("it closed the connection");
       }
+      return Reply.json(Integer.parseInt(answer.substring(9, 12)), answer.substring(end + 4));
     }
   }
 
   private static SocketChannel connect(Path socket) throws IOException, Misconfigured {
     return SocketPaths.withAddress(
         socket, address -> SocketChannel.open(UnixDomainSocketAddress.of(address)));
-  }
-
-  private static void close(SocketChannel channel) {
-    try {
-      channel.close();
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   private static JsonNode parse(Reply reply) throws ControlException {

@@ -2,6 +2,7 @@ package dev.postern.core.operation;
 
 import dev.postern.core.yaml.YamlValue;
 import java.util.List;
+import java.util.Locale;
 import java.util.regex.Pattern;
 
 /** Names, in which {@code *} stands for any text. Case counts. */
@@ -24,11 +25,22 @@ public record Globs(List<String> patterns) {
 
   public boolean matches(String name) {
     for (String pattern : patterns) {
-      if (pattern.equals(name) || pattern.equals("*") || matchesWildcard(pattern, name)) {
+      if (pattern.equals(name)
+          || pattern.equals("*")
+          || (matchesWildcard(pattern, name) && !ESCAPES.matcher(name).find())) {
         return true;
       }
     }
     return false;
+  }
+
+  /** The wide reading, for what restricts: in any case, trimmed, or as a server may resolve it. */
+  boolean resembles(String name) {
+    String folded = name.strip().toLowerCase(Locale.ROOT);
+    return ESCAPES.matcher(name).find()
+        || patterns.stream()
+            .map(pattern -> pattern.strip().toLowerCase(Locale.ROOT))
+            .anyMatch(pattern -> pattern.equals(folded) || matchesWildcard(pattern, folded));
   }
 
   private static boolean matchesWildcard(String pattern, String name) {
@@ -45,9 +57,7 @@ public record Globs(List<String> patterns) {
       at = found + parts[i].length();
     }
     String last = parts[parts.length - 1];
-    return name.length() - last.length() >= at
-        && name.endsWith(last)
-        && !ESCAPES.matcher(name).find();
+    return name.length() - last.length() >= at && name.endsWith(last);
   }
 
   @Override

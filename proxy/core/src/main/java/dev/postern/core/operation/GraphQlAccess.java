@@ -73,7 +73,7 @@ public record GraphQlAccess(Globs query, Globs mutation, Globs subscription, Glo
   public boolean asks(List<Operation> operations, boolean all) {
     return all
         || operations.stream()
-            .anyMatch(one -> one.type() == OperationType.MUTATION && asked.matches(one.name()));
+            .anyMatch(one -> one.type() == OperationType.MUTATION && asked.resembles(one.name()));
   }
 
   @Override

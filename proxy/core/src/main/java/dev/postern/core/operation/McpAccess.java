@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -52,6 +53,29 @@ public record McpAccess(List<Tool> tools, Globs resources, Globs prompts, Globs 
               });
     }
 
+    /** Whether a lenient server could take the call for one of this entry's. */
+    private boolean mayMean(Operation call) {
+      return name.resembles(call.name())
+          && arguments.entrySet().stream()
+              .allMatch(
+                  condition -> {
+                    List<String> values =
+                        call.arguments().getOrDefault(condition.getKey(), List.of());
+                    return values.isEmpty()
+                        || values.stream().anyMatch(condition.getValue()::resembles);
+                  });
+    }
+
+    /**
+     * Whether an earlier entry decides one of its names, and so drops its conditions or its ask.
+     */
+    private boolean isHiddenBy(List<Tool> earlier) {
+      return name.patterns().stream()
+          .flatMap(pattern -> earlier.stream().filter(tool -> tool.name.matches(pattern)).limit(1))
+          .filter(first -> first.arguments.isEmpty() || !first.name.equals(name))
+          .anyMatch(first -> !arguments.isEmpty() || (ask && !first.ask));
+    }
+
     private String conditions() {
       return arguments.entrySet().stream()
           .map(condition -> condition.getKey() + ": " + condition.getValue())
@@ -66,8 +90,17 @@ public record McpAccess(List<Tool> tools, Globs resources, Globs prompts, Globs 
 
   public static McpAccess read(YamlValue value) {
     YamlMap map = value.map("tools", "resources", "prompts", "methods");
+    List<Tool> tools = new ArrayList<>();
+    for (YamlValue item : map.require("tools").list()) {
+      Tool tool = tool(item);
+      if (tool.isHiddenBy(tools)) {
+        item.problem(
+            "an earlier entry decides this tool, so this one would never hold (move it up)");
+      }
+      tools.add(tool);
+    }
     return new McpAccess(
-        map.require("tools").list().stream().map(McpAccess::tool).toList(),
+        List.copyOf(tools),
         Globs.read(map.get("resources")),
         Globs.read(map.get("prompts")),
         Globs.read(map.get("methods")));
@@ -146,14 +179,23 @@ public record McpAccess(List<Tool> tools, Globs resources, Globs prompts, Globs 
   @Override
   public boolean asks(List<Operation> operations, boolean all) {
     for (Operation operation : operations) {
-      Tool entry = operation.type() == OperationType.TOOL ? entryFor(operation) : null;
+
       boolean housekeeping =
           operation.type() == OperationType.METHOD && HOUSEKEEPING.matches(operation.name());
-      if ((all && !housekeeping) || (entry != null && entry.ask())) {
+      if ((all && !housekeeping)
+          || (operation.type() == OperationType.TOOL && asksAbout(operation))) {
         return true;
       }
     }
     return false;
+  }
+
+  /** No other spelling may pass an entry that asks, and so reach a later one that does not. */
+  private boolean asksAbout(Operation call) {
+    Tool entry = entryFor(call);
+    return entry != null
+        && tools.subList(0, tools.indexOf(entry) + 1).stream()
+            .anyMatch(tool -> tool.ask() && tool.mayMean(call));
   }
 
   @Override

@@ -69,7 +69,7 @@ public final class Authorizer {
       return decision;
     }
     GitAccess git = decision.bounds().git();
-    if (git != null && facts.namesPush().getAsBoolean() && !git.isSameAs(given.bounds().git())) {
+    if (git != null && facts.namesPush() && !git.isSameAs(given.bounds().git())) {
       return decision.denied(
           new Refused(Reason.GIT_REF_NOT_ALLOWED, "The policy on pushes has changed. Push again."));
     }
@@ -179,7 +179,7 @@ public final class Authorizer {
     GitAccess git = decision.bounds().git();
     boolean refuses =
         git != null
-            && ((git.isFetchOnly() && facts.namesPush().getAsBoolean())
+            && ((git.isFetchOnly() && facts.namesPush())
                 || !facts.refs().stream().allMatch(git::allows));
     return git != null && refuses
         ? decision.denied(

@@ -76,13 +76,8 @@ public record Bounds(
 
   /** What only prepares a push or keeps an MCP session is never asked about. */
   boolean asks(RequestFacts facts) {
-    if (git != null && facts.namesPush().getAsBoolean()) {
-      Request request = facts.request();
-      boolean listsRefs =
-          request.method().equals("GET")
-              && request.path().isPlain()
-              && request.path().raw().endsWith("/info/refs");
-      return (ask || git.ask()) && !listsRefs;
+    if (git != null && facts.namesPush()) {
+      return (ask || git.ask()) && facts.push().get() != PushShape.REF_LISTING;
     }
     return body == null ? ask : body.asks(facts.operations(), ask);
   }

@@ -34,15 +34,14 @@ final class DotSegmentCheck {
       return null;
     }
     for (DenyRule rule : denials) {
-      if (RuleMatcher.denies(rule.selector(), request, methods)) {
+      if (rule.selector().denies(request, methods)) {
         return rule.selector().allowsPath(request.path()) ? null : rule.name();
       }
     }
     Rule applied = RuleMatcher.firstMatch(rules, request, request.method());
     for (Rule rule : rules) {
       Selector selector = rule.selector();
-      if (!selector.allowsPort(request.authority().port())
-          || !RuleMatcher.denies(selector, request, methods)) {
+      if (!selector.allowsPort(request.authority().port()) || !selector.denies(request, methods)) {
         continue;
       }
       if (!selector.allowsPath(request.path())) {

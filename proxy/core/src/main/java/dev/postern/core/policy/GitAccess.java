@@ -31,11 +31,7 @@ public record GitAccess(List<PathPattern> refs, boolean ask) {
     return refs.isEmpty();
   }
 
-  /** Whether any server could take a request with this target and content type for a push. */
-  public static boolean namesPush(String target, String contentType) {
-    return namesPush(target) || namesPush(contentType);
-  }
-
+  /** Whether any server could take a request with this target or content type for a push. */
   public static boolean namesPush(String sent) {
     String text = sent;
     for (int i = 0; i < MAX_DECODINGS && text.indexOf('%') >= 0; i++) {

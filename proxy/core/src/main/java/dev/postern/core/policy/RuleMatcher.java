@@ -182,7 +182,7 @@ final class RuleMatcher {
           "whether rule \"" + inDoubt + "\" applies may depend on how the server reads it");
     }
     for (DenyRule rule : denials) {
-      if (denies(rule.selector(), request, methods)) {
+      if (rule.selector().denies(request, methods)) {
         return denied(rule, Refusals.denied(request, rule));
       }
     }
@@ -238,7 +238,7 @@ final class RuleMatcher {
       if (earlier.bounds().mayRefuse(methods, request.path(), now)
           && !earlier.sharesBoundsWith(applied)
           && earlier.selector().allowsPort(request.authority().port())
-          && denies(earlier.selector(), request, methods)) {
+          && earlier.selector().denies(request, methods)) {
         return earlier;
       }
     }
@@ -276,18 +276,6 @@ final class RuleMatcher {
           "attaches a credential, which TRACE would echo.");
     }
     return null;
-  }
-
-  /** Whether some server could take the request for one that the selector is about. */
-  static boolean denies(Selector selector, Request request, Set<String> methods) {
-    if (selector.deniesPort(request.authority().port())) {
-      for (String method : methods) {
-        if (selector.deniesMethod(method)) {
-          return selector.deniesPath(request.path());
-        }
-      }
-    }
-    return false;
   }
 
   private static boolean routeMatters(int port, List<Rule> rules, List<DenyRule> denials) {

@@ -3,6 +3,7 @@ package dev.postern.core.policy;
 import dev.postern.core.net.PathPattern;
 import dev.postern.core.net.RequestPath;
 import java.util.List;
+import java.util.Set;
 
 /**
  * The requests that a rule is about. Allowing reads it narrowly and denying widely. The host is
@@ -76,5 +77,17 @@ public record Selector(HostPattern host, List<String> methods, List<PathPattern>
         + (methods.isEmpty() ? "" : " " + String.join(",", methods))
         + (paths.isEmpty() ? "" : " " + paths.get(0))
         + (paths.size() > 1 ? " +" + (paths.size() - 1) : "");
+  }
+
+  /** Whether some server could take the request for one that this is about. */
+  boolean denies(Request request, Set<String> asMethods) {
+    if (deniesPort(request.authority().port())) {
+      for (String method : asMethods) {
+        if (deniesMethod(method)) {
+          return deniesPath(request.path());
+        }
+      }
+    }
+    return false;
   }
 }

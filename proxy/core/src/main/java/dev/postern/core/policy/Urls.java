@@ -44,7 +44,7 @@ final class Urls {
         List.of(),
         null,
         guard -> guard.keysIn(target),
-        () -> GitAccess.namesPush(target),
+        () -> PushShape.of(request.method(), target, ""),
         List.of(),
         List.of(),
         0);

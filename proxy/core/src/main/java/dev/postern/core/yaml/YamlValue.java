@@ -144,8 +144,10 @@ public final class YamlValue {
   }
 
   public @Nullable Boolean bool() {
-    String text = oneOf("true", "false");
-    return text == null ? null : Boolean.valueOf(text);
+    String text = text();
+    boolean valid =
+        text != null && (text.matches("(?i)true|false") || oneOf("true", "false") != null);
+    return valid ? Boolean.valueOf(text) : null;
   }
 
   public @Nullable Integer integer(int min, int max) {

@@ -152,7 +152,7 @@ class AuthorizerTest {
         List.of(),
         null,
         guard -> keys,
-        () -> true,
+        () -> PushShape.PUSH,
         List.of(),
         List.of(),
         100);

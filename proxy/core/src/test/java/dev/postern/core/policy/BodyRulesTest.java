@@ -11,6 +11,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The decisions of {@code mcp}, {@code graphql} and {@code llm}, with no body and no socket. */
 class BodyRulesTest {
@@ -32,6 +33,15 @@ class BodyRulesTest {
     assertThat(outcome(rules, "https://a.test/", "tool put", "three"))
         .isEqualTo("operation_not_allowed");
     assertThat(outcome(rules, "https://a.test/", "tool other")).isEqualTo("r");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"'*', {name: put, ask: True}", "put, {name: put, arguments: {repo: one}}"})
+  void aConditionThatAnEarlierEntryHidesIsAnError(String tools) {
+    assertThatThrownBy(
+            () -> Policies.policy("allow: {host: a.test, mcp: {tools: [" + tools + "]}}"))
+        .hasMessageContaining("an earlier entry decides this tool");
   }
 
   @ParameterizedTest

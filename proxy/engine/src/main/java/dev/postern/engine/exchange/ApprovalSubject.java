@@ -25,17 +25,18 @@ import java.util.regex.Pattern;
 final class ApprovalSubject implements Inspection {
   private static final int SHOWN_BYTES = 64 * 1024;
 
-  /** A client changes these when it sends the same request again. */
+  /** A client changes the values of these when it sends the same request again. */
   private static final Pattern VOLATILE =
       Pattern.compile(
-          "(x-amz-)?date|content-length|expect|authorization|trace(parent|state)|baggage|sentry-trace"
-              + "|(x-)?(client-)?request-id|x-amzn-trace-id|idempotency-key|amz-sdk-.*|x-stainless-.*");
+          "(x-amz-)?date|content-length|trace(parent|state)|baggage|sentry-trace|(x-)?(client-)?request-id"
+              + "|x-amzn-trace-id|idempotency-key|amz-sdk-.*|x-stainless-(retry-count|timeout)");
 
   private static final Pattern SECRET =
       Pattern.compile(".*(authorization|cookie|token|secret|api-?key).*");
 
   private final Exchange exchange;
   private final List<String> refs;
+  private final boolean knownByRefs;
   private String identity = "";
   private String shown = "";
   private long bytes = -1;
@@ -43,6 +44,8 @@ final class ApprovalSubject implements Inspection {
   ApprovalSubject(Exchange exchange) {
     this.exchange = exchange;
     refs = requireNonNullElse(exchange.fromInspection(Inspection::refUpdates), List.of());
+    // Only a rule with git says that the origin is a git server, which acts on the commands.
+    knownByRefs = !refs.isEmpty() && exchange.request().decision().bounds().git() != null;
   }
 
   @Override
@@ -50,18 +53,19 @@ final class ApprovalSubject implements Inspection {
     return MAX_WHOLE_BYTES + 1;
   }
 
-  /**
-   * A push is known by its commands, whose ids name all that it brings. Its pack can be any size.
-   */
+  /** A push is known by its commands, so that its pack can be any size. */
   @Override
   public boolean look(ByteBuf body, boolean ended) throws Refused {
-    if (!refs.isEmpty()) {
+    if (knownByRefs) {
       identity = String.join("\n", refs);
       return true;
     }
     if (Math.max(exchange.head().length(), body.readableBytes()) > MAX_WHOLE_BYTES) {
       throw new Refused(
           Reason.UPLOAD_TOO_LARGE, "A request that needs approval is held whole, up to 34 MiB.");
+    }
+    if (exchange.hasTrailers()) {
+      throw Refused.badRequest("A request that needs approval cannot have trailers.");
     }
     if (ended) {
       bytes = body.readableBytes();
@@ -87,11 +91,14 @@ final class ApprovalSubject implements Inspection {
     for (Map.Entry<String, String> header : request.head().headers()) {
       String name = header.getKey().toLowerCase(Locale.ROOT);
       headers.add(name + ": " + (SECRET.matcher(name).matches() ? "[hidden]" : header.getValue()));
-      // The client's own key says whose request it is, wherever that key reaches the origin.
-      if (!VOLATILE.matcher(name).matches()
-          || (credential == null && name.equals("authorization"))) {
-        bound.add(name + ": " + header.getValue());
-      }
+      boolean signature =
+          credential != null
+              && name.equals("authorization")
+              && header.getValue().startsWith("AWS4-");
+      boolean varies =
+          (signature || VOLATILE.matcher(name).matches())
+              && header.getValue().length() <= MAX_VOLATILE_BYTES;
+      bound.add(name + ": " + (varies ? "" : header.getValue()));
     }
     bound.sort(Comparator.comparing(line -> line.substring(0, line.indexOf(':'))));
     String credentialName = credential == null ? null : credential.name();
@@ -119,6 +126,6 @@ final class ApprovalSubject implements Inspection {
         request.operations().stream().map(one -> one.type().code() + " " + one.name()).toList(),
         shown,
         bytes,
-        bytes > SHOWN_BYTES);
+        knownByRefs || bytes > SHOWN_BYTES);
   }
 }

@@ -8,7 +8,7 @@ import dev.postern.core.operation.Operation;
 import dev.postern.core.policy.BroughtKeys;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.ForeignGuard;
-import dev.postern.core.policy.GitAccess;
+import dev.postern.core.policy.PushShape;
 import dev.postern.core.policy.Request;
 import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Refused;
@@ -16,8 +16,8 @@ import dev.postern.engine.consent.Grant;
 import dev.postern.engine.credential.ForeignCredentials;
 import dev.postern.engine.http.RequestHead;
 import java.util.List;
-import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -79,9 +79,9 @@ record AuthorizedRequest(
       Function<ForeignGuard, BroughtKeys> keys,
       long uploadedBytes) {
     long bytes = Math.max(uploadedBytes, head.length());
-    BooleanSupplier namesPush = () -> GitAccess.namesPush(head.target(), head.contentType());
+    Supplier<PushShape> push = () -> PushShape.of(head.method(), head.target(), head.contentType());
     return new RequestFacts(
-        request, client.extraHosts(), null, keys, namesPush, List.of(), List.of(), bytes);
+        request, client.extraHosts(), null, keys, push, List.of(), List.of(), bytes);
   }
 
   static BroughtKeys find(ForeignGuard guard, RequestHead head) {

@@ -60,7 +60,10 @@ final class Consent {
     audit.awaitsApproval(false);
   }
 
-  /** {@code withdrawn} is for a request that the policy has refused meanwhile. */
+  /**
+   * {@code withdrawn} is only for a changed policy: a sandbox must not free its own share of the
+   * queue.
+   */
   void leave(boolean withdrawn) {
     if (ticket != null) {
       ticket.leave(withdrawn);

@@ -103,6 +103,10 @@ public final class Exchange extends RequestScope {
     return relay.uploadedBytes();
   }
 
+  boolean hasTrailers() {
+    return relay.hasTrailers();
+  }
+
   void decided(AuthorizedRequest request) {
     authorized = request;
   }
@@ -167,7 +171,7 @@ public final class Exchange extends RequestScope {
     if (isClosed()) {
       return;
     }
-    consent.leave(why.reason().fault() == Reason.Fault.POLICY);
+    consent.leave(false);
     relay.stop();
     RefusalResponse response = new RefusalResponse(why, audit.reference());
     if (!relay.hasResponded()) {
@@ -229,7 +233,9 @@ public final class Exchange extends RequestScope {
     Decision decision =
         Authorizer.reauthorize(
             request().decision(), policy, request().facts(caller, relay.uploadedBytes()), now);
-    if (!decision.isDenied()) {
+    if (decision.isDenied()) {
+      consent.leave(true);
+    } else {
       consent.follow(decision);
     }
     return decision;

@@ -102,7 +102,10 @@ final class RefusalResponse {
     String origin = Objects.toString(reference.host(), "the server");
     return switch (why.reason().fault()) {
       case POLICY ->
-          "Blocked by the sandbox's egress policy, not by " + origin + ". Retrying will not help.";
+          "Blocked by the sandbox's egress policy, not by "
+              + origin
+              + ". Retrying will not help"
+              + (reference.grantCommand() == null ? "." : " until it is allowed.");
       case REQUEST ->
           "Refused by the sandbox's egress proxy, not by " + origin + ". Retrying will not help.";
       case APPROVAL ->

@@ -27,6 +27,7 @@ final class Relay implements Leg.Listener {
   private @Nullable Runnable onUploadEnd;
   private long uploaded;
   private boolean moved;
+  private boolean hasTrailers;
 
   Relay(Exchange exchange, ClientLeg client) {
     this.exchange = exchange;
@@ -38,6 +39,10 @@ final class Relay implements Leg.Listener {
 
   long uploadedBytes() {
     return uploaded;
+  }
+
+  boolean hasTrailers() {
+    return hasTrailers;
   }
 
   /** Keeps the body, and shows it as it comes. */
@@ -119,7 +124,8 @@ final class Relay implements Leg.Listener {
   @Override
   public void onEnd(HttpHeaders trailers) {
     try {
-      if (!trailers.isEmpty()) {
+      hasTrailers = !trailers.isEmpty();
+      if (hasTrailers) {
         permit.chargeHeaders(HeaderMemoryBudget.costOf(trailers));
       }
     } catch (Refused overloaded) {

@@ -11,6 +11,9 @@ public interface Inspection {
   /** More than the 32 MB of a model request, and less than a sidecar gives one client. */
   int MAX_WHOLE_BYTES = 34 << 20;
 
+  /** The longest value that may differ between a request and its approved repeat. */
+  int MAX_VOLATILE_BYTES = 512;
+
   /** A refusal in the form that the protocol's clients show. */
   @SuppressWarnings("ArrayRecordComponent") // It is sent once, and never compared.
   record Answer(int status, String contentType, byte[] body) {}

@@ -10,6 +10,7 @@ import dev.postern.core.operation.Operation;
 import dev.postern.core.operation.OperationType;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.HeaderNames;
+import dev.postern.engine.inspect.Inspection;
 import dev.postern.protocols.message.Bodies;
 import dev.postern.protocols.message.JsonCursor;
 import dev.postern.protocols.message.Operations;
@@ -37,6 +38,17 @@ public final class McpRequest {
       List.of("id", "method", "params", "result", "error");
   private static final List<String> PARAMETER_KEYS =
       List.of("name", "uri", "taskId", "arguments", "ref", "notifications", "_meta");
+
+  /** What clients put in {@code _meta} anew for each call. */
+  private static final Set<String> PER_CALL =
+      Set.of(
+          "progressToken",
+          "traceparent",
+          "tracestate",
+          "baggage",
+          "callId",
+          "claudecode/toolUseId");
+
   private static final Pattern ENCODED_HEADER = Pattern.compile("=\\?base64\\?(.*)\\?=");
 
   /** By their folded names. */
@@ -45,7 +57,7 @@ public final class McpRequest {
   private final Operations operations = new Operations();
   private final List<JsonNode> ids = new ArrayList<>();
 
-  /** Where each id and each {@code _meta} starts and ends. */
+  /** Where each value that is new in each call starts and ends. */
   private final List<Integer> volatileEdges = new ArrayList<>();
 
   private int messages;
@@ -144,8 +156,13 @@ public final class McpRequest {
     }
 
     private void markVolatile() throws Refused {
-      volatileEdges.add(json.offset());
-      json.afterValue(volatileEdges::add);
+      int start = json.offset();
+      json.afterValue(
+          end -> {
+            if (end - start <= Inspection.MAX_VOLATILE_BYTES) {
+              volatileEdges.addAll(List.of(start, end));
+            }
+          });
     }
 
     private void id() throws Refused {
@@ -158,7 +175,13 @@ public final class McpRequest {
 
     private void parameter(String key) throws Refused {
       switch (key) {
-        case "_meta" -> markVolatile();
+        case "_meta" ->
+            json.eachField(
+                name -> {
+                  if (PER_CALL.contains(name.name())) {
+                    markVolatile();
+                  }
+                });
         case "arguments" -> json.eachField(this::argument);
         case "ref" ->
             json.fields(

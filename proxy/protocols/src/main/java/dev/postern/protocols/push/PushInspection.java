@@ -8,6 +8,7 @@ import dev.postern.core.git.Push;
 import dev.postern.core.git.PushReader;
 import dev.postern.core.git.PushReport;
 import dev.postern.core.policy.GitAccess;
+import dev.postern.core.policy.PushShape;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.RequestHead;
@@ -49,7 +50,7 @@ public final class PushInspection implements Inspection {
     return (access != null || request.decision().asks())
             && request.decision().bounds().body() == null
             && !head.bodyless()
-            && GitAccess.namesPush(head.target(), head.contentType())
+            && shapeOf(head) != PushShape.NONE
         ? new PushInspection(request, access)
         : null;
   }
@@ -83,8 +84,8 @@ public final class PushInspection implements Inspection {
 
   @Override
   public @Nullable List<String> refUpdates() {
-    // With another type, or with options, the commands may not be all that a server acts on.
-    return push == null || push.hasOptions() || !GitErrors.isRpc(request.head().contentType())
+    // In any other form, or with options, the commands may not be all that a server acts on.
+    return push == null || push.hasOptions() || shapeOf(request.head()) != PushShape.PUSH
         ? null
         : push.commands().stream()
             .map(command -> String.join(" ", command.oldId(), command.newId(), command.ref()))
@@ -94,7 +95,7 @@ public final class PushInspection implements Inspection {
   /** Before a large push, git sends one with no commands. */
   @Override
   public boolean isProbe() {
-    return access != null && push != null && request.head().length() == "0000".length();
+    return access != null && refUpdates() != null && request.head().length() == "0000".length();
   }
 
   /** A report for each ref, if the push was refused for its commands and asked for one. */
@@ -143,5 +144,9 @@ public final class PushInspection implements Inspection {
                   options ? "push option" : "deletion"));
     }
     return true;
+  }
+
+  private static PushShape shapeOf(RequestHead head) {
+    return PushShape.of(head.method(), head.target(), head.contentType());
   }
 }

@@ -12,6 +12,7 @@ import dev.postern.core.policy.BroughtKeys;
 import dev.postern.core.policy.Credential;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
+import dev.postern.core.policy.PushShape;
 import dev.postern.core.policy.Request;
 import dev.postern.core.policy.RequestFacts;
 import dev.postern.core.refusal.Reason;
@@ -97,7 +98,7 @@ sealed interface Comparison {
             templateHosts,
             null,
             guard -> keys,
-            () -> false,
+            () -> PushShape.NONE,
             entry.refs(),
             List.of(),
             entry.bytesUp());

@@ -113,7 +113,11 @@ function approvalCard(held) {
     ),
     ...[...held.refs, ...held.operations].map((text) => line("path subject", text)),
     Object.assign(make("pre", "", ...sent), { tabIndex: 0 }),
-    line("decision deny", held.bodyCut && `Not all is shown: the body has ${bytes(held.bodyBytes)}.`),
+    line(
+      "decision deny",
+      held.bodyCut && held.bodyBytes >= 0 && `Not all is shown: the body has ${bytes(held.bodyBytes)}.`,
+    ),
+    line("quiet", held.bodyBytes < 0 && "The commits' content is not shown."),
     make(
       "div",
       "buttons",
@@ -206,6 +210,9 @@ export class Live {
       plainColumn("Model", (row) => row.model),
     ],
   });
+
+  /** Fails if a proxy was left out of the last poll. */
+  requireAllAnswered = () => call("GET", "complete");
 
   /** Asks the proxies, redraws what is not a record, and gives the records. */
   async poll() {

@@ -138,6 +138,7 @@ async function showConsole() {
   for (;;) {
     try {
       load(await live.poll());
+      await live.requireAllAnswered();
       byId("notices").replaceChildren();
     } catch (error) {
       reconcile(byId("notices"), [make("p", "notice deny", `Not live: ${messageOf(error)}.`)]);

@@ -136,7 +136,11 @@ class VaultCaTest {
         KeyStore.getInstance(postern.file("state/truststore.jks").toFile(), (char[]) null);
     assertThat(java.getCertificateAlias(parse(root))).isNotNull();
     try (Stream<Path> files = Files.list(postern.file("state"))) {
-      assertThat(files.filter(VaultCaTest::holdsAKey).map(file -> file.getFileName().toString()))
+      assertThat(
+              files
+                  .filter(Files::isRegularFile)
+                  .filter(VaultCaTest::holdsAKey)
+                  .map(file -> file.getFileName().toString()))
           .containsExactly("audit.key");
     }
   }

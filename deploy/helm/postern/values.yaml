@@ -49,11 +49,21 @@ javaOptions: -Xms48m -Xmx192m -XX:MaxDirectMemorySize=192m
 nodeSelector: {kubernetes.io/os: linux}
 # A sandbox on a node with no proxy has no egress, and sandbox nodes are often tainted.
 tolerations: [{operator: Exists}]
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+extraEnv: []
+# For the injector too. Without one, the chart makes a class that outranks all but the system's Pods.
 priorityClassName: ""
 podWait: 5s
 staleAfter: 5m
 # Keep it at least 10 s above limits.drainTimeout.
 terminationGracePeriodSeconds: 40
+
+service:
+  # Sandboxes are given this address when they start. Set it, and they outlast a new install.
+  clusterIP: ""
+  annotations: {}
 
 injector:
   replicas: 2
@@ -63,6 +73,10 @@ injector:
   javaOptions: -Xms48m -Xmx160m
   nodeSelector: {kubernetes.io/os: linux}
   tolerations: []
+  affinity: {}
+  podAnnotations: {}
+  podLabels: {}
+  extraEnv: []
 
 sidecar:
   # Only these may use the sidecar topology. They must exist, since each gets a Role.
@@ -84,3 +98,13 @@ serviceMonitor:
   enabled: false
   interval: 30s
   labels: {}
+
+# The alerts of files/alerts.yaml, for the Prometheus Operator.
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# files/dashboard.json, in a ConfigMap for Grafana's sidecar.
+dashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}

@@ -36,8 +36,22 @@ securityContext:
 {{- with .Values.imagePullSecrets }}
 imagePullSecrets: {{ toJson . }}
 {{- end }}
-{{- with .Values.priorityClassName }}
-priorityClassName: {{ quote . }}
+priorityClassName: {{ .Values.priorityClassName | default "postern" | quote }}
+{{- end }}
+
+{{/* A Pod's metadata, from (list COMPONENT ITS_VALUES ITS_CONFIG). The chart's own keys win. */}}
+{{- define "postern.podMetadata" -}}
+{{- $values := index . 1 -}}
+labels: {{ merge (include "postern.selector" (first .) | fromYaml) ($values.podLabels | default dict) | toJson }}
+annotations: {{ merge (dict "checksum/config" (last . | sha256sum)) ($values.podAnnotations | default dict) | toJson }}
+{{- end }}
+
+{{/* Where a workload's Pods may run, from its values. */}}
+{{- define "postern.placement" -}}
+nodeSelector: {{ toJson .nodeSelector }}
+tolerations: {{ toJson .tolerations }}
+{{- with .affinity }}
+affinity: {{ toJson . }}
 {{- end }}
 {{- end }}
 

@@ -9,16 +9,13 @@ spec:
     type: RollingUpdate
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   template:
-    metadata:
-      labels: {{- include "postern.selector" "injector" | nindent 8 }}
-      annotations:
-        checksum/config: {{ print (include "postern.injectorConfig" .) .Values.ca.rootCert | sha256sum | quote }}
+    {{- $config := print (include "postern.injectorConfig" .) .Values.ca.rootCert }}
+    metadata: {{- include "postern.podMetadata" (list "injector" .Values.injector $config) | nindent 6 }}
     spec:
       serviceAccountName: postern-injector
       enableServiceLinks: false
       {{- include "postern.pod" . | nindent 6 }}
-      nodeSelector: {{ toJson .Values.injector.nodeSelector }}
-      tolerations: {{ toJson .Values.injector.tolerations }}
+      {{- include "postern.placement" .Values.injector | nindent 6 }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -31,6 +28,9 @@ spec:
           {{- include "postern.container" . | nindent 10 }}
           env:
             - {name: POSTERN_JAVA_OPTS, value: {{ quote .Values.injector.javaOptions }}}
+            {{- range .Values.injector.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - {name: webhook, containerPort: 8443}
             - {name: admin, containerPort: 9901}

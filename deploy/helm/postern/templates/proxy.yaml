@@ -10,17 +10,13 @@ spec:
     rollingUpdate: {maxSurge: 10%, maxUnavailable: 0}
   minReadySeconds: 5
   template:
-    metadata:
-      labels: {{- include "postern.selector" "proxy" | nindent 8 }}
-      annotations:
-        checksum/config: {{ include "postern.proxyConfig" . | sha256sum | quote }}
+    metadata: {{- include "postern.podMetadata" (list "proxy" .Values (include "postern.proxyConfig" .)) | nindent 6 }}
     spec:
       serviceAccountName: postern
       enableServiceLinks: {{ include "postern.transparent" . | default "false" }}
       {{- include "postern.pod" . | nindent 6 }}
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
-      nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
+      {{- include "postern.placement" .Values | nindent 6 }}
       containers:
         - name: postern
           args: [run, --config, /etc/postern/config/postern.yaml]
@@ -32,6 +28,9 @@ spec:
             # Helm cannot know the ClusterIP at a first install, so the kubelet fills it in. If that has
             # yet to see the Service, the proxy refuses the text that is left, and is started again.
             - {name: POSTERN_TRANSPARENT_ADDRESS, value: $(POSTERN_SERVICE_HOST)}
+            {{- end }}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
             {{- end }}
           ports:
             - {name: proxy, containerPort: 3128}
@@ -63,7 +62,13 @@ apiVersion: v1
 kind: Service
 metadata: {{- include "postern.metadata" (list . "postern") | nindent 2 }}
     app.kubernetes.io/component: proxy
+  {{- with (.Values.service).annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 spec:
+  {{- with (.Values.service).clusterIP }}
+  clusterIP: {{ quote . }}
+  {{- end }}
   selector: {{- include "postern.selector" "proxy" | nindent 4 }}
   # A proxy knows only its own node's Pods, by their source addresses.
   internalTrafficPolicy: Local

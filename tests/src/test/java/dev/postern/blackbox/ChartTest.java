@@ -2,14 +2,23 @@ package dev.postern.blackbox;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import com.google.common.collect.Streams;
+import dev.postern.kit.Audit;
 import dev.postern.kit.Command;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Running;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.yaml.snakeyaml.Yaml;
 
 /** What Helm makes of the chart, with no cluster. */
 class ChartTest {
@@ -109,6 +118,78 @@ class ChartTest {
     assertThat(template("{}").output()).doesNotContain("ServiceMonitor", "cert-manager");
     assertThat(render("monitor", "{serviceMonitor: {enabled: true, labels: {release: metrics}}}"))
         .contains("kind: ServiceMonitor", "\n    release: metrics\n", "port: admin");
+  }
+
+  @Test
+  void alertsAndTheDashboardAreOptional() {
+    assertThat(template("{}").output()).doesNotContain("PrometheusRule", "postern-dashboard");
+
+    List<JsonNode> objects =
+        objects("monitor", "{prometheusRule: {enabled: true}, dashboard: {enabled: true}}");
+
+    assertThat(objects.get(0).at("/metadata/labels/grafana_dashboard").asText()).isEqualTo("1");
+    assertThat(Audit.parse(objects.get(0).at("/data/postern.json").asText()).get("panels"))
+        .hasSize(10);
+    assertThat(objects.get(1).at("/spec/groups/0/rules/0/annotations/summary").asText())
+        .contains("{{ $labels.file }}");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"proxy, %s", "injector, {injector: %s}"})
+  void usualValuesReachThePodAndCannotChangeWhatSelectsIt(String workload, String nesting) {
+    String values =
+        "{podLabels: {team: a, app.kubernetes.io/component: x}, podAnnotations: {note: b}, affinity: {nodeAffinity: {}}, extraEnv: [{name: POSTERN_LOG, value: debug}]}";
+
+    JsonNode pod =
+        objects(workload, nesting.formatted(values)).stream()
+            .map(object -> object.at("/spec/template"))
+            .filter(JsonNode::isObject)
+            .findFirst()
+            .orElseThrow();
+
+    assertThat(pod.at("/metadata/labels").toString())
+        .contains("\"team\":\"a\"", "component\":\"" + workload);
+    assertThat(pod.at("/metadata/annotations").fieldNames())
+        .toIterable()
+        .containsOnly("note", "checksum/config");
+    assertThat(pod.at("/spec/affinity").has("nodeAffinity")).isTrue();
+    assertThat(pod.at("/spec/containers/0/env").findValuesAsText("name"))
+        .contains("POSTERN_JAVA_OPTS", "POSTERN_LOG");
+  }
+
+  @Test
+  void serviceTakesAFixedAddressAndPodsAPriority() {
+    assertThat(render("proxy", "{service: {clusterIP: 10.96.0.31, annotations: {a: b}}}"))
+        .contains("clusterIP: \"10.96.0.31\"", "annotations: {\"a\":\"b\"}");
+    assertThat(template("{}").output())
+        .contains("kind: PriorityClass", "priorityClassName: \"postern\"");
+    assertThat(template("{priorityClassName: own}").output())
+        .contains("priorityClassName: \"own\"")
+        .doesNotContain("kind: PriorityClass");
+  }
+
+  /** The schema refuses an unknown key, so it must know each that the manual has. */
+  @Test
+  void everyLimitIsAValue() throws IOException {
+    List<String> limits =
+        Pattern.compile("(?m)^\\| `(\\w+)` \\|")
+            .matcher(Files.readString(Lab.checkout().resolve("docs/reference/limits.md")))
+            .results()
+            .map(row -> row.group(1))
+            .toList();
+
+    assertThat(
+            Audit.parse(Files.readString(CHART.resolve("values.schema.json")))
+                .at("/properties/limits/properties")
+                .fieldNames())
+        .toIterable()
+        .containsExactlyInAnyOrderElementsOf(limits);
+  }
+
+  private static List<JsonNode> objects(String file, String values) {
+    return Streams.stream(new Yaml().loadAll(render(file, values)))
+        .map(new JsonMapper()::<JsonNode>valueToTree)
+        .toList();
   }
 
   private static String render(String file, String values) {

@@ -24,6 +24,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** One Vault: its login, its leases, and the threads on which their blocking calls run. */
@@ -43,12 +44,13 @@ public final class Vault implements SecretStore {
       VaultSettings settings,
       Map<String, String> environment,
       @Nullable Path stateDir,
-      SecretRuntime runtime)
+      SecretRuntime runtime,
+      ObjLongConsumer<String> onCall)
       throws Misconfigured {
     this.protection = VaultProtection.of(settings, environment);
     this.log = runtime.log();
     MonotonicClock time = runtime.time();
-    VaultApi api = new VaultApi(settings);
+    VaultApi api = new VaultApi(settings, onCall);
     RefusedLogins refused = new RefusedLogins(settings, stateDir, InstantSource.system());
     this.login = new VaultLogin(new VaultTokens(api, settings.auth(), refused, time), time, log);
     this.leases = new Leases(api, login, settings.leaseIdle(), runtime);

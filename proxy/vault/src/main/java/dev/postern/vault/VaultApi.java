@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.ObjLongConsumer;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 
@@ -85,10 +86,13 @@ final class VaultApi {
   }
 
   private final VaultSettings settings;
+  private final ObjLongConsumer<String> onCall;
   private HttpClient http;
   private List<Long> tlsFileTimes;
 
-  VaultApi(VaultSettings settings) throws Misconfigured {
+  /** {@code onCall} gets each call's result, and its time in nanoseconds. */
+  VaultApi(VaultSettings settings, ObjLongConsumer<String> onCall) throws Misconfigured {
+    this.onCall = onCall;
     this.settings = settings;
     this.tlsFileTimes = VaultTls.modificationTimes(settings);
     this.http = newClient(settings);
@@ -138,18 +142,24 @@ final class VaultApi {
   }
 
   private Answer call(HttpRequest.Builder request) throws SecretUnavailable {
+    long start = System.nanoTime();
+    String result = "failed";
     try {
       HttpResponse<byte[]> response = sendUntilCaughtUp(request.build());
       String location = response.headers().firstValue("Location").orElse(null);
       if (location != null && REDIRECTS.contains(response.statusCode())) {
         response = sendUntilCaughtUp(request.uri(redirectTarget(response.uri(), location)).build());
       }
-      return answer(response);
+      Answer answer = answer(response);
+      result = answer.isSuccess() ? "ok" : answer.isOutage() ? "failed" : "refused";
+      return answer;
     } catch (IOException e) {
       throw new SecretUnavailable("Vault at " + settings.address() + " " + describe(e));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new SecretUnavailable("Vault at " + settings.address() + " did not answer in time");
+    } finally {
+      onCall.accept(result, System.nanoTime() - start);
     }
   }
 

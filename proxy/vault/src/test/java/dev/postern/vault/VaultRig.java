@@ -23,7 +23,7 @@ final class VaultRig {
             List.of(
                 settings == null
                     ? new UnconfiguredVault(environment)
-                    : new Vault(settings, environment, null, runtime)));
+                    : new Vault(settings, environment, null, runtime, (result, nanos) -> {})));
   }
 
   /** With the Vault, if any, that these variables name. */

@@ -2,6 +2,7 @@ package dev.postern.app.cli;
 
 import dev.postern.app.config.Config;
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.secret.SecretStore;
 import dev.postern.engine.tls.LocalCa;
 import dev.postern.engine.tls.TrustFiles;
@@ -44,7 +45,7 @@ final class CertificateAuthorities {
           .chain();
     }
     // This is the request that the proxy will make, so it also checks the login and Vault's policy.
-    SecretStores stores = SecretStores.open(config);
+    SecretStores stores = SecretStores.open(config, new Metrics());
     try {
       VaultCa.open(pki, stores.requireVault(), trustFiles(config)).close();
     } finally {

@@ -98,7 +98,7 @@ final class Proxy implements AutoCloseable {
     policies = new LivePolicies(config, audit, metrics);
     stops.push(policies::close);
 
-    SecretStores stores = SecretStores.open(config);
+    SecretStores stores = SecretStores.open(config, metrics);
     OwnEndpoints own = watchOwnEndpoints(config, stores.endpoints());
     AddressGuard guard = new AddressGuard(config.upstream().denyRanges(), own);
     EventLoopGroup loops =

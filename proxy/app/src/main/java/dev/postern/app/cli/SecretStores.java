@@ -8,6 +8,7 @@ import dev.postern.core.net.Authority;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.credential.CredentialScheme;
 import dev.postern.engine.credential.Injector;
+import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.secret.CommandStore;
 import dev.postern.engine.secret.EnvironmentStore;
 import dev.postern.engine.secret.FileStore;
@@ -26,13 +27,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The one list of secret stores, and of the ways in which a request can carry a secret. */
 record SecretStores(List<SecretStore> stored, @Nullable Vault vault, SecretRuntime runtime) {
-  static SecretStores open(Config config) throws Misconfigured {
+  static SecretStores open(Config config, Metrics metrics) throws Misconfigured {
     Map<String, String> environment = System.getenv();
     SecretRuntime runtime = SecretRuntime.system();
     Vault vault =
         config.vault() == null
             ? null
-            : new Vault(config.vault(), environment, config.stateDir(), runtime);
+            : new Vault(
+                config.vault(), environment, config.stateDir(), runtime, metrics::vaultCalled);
     return new SecretStores(
         List.of(
             new FileStore(runtime),

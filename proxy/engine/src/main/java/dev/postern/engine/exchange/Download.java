@@ -147,6 +147,7 @@ final class Download implements OriginLeg.Listener {
     if (!responded && response != null) {
       responded = true;
       record.status(response.code());
+      exchange.audit.originResponded();
       client.respond(response);
     }
   }

@@ -137,6 +137,10 @@ final class RequestAudit {
     record.failed(why.reason());
   }
 
+  void originResponded() {
+    auditor.metrics().originResponded(System.nanoTime() - startNanos);
+  }
+
   void echoed() {
     record.scrubbed(++echoes);
   }

@@ -6,7 +6,9 @@ import dev.postern.engine.audit.Tokens;
 import dev.postern.engine.audit.Verdict;
 import io.prometheus.metrics.core.datapoints.CounterDataPoint;
 import io.prometheus.metrics.core.metrics.Counter;
+import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.DoubleSupplier;
 import org.jspecify.annotations.Nullable;
@@ -45,9 +47,27 @@ public final class Metrics {
   private final Counter dropped =
       registry.counter(
           "postern_connections_dropped_total", "Connections closed unread, far over a limit");
+  private final Histogram delays =
+      registry.seconds("postern_response_delay_seconds", "From a request's head to its origin's");
+  private final Histogram vaultCalls =
+      registry.seconds("postern_vault_call_seconds", "Calls to Vault", "result");
   private final CounterDataPoint allowed = requests.labelValues("allow", "");
   private final CounterDataPoint bytesUp = bytes.labelValues("up");
   private final CounterDataPoint bytesDown = bytes.labelValues("down");
+
+  public Metrics() {
+    // A rate misses the first count of a series that did not start at zero.
+    List.of("ok", "refused", "failed").forEach(vaultCalls::initLabelValues);
+    List.of("in", "out").forEach(tokens::initLabelValues);
+  }
+
+  public void originResponded(long nanos) {
+    delays.observe(nanos / 1e9);
+  }
+
+  public void vaultCalled(String result, long nanos) {
+    vaultCalls.labelValues(result).observe(nanos / 1e9);
+  }
 
   public void requestEnded(RequestRecord record) {
     series(record.decision(), record.reason()).inc();

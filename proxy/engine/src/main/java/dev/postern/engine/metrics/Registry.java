@@ -2,6 +2,7 @@ package dev.postern.engine.metrics;
 
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayOutputStream;
@@ -21,6 +22,18 @@ public final class Registry {
         .name(name)
         .help(help)
         .labelNames(labels)
+        .withoutExemplars()
+        .register(registry);
+  }
+
+  /** Of durations, from a local origin's to a slow model's. */
+  Histogram seconds(String name, String help, String... labels) {
+    return Histogram.builder()
+        .name(name)
+        .help(help)
+        .labelNames(labels)
+        .classicOnly()
+        .classicUpperBounds(0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
         .withoutExemplars()
         .register(registry);
   }

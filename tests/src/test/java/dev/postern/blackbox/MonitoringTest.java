@@ -42,7 +42,12 @@ class MonitoringTest {
     String rules =
         queries.stream()
             .map(
-                query -> "{record: panel, expr: '" + query.replace("$__rate_interval", "1m") + "'}")
+                query ->
+                    "{record: panel"
+                        + queries.indexOf(query)
+                        + ", expr: '"
+                        + query.replace("$__rate_interval", "1m")
+                        + "'}")
             .collect(joining(", ", "groups: [{name: all, rules: [", "]}]"));
 
     assertThat(lab.command("promtool", "check", "rules", lab.file("rules.yaml", rules)).output())

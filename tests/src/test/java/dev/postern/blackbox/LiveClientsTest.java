@@ -27,12 +27,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -240,6 +242,23 @@ class LiveClientsTest {
     Running refused = setup.config("temporaryClients", "{policies: [test]}").command("run").run();
     assertThat(refused.exitStatus()).isNotZero();
     assertThat(refused.stderr()).contains("control.sock");
+  }
+
+  @Test
+  void latestRecordsStayInOrderWhileTheOldestAreDropped() {
+    Postern proxy = setup().start();
+    Tunnel tunnel = proxy.sandbox().tunnel(api, HTTP_1);
+    List<String> paths = IntStream.range(0, 3000).mapToObj(i -> "/" + i + "x".repeat(200)).toList();
+    paths.forEach(tunnel::get);
+    proxy.audit().request(paths.get(2999));
+
+    List<String> kept =
+        proxy.control().list("records").stream()
+            .map(record -> record.path("path").asText())
+            .toList();
+
+    assertThat(kept.size()).isBetween(500, 2500);
+    assertThat(kept).isEqualTo(paths.subList(3000 - kept.size(), 3000));
   }
 
   @Test

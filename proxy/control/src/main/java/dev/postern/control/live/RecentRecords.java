@@ -10,8 +10,10 @@ import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.audit.Published;
 import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.audit.Verdict;
+import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
@@ -19,7 +21,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * apart from the rest, and no client can push out another's by itself.
  */
 public final class RecentRecords implements Consumer<Published> {
-  private static final int MAX_BYTES = 1 << 20;
+  private static final int HALF_BYTES = 512 * 1024;
   private static final int OVERHEAD_BYTES = 200;
 
   record Found(Client client, JsonNode record) {}
@@ -60,11 +61,18 @@ public final class RecentRecords implements Consumer<Published> {
   }
 
   private final long maxRefusalBytes = Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 32);
-  private final Ring others = new Ring();
   private final Map<String, Item> open = new HashMap<>();
   private final Map<String, Item> refusals = new LinkedHashMap<>();
   private final Map<String, Ring> refusalsByClient = new HashMap<>();
   private long refusalBytes;
+
+  /**
+   * The rest are copied into two buffers in turn. As objects they would outlive a young collection,
+   * and a busy proxy would then fill its whole heap with them.
+   */
+  private ByteBuffer newer = ByteBuffer.allocate(HALF_BYTES);
+
+  private ByteBuffer older = ByteBuffer.allocate(HALF_BYTES);
 
   @Override
   public synchronized void accept(Published record) {
@@ -87,25 +95,28 @@ public final class RecentRecords implements Consumer<Published> {
       addRefusal(item);
       return;
     }
-    others.add(item);
-    while (others.bytes > MAX_BYTES) {
-      others.removeOldest();
+    if (!item.text().writeTo(newer)) {
+      ByteBuffer full = newer;
+      newer = older.clear();
+      older = full;
+      item.text().writeTo(newer);
     }
   }
 
   /** A JSON array of those from this time on, and of the requests that are still open. */
   public String since(Instant time) {
-    List<Item> items;
+    List<Published.Text> texts = new ArrayList<>();
     synchronized (this) {
-      Stream<Item> ended = Stream.concat(others.items.stream(), refusals.values().stream());
-      items =
-          Stream.concat(
-                  open.values().stream(),
-                  ended.filter(item -> item.text().timeMillis() >= time.toEpochMilli()))
-              .toList();
+      for (ByteBuffer half : List.of(older, newer)) {
+        for (ByteBuffer rest = half.duplicate().flip(); rest.hasRemaining(); ) {
+          texts.add(Published.Text.readFrom(rest));
+        }
+      }
+      refusals.values().forEach(item -> texts.add(item.text()));
+      texts.removeIf(text -> text.timeMillis() < time.toEpochMilli());
+      open.values().forEach(item -> texts.add(item.text()));
     }
-    return items.stream()
-        .map(Item::text)
+    return texts.stream()
         .sorted(Comparator.comparingLong(Published.Text::timeMillis))
         .map(Published.Text::json)
         .collect(joining(",", "[", "]"));

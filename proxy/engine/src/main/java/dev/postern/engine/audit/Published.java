@@ -2,6 +2,7 @@ package dev.postern.engine.audit;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import java.nio.ByteBuffer;
 import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -53,6 +54,21 @@ public final class Published {
 
     public int bytes() {
       return fields.length;
+    }
+
+    /** Returns false, and writes nothing, if there is no room. */
+    public boolean writeTo(ByteBuffer buffer) {
+      boolean fits = buffer.remaining() >= Long.BYTES + Integer.BYTES + fields.length;
+      if (fits) {
+        buffer.putLong(timeMillis).putInt(fields.length).put(fields);
+      }
+      return fits;
+    }
+
+    public static Text readFrom(ByteBuffer buffer) {
+      Text text = new Text(buffer.getLong(), new byte[buffer.getInt()]);
+      buffer.get(text.fields);
+      return text;
     }
 
     /** As in the log, but for the fields of the chain. */

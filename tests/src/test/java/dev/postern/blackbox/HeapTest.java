@@ -53,7 +53,10 @@ class HeapTest {
               deny: [{host: api.test, paths: [/keys]}]
               """,
               api.rule(), slow.rule(), stalling.rule(), old.rule())
-          .env("_JAVA_OPTIONS", "-Xmx48m -Xmn8m -XX:+ExitOnOutOfMemoryError")
+          // A full collection may otherwise leave 2 MiB of garbage, which would count as live.
+          .env(
+              "_JAVA_OPTIONS",
+              "-Xmx48m -Xmn8m -XX:+ExitOnOutOfMemoryError -XX:MarkSweepDeadRatio=0")
           .start();
   static int nextAddress = 10;
 

@@ -297,7 +297,7 @@ class LimitsTest {
         .allMatch(
             line ->
                 line.matches(
-                    "\\w+\\{((decision|reason|direction|result|action)=\"[a-z_]*\",?)+} .*"))
+                    "\\w+\\{(((decision|reason|direction|result|action)=\"[a-z_]*|le=\"([0-9.]+|\\+Inf))\",?)+} .*"))
         .noneMatch(line -> line.contains("invented"));
   }
 

@@ -102,7 +102,7 @@ public final class Browser implements AutoCloseable {
   }
 
   public void press(String key) {
-    int code = Map.of("Tab", 9, "Enter", 13, "Escape", 27, "ArrowDown", 40).get(key);
+    int code = Map.of("Tab", 9, "Enter", 13, "Escape", 27).get(key);
     call(
         "Input.dispatchKeyEvent",
         Map.of(

@@ -8,7 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
  * refused POST only the status, so there the reason has to travel in a 200.
  */
 public final class GitErrors {
-  private static final String PUSH = "application/x-git-receive-pack-request";
+  public static final String PUSH = "application/x-git-receive-pack-request";
   private static final String FETCH = "application/x-git-upload-pack-request";
 
   private static final int MAX_PAYLOAD = 65_000;

@@ -1,5 +1,6 @@
 package dev.postern.core.policy;
 
+import dev.postern.core.git.GitErrors;
 import java.util.regex.Pattern;
 
 /**
@@ -14,7 +15,6 @@ public enum PushShape {
   /** Some server could take it for a push, and another for something else. */
   AMBIGUOUS;
 
-  private static final String PUSH_TYPE = "application/x-git-receive-pack-request";
   private static final Pattern REPOSITORY =
       Pattern.compile("(?:/(?!\\.+/)(?:[\\w.~+@-]|%20)++)*+/");
 
@@ -27,7 +27,7 @@ public enum PushShape {
     }
     boolean exact =
         method.equals("POST")
-            && contentType.equals(PUSH_TYPE)
+            && contentType.equals(GitErrors.PUSH)
             && isAtRepository(target, "git-receive-pack");
     return exact ? PUSH : AMBIGUOUS;
   }

@@ -53,10 +53,11 @@ public final class Authorization {
       for (Grant grant : grants.covering(client, request).limit(MAX_GRANTS_TRIED).toList()) {
         Decision under =
             Authorizer.authorize(parsed.caller().policy(), facts.under(grant.rule()), now);
-        if (used == null && grant.rule().equals(under.granted()) && grant.tryUse()) {
+        if (grant.rule().equals(under.granted()) && grant.tryUse()) {
           exchange.audit.record().grant(grant.id());
           used = grant;
           decision = under;
+          break;
         }
       }
     }

@@ -14,7 +14,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Meter {
   private static final int MAX_OPEN_CALLS = 256;
-  private static final int BYTES_PER_TOKEN = 4;
 
   private static final class Call {
     final long likelyInput;
@@ -30,7 +29,8 @@ final class Meter {
     }
 
     Tokens tokens() {
-      long unreported = (usage.outputBytes() + BYTES_PER_TOKEN - 1) / BYTES_PER_TOKEN;
+      long unreported =
+          (usage.outputBytes() + ModelRequest.BYTES_PER_TOKEN - 1) / ModelRequest.BYTES_PER_TOKEN;
       // An embedding has figures, and no output.
       boolean unseen = unreported == 0 && !usage.hasInput() && !usage.hasOutput();
       long guessedIn = usage.hasInput() ? 0 : likelyInput;

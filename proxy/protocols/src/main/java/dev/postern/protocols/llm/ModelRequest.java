@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class ModelRequest {
   private static final long MAX_STATED_TOKENS = 1_000_000;
   private static final int MAX_TOOLS = 10_000;
-  private static final int BYTES_PER_TOKEN = 4;
+  static final int BYTES_PER_TOKEN = 4;
   private static final int MEDIA_BYTES_PER_TOKEN = 100;
 
   /** All keys here are folded. */

@@ -5,6 +5,8 @@ import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Pipeline.Result;
+import java.net.InetAddress;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Supplier;
@@ -43,5 +45,24 @@ public final class Admission {
           scope.audit.requireRoom(); // The disk's quota goes by who the client is.
           return new Caller(client, Authorizer.policyOf(client, policies.get()));
         });
+  }
+
+  /** Empty if a caller with this address and no password has a policy. */
+  CompletableFuture<Optional<String>> whyNotServed(InetAddress source) {
+    return authenticator
+        .authenticate(source, null)
+        .handle(
+            (client, failure) -> {
+              if (failure != null) {
+                return Optional.of(
+                    failure instanceof Refused why ? why.detail() : "This sandbox is not known.");
+              }
+              try {
+                Authorizer.policyOf(client, policies.get());
+                return Optional.empty();
+              } catch (Refused why) {
+                return Optional.of(why.detail());
+              }
+            });
   }
 }

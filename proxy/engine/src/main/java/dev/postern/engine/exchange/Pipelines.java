@@ -2,6 +2,7 @@ package dev.postern.engine.exchange;
 
 /** The whole way of a request and of a tunnel, on one event loop. Any stage may refuse. */
 public final class Pipelines {
+  final Admission admission;
   final Pipeline<Exchange, ConnectionInfo, Void> request;
   final Pipeline<Exchange, OutgoingRequest, Void> retry;
   final Pipeline<Connect, ConnectionInfo, Void> connect;
@@ -17,6 +18,7 @@ public final class Pipelines {
       Destinations destinations,
       Credentials credentials,
       Connector connector) {
+    this.admission = admission;
     request =
         Pipeline.of(Exchange::admit)
             .then(admission::waitForAuditLog)

@@ -2,6 +2,7 @@ package dev.postern.engine.http;
 
 import dev.postern.core.refusal.Refused;
 import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelFuture;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelPromise;
@@ -109,6 +110,13 @@ public final class Http2Endpoint extends Http2ConnectionHandler {
       side.onPeerError(error);
     }
     super.onError(ctx, outbound, cause);
+  }
+
+  /** Asks the peer to open no more streams. Those up to this one will be served. */
+  public void goAway(int lastStreamId) {
+    ChannelHandlerContext ctx = Objects.requireNonNull(context);
+    goAway(ctx, lastStreamId, Http2Error.NO_ERROR.code(), Unpooled.EMPTY_BUFFER, ctx.newPromise());
+    flush(ctx);
   }
 
   @Override

@@ -48,6 +48,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   private @Nullable Runnable onDeadline;
   private long deadlineNanos;
   private @Nullable Runnable onDrain;
+  private long quietSinceNanos;
 
   Connection(DuplexChannel channel, InetAddress source, Dispatcher dispatcher, ProxyServer server) {
     this.channel = channel;
@@ -164,9 +165,13 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
     onDeadline = null;
   }
 
-  /** What to do, once, when the server begins to shut down. */
+  /**
+   * What to do, once, if the server is shutting down when the drain's grace has passed since this
+   * call. A client that was active a moment ago may have its next request on the way.
+   */
   void onDrain(Runnable action) {
     onDrain = action;
+    quietSinceNanos = System.nanoTime();
   }
 
   /** Closes without HTTP/2's GOAWAY or TLS's close_notify. */
@@ -227,7 +232,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
       due.run();
     }
     Runnable drain = onDrain;
-    if (drain != null && server.isDraining()) {
+    if (drain != null && server.closesAfterQuiet(nowNanos - quietSinceNanos)) {
       onDrain = null;
       drain.run();
     }

@@ -255,7 +255,7 @@ final class Http1ClientLeg implements ClientLeg {
   }
 
   private void bothEnded() {
-    if (keepAlive && reading == Reading.DONE && !connection.server().isDraining()) {
+    if (keepAlive && reading == Reading.DONE) {
       http.next();
     } else if (reading == Reading.LOST) {
       Linger.thenClose(connection, outbox);

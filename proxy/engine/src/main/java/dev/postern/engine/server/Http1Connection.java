@@ -5,6 +5,7 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Connect;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.Exchange;
+import dev.postern.engine.exchange.ReadinessCheck;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.Outbox;
 import dev.postern.engine.http.RequestHead;
@@ -66,6 +67,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
   /** The current request and its response are both over. */
   void next() {
     current = null;
+    connection.onDrain(this::closeIfIdle);
     connection.setDeadline(connection.limits().keepAliveTimeout(), connection.channel()::close);
     // Else a client that sends but never reads would fill the memory with its answers.
     if (!connection.channel().isWritable()) {
@@ -124,6 +126,8 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     current = leg;
     if (head.method().equals("CONNECT") && connectionInfo.tunnel() == null) {
       connect(from, head, leg);
+    } else if (ReadinessCheck.isAskedBy(from, head)) {
+      ReadinessCheck.answer(connection.dispatcher(), from.source(), leg);
     } else {
       Exchange exchange = connection.dispatcher().request(from, head, leg);
       leg.listen(exchange.upload());

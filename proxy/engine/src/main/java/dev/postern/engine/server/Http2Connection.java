@@ -52,7 +52,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
   static void on(Connection connection, ConnectionInfo connectionInfo) {
     Http2Connection http = new Http2Connection(connection, connectionInfo);
     connection.channel().pipeline().addLast(http.floods, http.endpoint, http);
-    connection.onDrain(connection.channel()::close); // GOAWAY, then waits for the open streams.
+    connection.onDrain(http::drain);
     http.awaitRequest();
   }
 
@@ -198,6 +198,17 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
         () -> {
           connection.setDeadline(Linger.TIME, connection::drop);
           connection.channel().close();
+        });
+  }
+
+  /** In two steps (RFC 9113, 6.8), so that a request that crosses the first GOAWAY is served. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The drain's deadline ends a failed close.
+  private void drain() {
+    endpoint.goAway(Integer.MAX_VALUE);
+    connection.onDrain(
+        () -> {
+          endpoint.goAway(endpoint.connection().remote().lastStreamCreated());
+          connection.channel().close(); // Waits for the open streams.
         });
   }
 }

@@ -46,6 +46,7 @@ public final class ProxyServer {
   private final AcceptLimit acceptLimit;
   private final List<Channel> listeners = new ArrayList<>();
   private volatile boolean draining;
+  private volatile long drainGraceNanos;
 
   public ProxyServer(
       EventLoopGroup loops,
@@ -116,11 +117,17 @@ public final class ProxyServer {
 
   /** Stops accepting, lets open requests finish for a while, and then cuts off the rest. */
   public void drain(Duration patience) {
+    drainGraceNanos = patience.toNanos() / 20;
     draining = true;
     listeners.forEach(listener -> listener.close().awaitUninterruptibly());
     open.awaitNone(patience);
     open.all().forEach(connection -> connection.loop().execute(connection::reset));
     open.awaitNone(LAST_RECORDS);
+  }
+
+  /** Whether a connection that has been idle for this long must now close. */
+  boolean closesAfterQuiet(long nanos) {
+    return draining && nanos >= drainGraceNanos;
   }
 
   Auditor auditor() {

@@ -53,19 +53,42 @@ public record LoadedFile(Path path, String text, @Nullable Policy policy, List<S
         errors.add(String.valueOf(e.getMessage()));
       }
     }
-    join(files, base);
+    join(files, List.of(), base);
     if (!errors.isEmpty()) {
       files.add(0, new LoadedFile(fileOrFolder, "", null, errors));
     }
     return files;
   }
 
-  private static void join(List<LoadedFile> files, @Nullable String base) {
+  /** The texts as they would load beside these policies, with no change to anything in force. */
+  public static List<LoadedFile> trial(
+      List<PolicyText> texts, List<Policy> beside, @Nullable String base) {
+    List<Policy> own = beside.stream().map(policy -> policy.parts().get(0)).toList();
+    Map<String, Path> names = new HashMap<>();
+    own.forEach(policy -> names.put(policy.name(), Path.of(policy.source().fileName())));
+    List<LoadedFile> files = new ArrayList<>();
+    for (PolicyText text : texts) {
+      LoadedFile file = parse(text.path(), text.content(), names);
+      try {
+        if (file.policy != null) {
+          text.permitted(file.policy);
+        }
+        files.add(file);
+      } catch (Misconfigured e) {
+        files.add(
+            new LoadedFile(file.path, file.text, null, List.of(String.valueOf(e.getMessage()))));
+      }
+    }
+    join(files, own, base);
+    return files;
+  }
+
+  private static void join(List<LoadedFile> files, List<Policy> beside, @Nullable String base) {
     while (true) {
       List<LoadedFile> before = List.copyOf(files);
+      Stream<Policy> good = files.stream().map(LoadedFile::policy).filter(Objects::nonNull);
       Inheritance inheritance =
-          new Inheritance(
-              files.stream().map(LoadedFile::policy).filter(Objects::nonNull).toList(), base);
+          new Inheritance(Stream.concat(beside.stream(), good).toList(), base);
       files.replaceAll(file -> file.checkedBy(inheritance));
       if (files.equals(before)) {
         files.replaceAll(file -> file.joinedBy(inheritance));

@@ -44,10 +44,19 @@ sealed interface Revision {
 
   /** Parses the file, unless its bytes are those of a {@code known} revision. */
   static Revision read(Path path, long room, @Nullable Revision... known) {
+    return read(path, null, room, known);
+  }
+
+  static Revision read(PolicyText text, long room) {
+    return read(text.path(), text, room);
+  }
+
+  private static Revision read(
+      Path path, @Nullable PolicyText text, long room, @Nullable Revision... known) {
     String hash = "";
     Map<String, Path> names = new HashMap<>();
     try {
-      byte[] content = YamlFile.content(path);
+      byte[] content = text == null ? YamlFile.content(path) : text.content();
       hash = Sha256.hex(content);
       for (Revision revision : known) {
         if (revision != null && revision.hash().equals(hash)) {
@@ -56,7 +65,7 @@ sealed interface Revision {
       }
       MemoryBudget budget = new MemoryBudget(room);
       Policy policy = PolicyReader.read(path, content, names, budget);
-      return new Good(policy, budget.used());
+      return new Good(text == null ? policy : text.permitted(policy), budget.used());
     } catch (Misconfigured e) {
       long retryAbove = Long.MAX_VALUE;
       if (e.getCause() instanceof MemoryBudget.Exceeded memory) {

@@ -99,6 +99,20 @@ final class WatchedFile {
     return differs;
   }
 
+  /** The same for a text, which is always whole. */
+  boolean poll(PolicyText text, boolean isNew, LongSupplier room) {
+    boolean retry =
+        ++quietPolls % RETRY_POLLS == 0
+            && latest instanceof Revision.Bad
+            && mayFitNow(latest, room.getAsLong());
+    if (!isNew && !retry) {
+      return false;
+    }
+    Revision before = latest;
+    latest = Revision.read(text, room.getAsLong());
+    return !latest.equals(before);
+  }
+
   private boolean hasChanged() {
     FileStamp now = FileStamp.of(path);
     if (now.equals(stamp)) {

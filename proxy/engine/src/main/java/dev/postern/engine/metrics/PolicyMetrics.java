@@ -9,6 +9,9 @@ import java.util.Map;
 
 /** How the policy files are loading, in the proxy and in the injector. */
 public final class PolicyMetrics {
+  /** A series for each policy on each node would swamp a large cluster's Prometheus. */
+  private static final int MAX_LISTED_AS_GOOD = 100;
+
   private final Counter loads;
   private volatile Map<List<String>, Double> failing = Map.of();
 
@@ -29,7 +32,9 @@ public final class PolicyMetrics {
     loads.labelValues("failed").inc(change.failed().size());
     Map<List<String>, Double> now = new HashMap<>();
     for (PolicyStatus file : change.policies().files()) {
-      now.put(List.of(file.fileName(), file.name()), file.problems() == null ? 0.0 : 1.0);
+      if (file.problems() != null || change.policies().files().size() <= MAX_LISTED_AS_GOOD) {
+        now.put(List.of(file.fileName(), file.name()), file.problems() == null ? 0.0 : 1.0);
+      }
     }
     failing = now;
   }

@@ -24,15 +24,19 @@ public record Check(List<Finding> findings, int files, int tests) {
 
   /** Each file or folder is loaded as the proxy would load it: names must differ within one. */
   public static Check of(List<Path> filesAndFolders, @Nullable String base, Instant now) {
+    return of(
+        filesAndFolders.stream().flatMap(path -> LoadedFile.allIn(path, base).stream()).toList(),
+        now);
+  }
+
+  public static Check of(List<LoadedFile> loaded, Instant now) {
     Set<Finding> findings = new LinkedHashSet<>();
     Set<Path> files = new HashSet<>();
     int tests = 0;
-    for (Path path : filesAndFolders) {
-      for (LoadedFile file : LoadedFile.allIn(path, base)) {
-        Policy policy = files.add(file.path()) ? file.policy() : null;
-        tests += policy == null ? 0 : policy.tests().size();
-        findings.addAll(findingsIn(file, policy, now));
-      }
+    for (LoadedFile file : loaded) {
+      Policy policy = files.add(file.path()) ? file.policy() : null;
+      tests += policy == null ? 0 : policy.tests().size();
+      findings.addAll(findingsIn(file, policy, now));
     }
     return new Check(List.copyOf(findings), files.size(), tests);
   }

@@ -34,7 +34,7 @@ public record Finding(Severity severity, String code, Location location, String 
     return new Finding(severity, code, location, change.apply(message));
   }
 
-  String place() {
+  public String place() {
     return location.line() == 0 ? location.file() : location.toString();
   }
 }

@@ -88,6 +88,7 @@ train() {
 install -D -m 644 "$jar" "$out/lib/postern.jar"
 install -D -m 755 "$checkout/deploy/launcher.sh" "$out/bin/postern"
 install -D -m 755 "$checkout/deploy/firewall.sh" "$out/bin/postern-firewall"
+install -D -m 755 "$checkout/deploy/wait.sh" "$out/bin/postern-wait"
 jvm_options >"$out/lib/jvm.options"
 link_java
 unpack_native_libraries

@@ -22,8 +22,9 @@
     <module>aws</module>
     <module>protocols</module>
     <module>control</module>
-    <module>kubernetes</module>
+    <module>export</module>
     <module>tools</module>
+    <module>kubernetes</module>
     <module>app</module>
   </modules>
 

@@ -20,6 +20,12 @@
 
   <dependencies>
     <dependency>
+      <!-- For tests/cluster/run, where Maven has no network. -->
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>dev.postern</groupId>
       <artifactId>postern-testkit</artifactId>
       <version>${project.version}</version>
@@ -109,6 +115,12 @@
     <dependency>
       <groupId>software.amazon.awssdk</groupId>
       <artifactId>http-auth-aws</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry.proto</groupId>
+      <artifactId>opentelemetry-proto</artifactId>
+      <version>1.11.0-alpha</version>
       <scope>test</scope>
     </dependency>
     <dependency>

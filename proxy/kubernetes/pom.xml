@@ -10,12 +10,17 @@
   </parent>
 
   <artifactId>postern-kubernetes</artifactId>
-  <description>Pod identity, the sidecar and the admission webhook</description>
+  <description>Pod identity, the policy, grant and approval objects, the sidecar and the admission webhook</description>
 
   <dependencies>
     <dependency>
       <groupId>dev.postern</groupId>
-      <artifactId>postern-engine</artifactId>
+      <artifactId>postern-control</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.postern</groupId>
+      <artifactId>postern-tools</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -13,7 +13,10 @@ policies:
     namespaces: ["*"]
     delegate: ["*"]
 
-# The name of one of those policies, whose deny rules then hold for every Pod.
+# The EgressPolicy objects that basePolicy, defaultPolicies or those policies' `extends` name.
+policyObjects: []
+
+# The name of a policy whose deny rules then hold for every Pod.
 basePolicy: ""
 
 # Namespace to the policy of its ordinary Pods, and of templates that name none.
@@ -36,10 +39,28 @@ ca:
   # Or an intermediate from Vault for each node, such as {mount: pki}, with the root in PEM.
   vault: {}
   rootCert: ""
+  # The CAs that the chart and the injector make. The first signs, and sandboxes trust them all.
+  # To rotate, go from [1] through [1, 2] and [2, 1] to [2].
+  generations: [1]
+  # More roots for sandboxes to trust, in PEM, while you rotate a CA of your own.
+  alsoTrust: ""
 
 audit:
   # A Secret whose audit.key is an Ed25519 private key in PEM. Without it, the chart makes one.
   existingSecret: ""
+  # A folder of its own on each node. With "", the records end with their proxy's Pod.
+  hostPath: /var/log/postern
+  # How many full files, of 100 MiB, each of a node's two logs keeps. 0 keeps all.
+  keep: 30
+  maxBytesPerSecondPerClient: 512KiB
+  otlp:
+    # Such as https://collector.example:4318.
+    endpoint: ""
+    # A Secret whose key `authorization` is the value of that header.
+    authorizationSecret: ""
+
+# An init container holds each Pod back until its node's proxy is ready and knows it.
+waitForProxy: true
 
 # The node proxy's Pods.
 resources:
@@ -57,11 +78,11 @@ extraEnv: []
 priorityClassName: ""
 podWait: 5s
 staleAfter: 5m
-# Keep it at least 10 s above limits.drainTimeout.
-terminationGracePeriodSeconds: 40
+# A proxy that is replaced lets its streams run on for this long, less 15 s.
+terminationGracePeriodSeconds: 615
 
 service:
-  # Sandboxes are given this address when they start. Set it, and they outlast a new install.
+  # Sandboxes are given this address when they start. An uninstall leaves the Service, for their sake.
   clusterIP: ""
   annotations: {}
 
@@ -86,6 +107,8 @@ sidecar:
     limits: {memory: 256Mi}
   # Such as {auth: {role: postern-sidecar}}. Other keys default to those of `vault`.
   vault: {}
+  # Where sidecars export their records, which otherwise end with the Pod. They send no header.
+  otlp: {endpoint: ""}
 
 webhook:
   # Have cert-manager issue the webhook's certificate.

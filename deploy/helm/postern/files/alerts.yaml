@@ -41,6 +41,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} keeps failing allowed requests with {{ $labels.reason }}. Its log says why."
+      - alert: PosternAuditExportFailing
+        expr: postern_audit_export_failing == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot export its audit log. It goes on from the files that audit.keep has left."
       # An intermediate from Vault is short-lived and renews itself, so only an expiry that has not moved counts.
       - alert: PosternCaExpiring
         expr: >-

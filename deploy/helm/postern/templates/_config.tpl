@@ -36,6 +36,9 @@ upstream-ca.crt: {{ quote . }}
 {{/* The data of postern-config. */}}
 {{- define "postern.proxyConfig" -}}
 {{- $sections := include "postern.sections" (list . .Values.vault) | fromYaml -}}
+{{- $drain := printf "%ds" (max 1 (sub .Values.terminationGracePeriodSeconds 15)) -}}
+{{- $_ := set $sections "limits" (merge ($sections.limits | default dict) (dict "drainTimeout" $drain)) -}}
+{{- $audit := include "postern.audit" . | fromYaml -}}
 postern.yaml: |
   version: 1
   listen: 0.0.0.0:3128
@@ -46,7 +49,6 @@ postern.yaml: |
     http: 0.0.0.0:3080
     dns: 0.0.0.0:3053
   {{- end }}
-  policy: /etc/postern/policies/
   {{- with .Values.basePolicy }}
   basePolicy: {{ . | quote }}
   {{- end }}
@@ -56,8 +58,22 @@ postern.yaml: |
   {{- else }}
   ca: {cert: /etc/postern/ca/ca.crt, key: /etc/postern/ca/ca.key}
   {{- end }}
-  audit: {file: "-", signingKey: /etc/postern/audit/audit.key}
+  audit:
+    folder: /var/log/postern
+    stdout: true
+    signingKey: /etc/postern/audit/audit.key
+    keep: {{ $audit.keep }}
+    maxBytesPerSecondPerClient: {{ $audit.maxBytesPerSecondPerClient }}
+    {{- with ($audit.otlp).endpoint }}
+    otlp:
+      endpoint: {{ quote . }}
+      {{- if $audit.otlp.authorizationSecret }}
+      authorizationFile: /etc/postern/otlp/authorization
+      {{- end }}
+    {{- end }}
   kubernetes:
+    policyConfigMap: {{ .Release.Namespace }}/postern-policies
+    review: 127.0.0.1:9902
     defaultPolicies: {{ .Values.defaultPolicies | default dict | toJson }}
     podWait: {{ .Values.podWait }}
     staleAfter: {{ .Values.staleAfter }}
@@ -76,16 +92,25 @@ injector.yaml: |
   listen: 0.0.0.0:8443
   admin: 0.0.0.0:9901
   tls: {cert: /etc/postern/tls/tls.crt, key: /etc/postern/tls/tls.key}
-  policy: /etc/postern/policies/
+  policyConfigMap: {{ .Release.Namespace }}/postern-policies
   {{- with .Values.basePolicy }}
   basePolicy: {{ . | quote }}
   {{- end }}
-  caCert: /etc/postern/ca/ca.crt
+  caCert:
+    {{- range include "postern.caSecrets" . | fromYaml | keys | sortAlpha }}
+    - /etc/postern/ca/{{ . }}
+    {{- end }}
+    {{- if .Values.ca.alsoTrust }}
+    - /etc/postern/config/also-trusted.crt
+    {{- end }}
   defaultPolicies: {{ .Values.defaultPolicies | default dict | toJson }}
   proxy:
     service: postern
     namespace: {{ .Release.Namespace | quote }}
     port: 3128
+    {{- if ne (toString .Values.waitForProxy) "false" }}
+    waitImage: {{ .Values.image | quote }}
+    {{- end }}
     {{- if include "postern.transparent" . }}
     transparent: {https: 3443, http: 3080, dns: 3053}
     {{- end }}
@@ -97,6 +122,25 @@ injector.yaml: |
     {{- end }}
     image: {{ .Values.image | quote }}
     resources: {{ .Values.sidecar.resources | default dict | toJson }}
-    config: {{- include "postern.sections" (list . $vault) | nindent 6 }}
+    caGenerations: {{ .Values.ca.generations | default (list 1) | toJson }}
+    auditKeys: postern-audit-keys
+    {{- $config := include "postern.sections" (list . $vault) | fromYaml }}
+    {{- with (.Values.sidecar.otlp).endpoint }}
+    {{- $_ := set $config "audit" (dict "otlp" (dict "endpoint" .)) }}
+    {{- end }}
+    config: {{- toYaml $config | nindent 6 }}
+{{- with .Values.ca.alsoTrust }}
+also-trusted.crt: {{ quote . }}
+{{- end }}
 {{- include "postern.roots" (list . $vault) }}
+{{- end }}
+
+{{/* The data of postern-policies. */}}
+{{- define "postern.policies" -}}
+{{- range $name, $policy := .Values.policies }}
+{{- if kindIs "map" $policy }}
+{{- $policy = merge (deepCopy $policy) (dict "version" 1) | toYaml }}
+{{- end }}
+{{ $name }}.yaml: |{{ trim $policy | nindent 2 }}
+{{- end }}
 {{- end }}

@@ -43,7 +43,7 @@ priorityClassName: {{ .Values.priorityClassName | default "postern" | quote }}
 {{- define "postern.podMetadata" -}}
 {{- $values := index . 1 -}}
 labels: {{ merge (include "postern.selector" (first .) | fromYaml) ($values.podLabels | default dict) | toJson }}
-annotations: {{ merge (dict "checksum/config" (last . | sha256sum)) ($values.podAnnotations | default dict) | toJson }}
+annotations: {{ merge (dict "checksum/config" (last . | sha256sum) "kubectl.kubernetes.io/default-container" (eq (first .) "proxy" | ternary "postern" "injector")) ($values.podAnnotations | default dict) | toJson }}
 {{- end }}
 
 {{/* Where a workload's Pods may run, from its values. */}}
@@ -79,19 +79,36 @@ lifecycle:
   preStop: {exec: {command: [sleep, "5"]}}
 {{- end }}
 
-{{/* The CA's volume, from (list $ WITH_KEY). */}}
-{{- define "postern.caVolume" -}}
-{{- $ca := (first .).Values.ca -}}
-{{- $stem := $ca.existingSecret | empty | ternary "ca" "tls" -}}
-name: ca
-secret:
-  secretName: {{ $ca.existingSecret | default (empty $ca.vault | ternary "postern-ca" "postern-vault-root") | quote }}
-  defaultMode: 0440
-  items:
-    - {key: {{ $stem }}.crt, path: ca.crt}
-    {{- if last . }}
-    - {key: {{ $stem }}.key, path: ca.key}
-    {{- end }}
+{{/* Not empty if extraEnv has POSTERN_LOG. Server-side apply refuses a variable that stands twice. */}}
+{{- define "postern.setsLogLevel" -}}
+{{ range .extraEnv }}{{ if eq .name "POSTERN_LOG" }}true{{ end }}{{ end }}
+{{- end }}
+
+{{/* The audit values, with the defaults that an upgrade with --reuse-values lacks. */}}
+{{- define "postern.audit" -}}
+{{- $audit := dict "hostPath" "/var/log/postern" "keep" 30 "maxBytesPerSecondPerClient" "512KiB" -}}
+{{- range $key, $value := .Values.audit }}{{ $_ := set $audit $key $value }}{{ end -}}
+{{ toYaml $audit }}
+{{- end }}
+
+{{/* The Secret of one of the chart's own CAs, from its generation. */}}
+{{- define "postern.caSecret" -}}
+postern-ca{{ if ne (int .) 1 }}-{{ int . }}{{ end }}
+{{- end }}
+
+{{/* For each CA, its certificate's file in the injector: its Secret, its keys' stem, and whether it signs. */}}
+{{- define "postern.caSecrets" -}}
+{{- $ca := .Values.ca -}}
+{{- if $ca.existingSecret -}}
+ca.crt: {secret: {{ quote $ca.existingSecret }}, stem: tls, signs: true}
+{{- else if $ca.vault -}}
+ca.crt: {secret: postern-vault-root, stem: ca}
+{{- else -}}
+{{- range $place, $generation := $ca.generations | default (list 1) }}
+{{- $secret := include "postern.caSecret" $generation }}
+{{ trimPrefix "postern-" $secret }}.crt: {secret: {{ $secret }}, stem: ca, signs: {{ eq $place 0 }}}
+{{- end -}}
+{{- end -}}
 {{- end }}
 
 {{- define "postern.webhookSecret" -}}

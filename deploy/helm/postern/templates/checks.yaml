@@ -1,6 +1,6 @@
 {{- /* Mistakes that span several values, which the schema would report badly. */ -}}
 {{- $values := .Values -}}
-{{- $names := list -}}
+{{- $names := $values.policyObjects | default list -}}
 {{- $closed := dict -}}
 {{- $inherited := list $values.basePolicy | compact -}}
 {{- range $key, $policy := $values.policies -}}
@@ -13,7 +13,7 @@
 {{- end -}}
 {{- range $name := $inherited -}}
   {{- if not (has $name $names) -}}
-    {{- fail (printf "basePolicy or extends names the policy %q, which is not in policies" $name) -}}
+    {{- fail (printf "basePolicy or extends names the policy %q, which is not in policies or policyObjects" $name) -}}
   {{- end -}}
 {{- end -}}
 {{- range $key, $name := $closed -}}
@@ -23,7 +23,7 @@
 {{- end -}}
 {{- range $namespace, $name := $values.defaultPolicies -}}
   {{- if not (has $name $names) -}}
-    {{- fail (printf "defaultPolicies gives %q the policy %q, which is not in policies" $namespace $name) -}}
+    {{- fail (printf "defaultPolicies gives %q the policy %q, which is not in policies or policyObjects" $namespace $name) -}}
   {{- end -}}
 {{- end -}}
 
@@ -48,4 +48,11 @@
   {{- end -}}
 {{- else if $values.ca.rootCert -}}
   {{- fail "ca.rootCert goes with ca.vault (for a CA of your own, use ca.existingSecret)" -}}
+{{- end -}}
+
+{{- if (include "postern.audit" . | fromYaml).hostPath -}}
+  {{- $level := dig "metadata" "labels" "pod-security.kubernetes.io/enforce" "privileged" (lookup "v1" "Namespace" "" .Release.Namespace) -}}
+  {{- if ne $level "privileged" -}}
+    {{- fail (printf "the namespace %s enforces the Pod Security level %s, which keeps the proxies from their audit log on the node (label it pod-security.kubernetes.io/enforce=privileged, or set audit.hostPath to \"\" and export the log)" .Release.Namespace $level) -}}
+  {{- end -}}
 {{- end -}}

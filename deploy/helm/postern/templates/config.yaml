@@ -12,10 +12,17 @@ data: {{- include "postern.injectorConfig" . | nindent 2 }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "postern.metadata" (list . "postern-policies") | nindent 2 }}
-data:
-  {{- range $name, $policy := .Values.policies }}
-  {{- if kindIs "map" $policy }}
-  {{- $policy = merge (deepCopy $policy) (dict "version" 1) | toYaml }}
-  {{- end }}
-  {{ $name }}.yaml: |{{ trim $policy | nindent 4 }}
-  {{- end }}
+data: {{- include "postern.policies" . | trim | nindent 2 }}
+---
+# The running injector loads this copy and runs its tests. If it refuses, Helm stops before it has
+# changed anything. The later hooks are for when no injector could be asked before.
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "postern.metadata" (list . "postern-policies-check") | nindent 2 }}
+    postern.dev/check: policies
+  annotations:
+    helm.sh/hook: pre-upgrade,post-upgrade,post-install
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    postern/base-policy: {{ .Values.basePolicy | default "" | quote }}
+    postern/policy-objects: {{ .Values.policyObjects | default list | join "," | quote }}
+data: {{- include "postern.policies" . | trim | nindent 2 }}

@@ -14,6 +14,10 @@ spec:
   matchConditions:
     - name: by-the-injector
       expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:postern-injector'
+    - name: not-the-sidecars-public-keys
+      expression: >-
+        request.namespace + '/' + request.resource.resource + '/' + request.?name.orValue('')
+        != '{{ .Release.Namespace }}/configmaps/postern-audit-keys'
   validations:
     - message: Postern's injector may write only its own objects.
       expression: >-

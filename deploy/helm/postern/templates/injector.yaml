@@ -37,14 +37,18 @@ spec:
           resources: {{ toJson .Values.injector.resources }}
           volumeMounts:
             - {name: config, mountPath: /etc/postern/config, readOnly: true}
-            - {name: policies, mountPath: /etc/postern/policies, readOnly: true}
             - {name: tls, mountPath: /etc/postern/tls, readOnly: true}
-            - {name: ca, mountPath: /etc/postern/ca, readOnly: true}
+            - {name: trusted, mountPath: /etc/postern/ca, readOnly: true}
       volumes:
         - {name: config, configMap: {name: postern-injector-config}}
-        - {name: policies, configMap: {name: postern-policies}}
         - {name: tls, secret: {secretName: {{ include "postern.webhookSecret" . }}, defaultMode: 0440}}
-        - {{ include "postern.caVolume" (list . false) | indent 10 | trim }}
+        - name: trusted
+          projected:
+            defaultMode: 0440
+            sources:
+              {{- range $file, $ca := include "postern.caSecrets" . | fromYaml }}
+              - secret: {name: {{ quote $ca.secret }}, items: [{key: {{ $ca.stem }}.crt, path: {{ $file }}}]}
+              {{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,3 +1,4 @@
+{{- $audit := include "postern.audit" . | fromYaml -}}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {{- include "postern.metadata" (list . "postern") | nindent 2 }}
@@ -17,6 +18,23 @@ spec:
       {{- include "postern.pod" . | nindent 6 }}
       terminationGracePeriodSeconds: {{ .Values.terminationGracePeriodSeconds }}
       {{- include "postern.placement" .Values | nindent 6 }}
+      {{- if $audit.hostPath }}
+      initContainers:
+        # The kubelet makes the node's folder for root, and fsGroup does not apply to it.
+        - name: own-log-folder
+          image: {{ .Values.image | quote }}
+          imagePullPolicy: {{ .Values.imagePullPolicy }}
+          command: [chown, "7471:7471", /var/log/postern]
+          securityContext:
+            runAsUser: 0
+            runAsNonRoot: false
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL], add: [CHOWN]}
+          resources: {{ toJson .Values.resources }}
+          volumeMounts:
+            - {name: log, mountPath: /var/log/postern}
+      {{- end }}
       containers:
         - name: postern
           args: [run, --config, /etc/postern/config/postern.yaml]
@@ -24,6 +42,10 @@ spec:
           env:
             - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
             - {name: POSTERN_JAVA_OPTS, value: {{ quote .Values.javaOptions }}}
+            {{- if not (include "postern.setsLogLevel" .Values) }}
+            # The Pod's log is for records, and for what needs an operator.
+            - {name: POSTERN_LOG, value: warn}
+            {{- end }}
             {{- if include "postern.transparent" . }}
             # Helm cannot know the ClusterIP at a first install, so the kubelet fills it in. If that has
             # yet to see the Service, the proxy refuses the text that is left, and is started again.
@@ -35,6 +57,8 @@ spec:
           ports:
             - {name: proxy, containerPort: 3128}
             - {name: admin, containerPort: 9901}
+            # On loopback only. Commands find it here, and reach it by a port-forward.
+            - {name: review, containerPort: 9902}
             {{- if include "postern.transparent" . }}
             - {name: https, containerPort: 3443}
             - {name: http, containerPort: 3080}
@@ -44,27 +68,48 @@ spec:
           resources: {{ toJson .Values.resources }}
           volumeMounts:
             - {name: config, mountPath: /etc/postern/config, readOnly: true}
-            - {name: policies, mountPath: /etc/postern/policies, readOnly: true}
             - {name: audit, mountPath: /etc/postern/audit, readOnly: true}
+            {{- if not .Values.ca.vault }}
             - {name: ca, mountPath: /etc/postern/ca, readOnly: true}
+            {{- end }}
+            {{- if ($audit.otlp).authorizationSecret }}
+            - {name: otlp, mountPath: /etc/postern/otlp, readOnly: true}
+            {{- end }}
+            - {name: log, mountPath: /var/log/postern}
             - {name: state, mountPath: /var/lib/postern}
       volumes:
         - {name: config, configMap: {name: postern-config}}
-        - {name: policies, configMap: {name: postern-policies}}
         - name: audit
           secret:
             secretName: {{ .Values.audit.existingSecret | default "postern-audit-key" | quote }}
             defaultMode: 0440
-        - {{ include "postern.caVolume" (list . (empty .Values.ca.vault)) | indent 10 | trim }}
+        {{- range include "postern.caSecrets" . | fromYaml }}
+        {{- if .signs }}
+        - name: ca
+          secret:
+            secretName: {{ quote .secret }}
+            defaultMode: 0440
+            items:
+              - {key: {{ .stem }}.crt, path: ca.crt}
+              - {key: {{ .stem }}.key, path: ca.key}
+        {{- end }}
+        {{- end }}
+        {{- with ($audit.otlp).authorizationSecret }}
+        - {name: otlp, secret: {secretName: {{ quote . }}, defaultMode: 0440}}
+        {{- end }}
+        {{- with $audit.hostPath }}
+        - {name: log, hostPath: {path: {{ quote . }}, type: DirectoryOrCreate}}
+        {{- else }}
+        - {name: log, emptyDir: {}}
+        {{- end }}
         - {name: state, emptyDir: {medium: Memory, sizeLimit: 8Mi}}
 ---
 apiVersion: v1
 kind: Service
 metadata: {{- include "postern.metadata" (list . "postern") | nindent 2 }}
     app.kubernetes.io/component: proxy
-  {{- with (.Values.service).annotations }}
-  annotations: {{ toJson . }}
-  {{- end }}
+  # Running sandboxes hold its address, so a new install must find it again.
+  annotations: {{ merge (dict "helm.sh/resource-policy" "keep") ((.Values.service).annotations | default dict) | toJson }}
 spec:
   {{- with (.Values.service).clusterIP }}
   clusterIP: {{ quote . }}

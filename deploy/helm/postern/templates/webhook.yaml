@@ -1,20 +1,28 @@
-{{- /* One webhook but for its rules, from (list $ CA_BUNDLE NAME PATH). */ -}}
-{{- define "postern.webhook" -}}
-{{- $root := first . -}}
-name: {{ index . 2 }}.injector.postern.dev
-admissionReviewVersions: [v1]
-failurePolicy: Fail
-# The API server converts a write in any other version to the one named in the rules.
-matchPolicy: Equivalent
-sideEffects: NoneOnDryRun
-timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+{{- /* The namespaces whose Pods and templates are Postern's concern. */ -}}
+{{- define "postern.labelledNamespaces" -}}
 namespaceSelector:
   matchLabels: {postern/inject: enabled}
   # Even if labelled: the injector's own Pods, and the cluster's, must start without it.
   matchExpressions:
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: [{{ quote $root.Release.Namespace }}, kube-system]
+      values: [{{ quote .Release.Namespace }}, kube-system]
+{{- end }}
+
+{{- /* One webhook but for its rules, from (list $ CA_BUNDLE NAME PATH). */ -}}
+{{- define "postern.webhook" -}}
+{{- $root := first . -}}
+name: {{ index . 2 }}.injector.postern.dev
+admissionReviewVersions: [v1]
+{{- /* An injector that is down must not stop the upgrade that mends it. */}}
+failurePolicy: {{ eq (index . 2) "chart-policies" | ternary "Ignore" "Fail" }}
+# The API server converts a write in any other version to the one named in the rules.
+matchPolicy: Equivalent
+sideEffects: NoneOnDryRun
+timeoutSeconds: {{ $root.Values.webhook.timeoutSeconds }}
+{{- if has (index . 2) (list "pods" "templates" "claims" "sandboxes") }}
+{{ include "postern.labelledNamespaces" $root }}
+{{- end }}
 # An update of finalizers alone must pass while the injector is down. Being deleted is not enough to
 # be skipped: a terminating Pod still runs, and a new label would move it to another NetworkPolicy.
 matchConditions:
@@ -112,7 +120,7 @@ webhooks:
   - {{ include "postern.webhook" (list . $bundle "pods" "/pods") | indent 4 | trim }}
     reinvocationPolicy: IfNeeded
     rules:
-      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE, UPDATE]}
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/ephemeralcontainers], operations: [UPDATE]}
   - {{ include "postern.webhook" (list . $bundle "templates" "/templates") | indent 4 | trim }}
     reinvocationPolicy: IfNeeded
@@ -121,6 +129,12 @@ webhooks:
         apiVersions: [v1beta1]
         resources: [sandboxtemplates]
         operations: [CREATE, UPDATE]
+  - {{ include "postern.webhook" (list . $bundle "grants" "/grants") | indent 4 | trim }}
+    rules:
+      - {apiGroups: [postern.dev], apiVersions: [v1alpha1], resources: [egressgrants], operations: [CREATE, UPDATE]}
+  - {{ include "postern.webhook" (list . $bundle "approvals" "/approvals") | indent 4 | trim }}
+    rules:
+      - {apiGroups: [postern.dev], apiVersions: [v1alpha1], resources: [egressapprovals], operations: [UPDATE]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -145,3 +159,13 @@ webhooks:
   - {{ include "postern.webhook" (list . $bundle "sandboxes" "/sandboxes") | indent 4 | trim }}
     rules:
       - {apiGroups: [agents.x-k8s.io], apiVersions: [v1beta1], resources: [sandboxes], operations: [UPDATE]}
+  - {{ include "postern.webhook" (list . $bundle "policies" "/policies") | indent 4 | trim }}
+    rules:
+      - {apiGroups: [postern.dev], apiVersions: [v1alpha1], resources: [egresspolicies], operations: [CREATE, UPDATE]}
+  - {{ include "postern.webhook" (list . $bundle "chart-policies" "/chart-policies") | indent 4 | trim }}
+    namespaceSelector:
+      matchLabels: {kubernetes.io/metadata.name: {{ quote .Release.Namespace }}}
+    objectSelector:
+      matchLabels: {postern.dev/check: policies}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE]}

@@ -10,6 +10,8 @@ tests:
       - {series: 'postern_config_load_failed{instance="good"}', values: 0+0x30}
       - {series: 'postern_audit_available{instance="bad"}', values: 0+0x30}
       - {series: 'postern_audit_available{instance="good"}', values: 1+0x30}
+      - {series: 'postern_audit_export_failing{instance="bad"}', values: 1+0x30}
+      - {series: 'postern_audit_export_failing{instance="good"}', values: 0+0x30}
       - {series: 'postern_kubernetes_stale_seconds{instance="bad"}', values: 0+60x30}
       - {series: 'postern_kubernetes_stale_seconds{instance="good"}', values: 30+0x30}
       - {series: 'postern_vault_call_seconds_count{instance="bad",result="failed"}', values: 0+9x30}
@@ -21,7 +23,7 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertstate="firing"})
         eval_time: 25m
-        exp_samples: [{labels: '{instance="bad"}', value: 6}]
+        exp_samples: [{labels: '{instance="bad"}', value: 7}]
   # Three days. One CA has a week left; the other is renewed every day for a day.
   - interval: 1m
     input_series:

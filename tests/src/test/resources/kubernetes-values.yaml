@@ -33,6 +33,8 @@ upstream:
 sidecar:
   namespaces: [$SIDECARS]
   vault: {auth: {role: postern-sidecar}}
+# With this, the release's own namespace can enforce `restricted`.
+audit: {hostPath: ""}
 webhook:
   url: $WEBHOOK
   timeoutSeconds: 30

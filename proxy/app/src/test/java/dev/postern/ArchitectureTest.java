@@ -26,13 +26,13 @@ class ArchitectureTest {
           List.of("workaround"),
           List.of("http", "tls", "advice", "api"),
           List.of("credential", "quota"),
-          List.of("upstream", "vault", "aws", "inspect", "consent"),
+          List.of("upstream", "vault", "aws", "inspect", "consent", "export"),
           List.of("message"),
           List.of("push", "override", "mcp", "graphql", "llm"),
           List.of("exchange", "mint"),
           List.of("server", "live"),
           List.of("service"),
-          List.of("console"),
+          List.of("console", "fleet"),
           List.of("admin", "node", "sidecar", "exec"),
           List.of("injector"),
           List.of("config", "report"),
@@ -96,6 +96,7 @@ class ArchitectureTest {
             "dev.postern.vault..",
             "dev.postern.mint..",
             "dev.postern.aws..",
+            "dev.postern.export..",
             "dev.postern.control.service..")
         .should()
         .callMethod(Secret.class, "reveal")

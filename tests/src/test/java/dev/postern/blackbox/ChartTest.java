@@ -151,7 +151,7 @@ class ChartTest {
         .contains("\"team\":\"a\"", "component\":\"" + workload);
     assertThat(pod.at("/metadata/annotations").fieldNames())
         .toIterable()
-        .containsOnly("note", "checksum/config");
+        .containsOnly("note", "checksum/config", "kubectl.kubernetes.io/default-container");
     assertThat(pod.at("/spec/affinity").has("nodeAffinity")).isTrue();
     assertThat(pod.at("/spec/containers/0/env").findValuesAsText("name"))
         .contains("POSTERN_JAVA_OPTS", "POSTERN_LOG");
@@ -160,7 +160,7 @@ class ChartTest {
   @Test
   void serviceTakesAFixedAddressAndPodsAPriority() {
     assertThat(render("proxy", "{service: {clusterIP: 10.96.0.31, annotations: {a: b}}}"))
-        .contains("clusterIP: \"10.96.0.31\"", "annotations: {\"a\":\"b\"}");
+        .contains("clusterIP: \"10.96.0.31\"", "annotations: {\"a\":\"b\",");
     assertThat(template("{}").output())
         .contains("kind: PriorityClass", "priorityClassName: \"postern\"");
     assertThat(template("{priorityClassName: own}").output())

@@ -42,7 +42,7 @@ abstract class KubeAdmissionTest {
   }
 
   @Test
-  void nodePodGetsSettingsAndTrustButNoContainerOrPrivilege() {
+  void nodePodGetsSettingsAndTrustButNoProxyOrPrivilege() {
     JsonNode pod = tenant.pod("plain", "python", RESTRICTED).object();
     JsonNode agent = pod.at("/spec/containers/0");
     Mounts mounts = new Mounts(kube.lab, kube.cluster, pod, agent);
@@ -59,7 +59,8 @@ abstract class KubeAdmissionTest {
     assertThat(mounts.file(store)).isNotEmptyFile();
     assertThat(value(agent, "API_TOKEN")).isNotBlank().isNotEqualTo(secretOf("admission"));
     assertThat(pod.at("/spec/containers")).hasSize(1);
-    assertThat(pod.at("/spec/initContainers")).isEmpty();
+    assertThat(pod.at("/spec/initContainers").findValuesAsText("name"))
+        .containsExactly("postern-wait");
     assertThat(pod.at("/spec/volumes")).isNotEmpty().allMatch(volume -> volume.has("configMap"));
     // The namespace does enforce the level that this Pod passed.
     assertThat(tenant.pod("root", "python", RESTRICTED.replace("1000", "0")).refusal())
@@ -245,7 +246,7 @@ abstract class KubeAdmissionTest {
       String name = template.at("/metadata/name").asText();
       String spec = template.at("/spec/podTemplate/spec").toString();
       JsonNode pod = examples.pod(name, name, spec.substring(1, spec.length() - 1)).object();
-      assertThat(pod.at("/spec/initContainers")).hasSize(file.endsWith("sidecar") ? 2 : 0);
+      assertThat(pod.at("/spec/initContainers")).hasSize(file.endsWith("sidecar") ? 2 : 1);
     }
     JsonNode pool = example("warm-pool", "sandboxwarmpools");
     assertThat(example("claim", "sandboxclaims").at("/spec/warmPoolRef/name"))

@@ -87,6 +87,12 @@ abstract class KubeChartTest {
     "postern, get, secrets, postern-system, false",
     "postern, list, secrets, first, false",
     "postern, patch, pods, first, false",
+    "postern, create, egressapprovals, first, true",
+    "postern, update, egressapprovals, first, false",
+    "postern, patch, egressapprovals, first, false",
+    "postern, create, egressgrants, first, false",
+    "postern-injector, create, egressgrants, first, false",
+    "postern-injector, update, egresspolicies, first, false",
     "postern, create, configmaps, first, false",
     "postern-injector, create, secrets, side-a, true",
     "postern-injector, create, secrets, first, false",
@@ -98,8 +104,14 @@ abstract class KubeChartTest {
   void accountHasOnlyWhatItNeeds(
       String account, String verb, String resource, String namespace, boolean allowed) {
     String review =
-        "spec: {user: 'system:serviceaccount:%s:%s', resourceAttributes: {verb: %s, resource: %s, namespace: %s, name: postern-ca}}"
-            .formatted(SYSTEM, account, verb, resource, namespace);
+        "spec: {user: 'system:serviceaccount:%s:%s', resourceAttributes: {verb: %s, resource: %s, group: '%s', namespace: %s, name: postern-ca}}"
+            .formatted(
+                SYSTEM,
+                account,
+                verb,
+                resource,
+                resource.startsWith("egress") ? "postern.dev" : "",
+                namespace);
 
     JsonNode answer = kube.api.create("", "subjectaccessreviews", review).object();
 

@@ -24,6 +24,15 @@ class KubeTest {
   class Node extends KubeNodeTest {}
 
   @Nested
+  class Consent extends KubeConsentTest {}
+
+  @Nested
+  class Policies extends KubePolicyTest {}
+
+  @Nested
+  class Start extends KubeStartTest {}
+
+  @Nested
   class Scale extends KubeScaleTest {}
 
   @Nested

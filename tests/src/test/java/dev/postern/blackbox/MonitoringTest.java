@@ -27,7 +27,7 @@ class MonitoringTest {
   @Test
   void eachAlertFiresForItsFaultAndNotForAHealthyProxy() {
     assertThat(lab.command("promtool", "check", "rules", FILES.resolve("alerts.yaml")).output())
-        .contains("7 rules found");
+        .contains("8 rules found");
     assertThat(
             lab.command("promtool", "test", "rules", "alert-cases.yaml")
                 .in(Lab.checkout().resolve("tests/src/test/resources"))
@@ -96,10 +96,10 @@ class MonitoringTest {
     String readers =
         Files.readString(FILES.resolve("alerts.yaml"))
             + Files.readString(FILES.resolve("dashboard.json"));
-    // Only a node's proxy has those of Kubernetes.
+    // Only a node's proxy has those of Kubernetes. AuditExportTest reads the export's.
     assertThat(metrics(postern))
         .contains(
-            Pattern.compile("postern_(?!kubernetes_)\\w+")
+            Pattern.compile("postern_(?!kubernetes_|audit_export_)\\w+")
                 .matcher(readers)
                 .results()
                 .map(MatchResult::group)

@@ -92,8 +92,18 @@ public final class Cluster {
             .start();
     store.awaitOutput("ready to serve client requests");
     start();
-    KINDS.forEach(this::define);
+    KINDS.keySet().forEach(this::define);
     KINDS.keySet().forEach(name -> api.await("", name.split("_", 2)[1]));
+  }
+
+  /** Definitions of agent-sandbox's kinds that take any content. */
+  public static List<String> minimalCrds() {
+    return KINDS.keySet().stream().map(Cluster::minimalCrd).toList();
+  }
+
+  private static String minimalCrd(String file) {
+    String[] name = file.split("_", 2);
+    return MINIMAL_CRD.formatted(name[0], name[1], KINDS.get(file));
   }
 
   public KubeApi api() {
@@ -157,8 +167,12 @@ public final class Cluster {
             .formatted(url(), lab.ca().certificateFile(), token));
   }
 
+  public Path adminKubeconfig() {
+    return kubeconfig(adminToken);
+  }
+
   public Command helm(Object... arguments) {
-    return lab.command("helm", arguments).env("KUBECONFIG", kubeconfig(adminToken));
+    return lab.command("helm", arguments).env("KUBECONFIG", adminKubeconfig());
   }
 
   /** The API server's own audit events of one ServiceAccount, each stage of each request. */
@@ -194,14 +208,13 @@ public final class Cluster {
     readyAfterStart.put(started, Instant.now());
   }
 
-  private void define(String file, String kind) {
-    String[] name = file.split("_", 2);
+  private void define(String file) {
     String data = System.getenv("POSTERN_TEST_DATA");
     Path real = data == null ? null : Path.of(data, "agent-sandbox-crds", file + ".yaml");
     String crd =
         real != null && Files.exists(real)
             ? unchecked(() -> Files.readString(real))
-            : MINIMAL_CRD.formatted(name[0], name[1], kind);
+            : minimalCrd(file);
     // The conversion webhook belongs to the controller, which does not run here.
     String unconverted = crd.replaceFirst("(?m)^  conversion:\n(    .*\n)+", "");
     api.create("", "customresourcedefinitions", unconverted).object();

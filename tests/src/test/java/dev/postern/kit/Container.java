@@ -59,7 +59,7 @@ public final class Container {
     return mounts;
   }
 
-  /** Where the transparent listener is that its config puts on this port. */
+  /** Where the listener is that its config puts on this port. */
   public int portFor(int declared) {
     assertThat(movedPorts).containsKey(declared);
     return movedPorts.get(declared);
@@ -125,7 +125,7 @@ public final class Container {
     Matcher admin = address("admin", text);
     declaredAdminPort = admin.group(2);
     text = admin.replaceFirst("$1127.0.0.1:0");
-    for (String key : List.of("https", "http", "dns")) {
+    for (String key : List.of("https", "http", "dns", "review")) {
       Matcher listener = listener(key, text);
       if (listener.find()) {
         int moved = ReservedPorts.next();

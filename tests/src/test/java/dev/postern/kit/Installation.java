@@ -85,7 +85,7 @@ public final class Installation {
     cluster.namespace(SYSTEM, RESTRICTED);
     SIDECAR_NAMESPACES.forEach(name -> cluster.namespace(name, INJECTED));
     trustCluster();
-    helm("install", "/first");
+    helm("install", "/first").output();
     String roots = "metadata: {name: kube-root-ca.crt}\ndata: {ca.crt: %s}";
     api.create(SYSTEM, "configmaps", roots.formatted(labCa())).object();
     startWorkloads();
@@ -125,6 +125,24 @@ public final class Installation {
     return "secret-of-" + namespace + "-0123456789";
   }
 
+  /**
+   * Creates an EgressPolicy that is open to every namespace. The spec is the inside of a YAML map.
+   */
+  public KubeApi.Answer policy(String name, String spec) {
+    return api.create("", "egresspolicies", policyObject(name, spec));
+  }
+
+  public static String policyObject(String name, String spec) {
+    return "apiVersion: postern.dev/v1alpha1\nkind: EgressPolicy\nmetadata: {name: %s}\nspec: {namespaces: ['*'], %s}"
+        .formatted(name, spec);
+  }
+
+  /** A running Pod and its template, both named after a policy that may be new. */
+  public JsonNode podUnder(Tenant tenant, String policy) {
+    eventually().until(() -> tenant.template(policy, "postern/policy: " + policy).succeeded());
+    return tenant.runningPod(policy, policy, newAddress());
+  }
+
   /** A loopback address that no Pod has had. */
   public String newAddress() {
     return "127.0.1." + ++addresses;
@@ -145,9 +163,7 @@ public final class Installation {
 
   /** Upgrades the release, so that the policy {@code coding} has this path in place of the last. */
   public void upgrade(String editablePath) {
-    helm("upgrade", editablePath);
-    node.mounts().sync();
-    injector.mounts().sync();
+    helm("upgrade", editablePath).output();
   }
 
   /**
@@ -156,13 +172,13 @@ public final class Installation {
   public void turnTransparent() {
     transparent = true;
     injector.running().terminate();
-    helm("upgrade", "/first");
+    helm("upgrade", "/first").output();
     proxy.close();
     injector.stop();
     startWorkloads();
   }
 
-  private void helm(String verb, String editablePath) {
+  public Command helm(String verb, String editablePath) {
     String values =
         unchecked(
                 () ->
@@ -176,11 +192,10 @@ public final class Installation {
             .replace("$DNS", "127.0.0.1:" + lab.dns().port())
             .replace("$SIDECARS", String.join(", ", SIDECAR_NAMESPACES))
             .replace("$WEBHOOK", "https://127.0.0.1:" + webhookPort);
-    cluster
+    return cluster
         .helm(verb, "postern", Lab.checkout().resolve("deploy/helm/postern"), "-n", SYSTEM)
         .with("--values", lab.file("values.yaml", values))
-        .with("--set", "transparent.enabled=" + transparent)
-        .output();
+        .with("--set", "transparent.enabled=" + transparent);
   }
 
   /** One Pod of the workload, which has to pass the {@code restricted} level too. */

@@ -2,6 +2,7 @@ package dev.postern.kit;
 
 import static dev.postern.kit.Steps.eventually;
 import static dev.postern.kit.Steps.unchecked;
+import static java.util.Map.entry;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -17,17 +18,20 @@ import javax.net.ssl.TrustManagerFactory;
 /** The REST API of a {@link Cluster}, as its administrator. */
 public final class KubeApi {
   private static final Map<String, String> GROUPS =
-      Map.of(
-          "customresourcedefinitions", "/apis/apiextensions.k8s.io/v1",
-          "clusterrolebindings", "/apis/rbac.authorization.k8s.io/v1",
-          "subjectaccessreviews", "/apis/authorization.k8s.io/v1",
-          "daemonsets", "/apis/apps/v1",
-          "deployments", "/apis/apps/v1",
-          "networkpolicies", "/apis/networking.k8s.io/v1",
-          "sandboxes", "/apis/agents.x-k8s.io/v1beta1",
-          "sandboxtemplates", "/apis/extensions.agents.x-k8s.io/v1beta1",
-          "sandboxclaims", "/apis/extensions.agents.x-k8s.io/v1beta1",
-          "sandboxwarmpools", "/apis/extensions.agents.x-k8s.io/v1beta1");
+      Map.ofEntries(
+          entry("customresourcedefinitions", "/apis/apiextensions.k8s.io/v1"),
+          entry("clusterrolebindings", "/apis/rbac.authorization.k8s.io/v1"),
+          entry("subjectaccessreviews", "/apis/authorization.k8s.io/v1"),
+          entry("daemonsets", "/apis/apps/v1"),
+          entry("deployments", "/apis/apps/v1"),
+          entry("networkpolicies", "/apis/networking.k8s.io/v1"),
+          entry("egresspolicies", "/apis/postern.dev/v1alpha1"),
+          entry("egressgrants", "/apis/postern.dev/v1alpha1"),
+          entry("egressapprovals", "/apis/postern.dev/v1alpha1"),
+          entry("sandboxes", "/apis/agents.x-k8s.io/v1beta1"),
+          entry("sandboxtemplates", "/apis/extensions.agents.x-k8s.io/v1beta1"),
+          entry("sandboxclaims", "/apis/extensions.agents.x-k8s.io/v1beta1"),
+          entry("sandboxwarmpools", "/apis/extensions.agents.x-k8s.io/v1beta1"));
 
   private final String url;
   private final String token;

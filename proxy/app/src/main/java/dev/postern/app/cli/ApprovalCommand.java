@@ -2,7 +2,7 @@ package dev.postern.app.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.control.live.ControlException;
-import dev.postern.control.service.ControlClient;
+import dev.postern.control.service.Proxies;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,7 @@ final class ApprovalCommand {
   @Command(name = "list", description = "Show each pending request, as it would be sent.")
   static final class ListAll extends ControlCall {
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.list("/v1/approvals");
     }
 
@@ -68,7 +68,7 @@ final class ApprovalCommand {
     private String id = "";
 
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.change("POST", "/v1/approvals/" + segment(id) + "/approve", "");
     }
 
@@ -89,7 +89,7 @@ final class ApprovalCommand {
     private @Nullable String reason;
 
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.change(
           "POST",
           "/v1/approvals/" + segment(id) + "/reject",

@@ -9,6 +9,7 @@ import picocli.CommandLine.Command;
       AuditShowCommand.class,
       AuditSummaryCommand.class,
       AuditReportCommand.class,
-      AuditVerifyCommand.class
+      AuditVerifyCommand.class,
+      AuditCollectCommand.class
     })
 final class AuditCommand {}

@@ -13,7 +13,10 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(name = "ca", description = "The CA that signs the certificates which sandboxes see.")
+@Command(
+    name = "ca",
+    description = "The CA that signs the certificates which sandboxes see.",
+    subcommands = CaRotateCommand.class)
 final class CaCommand {
   @Command(
       name = "init",

@@ -16,7 +16,7 @@ final class CertificateAuthorities {
   private CertificateAuthorities() {}
 
   static TrustFiles trustFiles(Config config) {
-    return new TrustFiles(config.stateDir(), config.upstream().caFiles());
+    return new TrustFiles(config.stateDir(), config.upstream().caFiles(), config.ca().alsoTrust());
   }
 
   static boolean exists(Config config) {
@@ -40,9 +40,7 @@ final class CertificateAuthorities {
   static List<X509Certificate> publish(Config config) throws Misconfigured {
     VaultPki pki = config.ca().vault();
     if (pki == null) {
-      return LocalCa.open(config.ca().cert(), config.ca().key(), trustFiles(config))
-          .signer()
-          .chain();
+      return LocalCa.open(config.ca().cert(), config.ca().key(), trustFiles(config)).trusted();
     }
     // This is the request that the proxy will make, so it also checks the login and Vault's policy.
     SecretStores stores = SecretStores.open(config, new Metrics());

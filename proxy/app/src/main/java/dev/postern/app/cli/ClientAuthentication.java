@@ -1,17 +1,25 @@
 package dev.postern.app.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.postern.app.config.Config;
+import dev.postern.control.live.LiveControl;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.server.ProxyServer;
+import dev.postern.kubernetes.fleet.NodeControl;
 import dev.postern.kubernetes.node.NodeIdentity;
+import dev.postern.kubernetes.node.NodeSettings;
 import dev.postern.kubernetes.node.PodEvents;
 import dev.postern.kubernetes.sidecar.SidecarIdentity;
 import java.net.InetAddress;
 import java.time.Duration;
+import java.util.Deque;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** The configured way to tell who is calling, wired to the parts that its changes affect. */
 record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
@@ -35,7 +43,7 @@ record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
       metrics.gauge(
           "postern_kubernetes_pods",
           "Pods of this node that have an identity",
-          () -> (double) node.knownPods());
+          () -> (double) node.knownPods().size());
       metrics.gauge(
           "postern_kubernetes_stale_seconds",
           "How long a watch of the API server has been broken",
@@ -44,8 +52,30 @@ record ClientAuthentication(ClientAuthenticator authenticator, Runnable stop) {
     }
   }
 
-  Optional<String> whyNotReady() {
-    return authenticator instanceof NodeIdentity node ? node.whyNotReady() : Optional.empty();
+  /** Joins a node proxy to the cluster's objects. The result says why it is not ready, if so. */
+  Supplier<Optional<String>> joinCluster(
+      Config config,
+      LivePolicies policies,
+      LiveControl live,
+      ProxyServer server,
+      Deque<Runnable> stops)
+      throws Misconfigured {
+    if (!(authenticator instanceof NodeIdentity node)) {
+      return Optional::empty;
+    }
+    NodeSettings settings = requireNonNull(config.kubernetes());
+    BooleanSupplier loaded = policies.follow(settings, node);
+    NodeControl objects =
+        new NodeControl(settings.nodeName(), node::knownPods, live, config.limits().askTimeout());
+    stops.push(objects::close);
+    objects.start(node, server::isDraining);
+    return () ->
+        node.whyNotReady()
+            .or(
+                () ->
+                    loaded.getAsBoolean()
+                        ? Optional.empty()
+                        : Optional.of("the cluster's policies are not loaded yet"));
   }
 
   private record PodEventHandler(ProxyServer server, Secrets secrets) implements PodEvents {

@@ -2,7 +2,7 @@ package dev.postern.app.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.control.live.ControlException;
-import dev.postern.control.service.ControlClient;
+import dev.postern.control.service.Proxies;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +37,7 @@ final class ClientCommand {
     private @Nullable String name;
 
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.change(
           "POST",
           "/v1/clients",
@@ -55,7 +55,7 @@ final class ClientCommand {
   @Command(name = "list", description = "List the temporary clients.")
   static final class ListAll extends ControlCall {
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.list("/v1/clients");
     }
 
@@ -79,7 +79,7 @@ final class ClientCommand {
     private String name = "";
 
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.change("DELETE", "/v1/clients/" + segment(name), "");
     }
 

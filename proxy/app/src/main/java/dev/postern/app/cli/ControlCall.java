@@ -5,7 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.net.UrlEscapers;
 import dev.postern.control.live.ControlException;
 import dev.postern.control.live.ControlJson;
-import dev.postern.control.service.ControlClient;
+import dev.postern.control.service.Proxies;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.audit.review.Printable;
 import java.util.List;
@@ -20,14 +20,14 @@ abstract class ControlCall implements Callable<Integer> {
   @Option(names = "--json", description = "Print JSON.")
   private boolean json;
 
-  abstract JsonNode ask(ControlClient proxies) throws ControlException;
+  abstract JsonNode ask(Proxies proxies) throws ControlException;
 
   /** For a person: the answer, or one item of a list. */
   abstract List<String> describe(JsonNode item);
 
   @Override
   public final Integer call() throws Misconfigured {
-    ControlClient proxies = options.proxies(null);
+    Proxies proxies = options.proxies(null);
     try {
       JsonNode answer = ask(proxies);
       print(answer);

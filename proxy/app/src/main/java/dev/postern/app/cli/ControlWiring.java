@@ -10,10 +10,12 @@ import dev.postern.control.live.Store;
 import dev.postern.control.service.ControlApi;
 import dev.postern.control.service.ControlServer;
 import dev.postern.control.service.ControlSettings;
+import dev.postern.control.service.ReviewApi;
 import dev.postern.control.service.SocketPaths;
 import dev.postern.control.service.Webhook;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.AuditLog;
+import dev.postern.engine.audit.LogFiles;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.server.ProxyServer;
@@ -70,7 +72,8 @@ final class ControlWiring {
 
   /** Returns the address of the API over TLS, if it has one. */
   @Nullable InetSocketAddress start(
-      ProxyServer server, Secrets secrets, OwnCalls calls, OwnEndpoints own) throws Misconfigured {
+      ProxyServer server, Secrets secrets, OwnCalls calls, OwnEndpoints own, LogFiles logs)
+      throws Misconfigured {
     ControlSettings.Hook hook = config.control().webhook();
     Webhook webhook = hook == null ? null : new Webhook(hook, calls, System.getenv());
     if (webhook != null) {
@@ -104,6 +107,10 @@ final class ControlWiring {
         });
     ControlServer api = new ControlServer(new ControlApi(live, own::addPort));
     stops.push(api::close);
+    InetSocketAddress review = config.kubernetes() == null ? null : config.kubernetes().review();
+    if (review != null && session == null) {
+      own.addPort(api.listen(review, new ReviewApi(live, logs)).getPort());
+    }
     ControlSettings.Listener listener = config.control().listener();
     try {
       api.listen(SocketPaths.of(config.stateDir(), session == null ? null : session.run()));

@@ -68,8 +68,8 @@ final class ExecCommand implements Callable<Integer> {
     } else if (!ports.isEmpty() || access.namesPaths()) {
       throw new Misconfigured("--read, --write, --publish and --forward need isolation");
     }
-    ExecLog.recoverKilled(config);
-    ExecLog audit = ExecLog.open(config);
+    LogSlots.ofExec(config).recoverKilled();
+    OpenLog audit = OpenLog.forExec(config);
     audit.log().follow(record -> record.endedRequest().ifPresent(summary));
     int status;
     try (Sandbox sandbox = new Sandbox()) {

@@ -11,6 +11,7 @@ import dev.postern.engine.secret.Protection;
 import dev.postern.engine.secret.Secrets;
 import dev.postern.engine.tls.TrustFiles;
 import dev.postern.engine.upstream.UpstreamProxySettings;
+import dev.postern.export.OtlpSettings;
 import dev.postern.tools.exec.GuardedFiles;
 import dev.postern.tools.exec.ProtectedResources;
 import java.io.File;
@@ -88,6 +89,10 @@ final class ExecGuards {
     if (config.control().webhook() != null) {
       refs.add(config.control().webhook().secret());
     }
+    OtlpSettings otlp = config.auditCopies().otlp();
+    if (otlp != null && otlp.authorization() != null) {
+      refs.add(otlp.authorization());
+    }
     return refs;
   }
 
@@ -131,9 +136,11 @@ final class ExecGuards {
             || config.control().webhook() != null;
     add(holdsSecret ? secrets : fixed, configFile);
     add(fixed, config.ca().cert());
+    config.ca().alsoTrust().forEach(file -> add(fixed, file));
     config.upstream().caFiles().forEach(file -> add(fixed, file));
     add(fixed, config.policy());
     fixWithin(config.policy(), file -> true);
+    add(secrets, config.auditCopies().folder());
     Path log = config.audit().file();
     if (log != null && Files.isRegularFile(log)) {
       add(fixed, log);

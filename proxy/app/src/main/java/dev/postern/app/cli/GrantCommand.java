@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.control.live.ControlException;
 import dev.postern.control.live.ControlJson;
-import dev.postern.control.service.ControlClient;
+import dev.postern.control.service.Proxies;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -75,7 +75,7 @@ final class GrantCommand {
     private boolean wholeHost;
 
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       ObjectNode grant = body().put("request", request).put("for", time).put("uses", uses);
       grant.putPOJO("methods", methods == null && wholeHost ? List.of("*") : methods);
       grant.putPOJO("paths", paths == null && wholeHost ? List.of("/**") : paths);
@@ -91,7 +91,7 @@ final class GrantCommand {
   @Command(name = "list", description = "List the grants in force.")
   static final class ListAll extends ControlCall {
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.list("/v1/grants");
     }
 
@@ -107,7 +107,7 @@ final class GrantCommand {
     private String id = "";
 
     @Override
-    JsonNode ask(ControlClient proxies) throws ControlException {
+    JsonNode ask(Proxies proxies) throws ControlException {
       return proxies.change("DELETE", "/v1/grants/" + segment(id), "");
     }
 

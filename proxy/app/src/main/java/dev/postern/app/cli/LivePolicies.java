@@ -13,8 +13,11 @@ import dev.postern.core.policy.ReloadGuard;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.metrics.Metrics;
+import dev.postern.kubernetes.api.Watches;
+import dev.postern.kubernetes.fleet.ClusterPolicies;
 import dev.postern.kubernetes.node.NodeSettings;
 import java.nio.file.Path;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -39,12 +42,17 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     clients = config.clients();
     this.metrics = metrics;
     Path path = config.policy();
-    watcher = path == null ? null : new PolicyWatcher(path, config.basePolicy(), this::apply);
+    NodeSettings node = config.kubernetes();
+    boolean builtIn = path == null && (node == null || node.policyConfigMap() == null);
+    watcher = builtIn ? null : new PolicyWatcher(path, config.basePolicy(), this::apply);
     PolicyChange first =
         watcher != null ? watcher.loadFirst() : PolicyChange.to(PolicyLoader.builtIn());
     current = first.policies();
     try {
-      checkClients(current);
+      // A node's other policies have yet to come from the cluster.
+      if (node == null || builtIn) {
+        checkClients(current);
+      }
     } catch (Misconfigured e) {
       close();
       throw e;
@@ -57,6 +65,17 @@ final class LivePolicies implements Supplier<PolicySet>, AutoCloseable {
     if (watcher != null) {
       watcher.start(guard);
     }
+  }
+
+  /** Adds the cluster's policies. The result says whether they have come. */
+  BooleanSupplier follow(NodeSettings node, Watches watches) {
+    if (watcher == null) {
+      return () -> true;
+    }
+    ClusterPolicies cluster =
+        new ClusterPolicies(node.policyConfigMap(), watcher, (objects, loaded) -> {});
+    cluster.start(watches);
+    return cluster.loaded()::isDone;
   }
 
   void onChange(Runnable action) {

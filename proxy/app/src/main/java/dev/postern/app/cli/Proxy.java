@@ -28,6 +28,7 @@ import dev.postern.engine.server.ProxyServer;
 import dev.postern.engine.tls.CertificateAuthority;
 import dev.postern.engine.tls.LeafCertificateCache;
 import dev.postern.engine.tls.LocalCa;
+import dev.postern.engine.tls.Reloaded;
 import dev.postern.engine.tls.TlsProvider;
 import dev.postern.engine.tls.UpstreamTls;
 import dev.postern.engine.upstream.AddressGuard;
@@ -36,6 +37,7 @@ import dev.postern.engine.upstream.OwnCalls;
 import dev.postern.engine.upstream.OwnEndpoints;
 import dev.postern.engine.upstream.Resolver;
 import dev.postern.engine.upstream.UpstreamProxy;
+import dev.postern.export.OtlpSettings;
 import dev.postern.protocols.graphql.GraphQlInspection;
 import dev.postern.protocols.llm.LlmInspector;
 import dev.postern.protocols.mcp.McpInspection;
@@ -60,6 +62,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -93,8 +97,8 @@ final class Proxy implements AutoCloseable {
     KnownSecrets knownSecrets =
         new KnownSecrets(
             Runtime.getRuntime().maxMemory() / 16, session != null || hasPeers(config));
-    audit = session != null ? session.audit() : AuditLog.open(config.audit(), config.stateDir());
-    stops.push(audit::close);
+    AuditWiring logs = new AuditWiring(config, session, metrics, stops);
+    audit = logs.log();
     policies = new LivePolicies(config, audit, metrics);
     stops.push(policies::close);
 
@@ -109,7 +113,7 @@ final class Proxy implements AutoCloseable {
         new OwnCalls(loops.next(), guard, upstreamTls, config.upstream(), config.limits());
     secrets = stores.withMinting(calls);
     stops.push(secrets::close);
-    CertificateAuthority ca = openCa(config, stores);
+    CertificateAuthority ca = openCa(config, stores, session == null);
     LeafCertificateCache leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
     stops.push(leafCache::close);
     ControlWiring control = new ControlWiring(config, session, audit, policies, stops);
@@ -162,13 +166,15 @@ final class Proxy implements AutoCloseable {
         () -> (double) ca.signer().notAfter().getEpochSecond());
 
     ports = new Ports(server, own, stops);
-    ports.note("control", control.start(server, secrets, calls, own));
+    ports.note("control", control.start(server, secrets, calls, own, logs.files()));
     if (session != null) {
       address = ports.openForExec(config, session.socket());
       adminAddress = config.admin();
       return;
     }
     policies.watch(ReloadGuard.NONE);
+    Supplier<Optional<String>> whyNotJoined =
+        callers.joinCluster(config, policies, control.live(), server, stops);
     if (configFile != null) {
       control.followConfig(configFile, metrics);
     }
@@ -180,7 +186,7 @@ final class Proxy implements AutoCloseable {
             loops,
             config.admin(),
             metrics::scrape,
-            () -> whyNotReady(server, audit, ca).or(callers::whyNotReady));
+            () -> whyNotReady(server, audit, ca).or(whyNotJoined));
     own.addPort(adminAddress.getPort());
     LOG.debug("Running on {} and {}", Transport.name(), TlsProvider.name());
   }
@@ -253,11 +259,18 @@ final class Proxy implements AutoCloseable {
         || config.sidecarTemplates() != null;
   }
 
-  private CertificateAuthority openCa(Config config, SecretStores stores) throws Misconfigured {
+  private CertificateAuthority openCa(Config config, SecretStores stores, boolean follow)
+      throws Misconfigured {
     VaultPki pki = config.ca().vault();
     if (pki == null) {
-      return LocalCa.open(
-          config.ca().cert(), config.ca().key(), CertificateAuthorities.trustFiles(config));
+      Reloaded<LocalCa> local =
+          LocalCa.follow(
+              config.ca().cert(), config.ca().key(), CertificateAuthorities.trustFiles(config));
+      // The command of an exec keeps the bundle that it began with, and so must keep its CA.
+      if (follow) {
+        every(1, "ca", local::refresh);
+      }
+      return () -> local.get().signer();
     }
     VaultCa ca =
         VaultCa.open(pki, stores.requireVault(), CertificateAuthorities.trustFiles(config));
@@ -267,14 +280,23 @@ final class Proxy implements AutoCloseable {
 
   private OwnEndpoints watchOwnEndpoints(Config config, List<Authority> stores)
       throws Misconfigured {
+    // A sandbox that reached the collector could add records of its own.
+    Stream<Authority> collector =
+        Stream.ofNullable(config.auditCopies().otlp()).map(OtlpSettings::server);
     OwnEndpoints own =
-        new OwnEndpoints(stores, UpstreamProxy.open(config.upstream(), System.getenv()));
+        new OwnEndpoints(
+            Stream.concat(stores.stream(), collector).toList(),
+            UpstreamProxy.open(config.upstream(), System.getenv()));
     own.refresh();
-    ScheduledExecutorService timer =
-        Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("addresses", true));
-    timer.scheduleWithFixedDelay(own::refresh, 10, 10, TimeUnit.SECONDS);
-    stops.push(timer::shutdownNow);
+    every(10, "addresses", own::refresh);
     return own;
+  }
+
+  private void every(int seconds, String thread, Runnable task) {
+    ScheduledExecutorService timer =
+        Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory(thread, true));
+    timer.scheduleWithFixedDelay(task, seconds, seconds, TimeUnit.SECONDS);
+    stops.push(timer::shutdownNow);
   }
 
   private static Optional<String> whyNotReady(

@@ -18,7 +18,7 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() throws Misconfigured, InterruptedException {
     Config config = options.load();
-    ExecLog.recoverKilled(config);
+    LogSlots.ofExec(config).recoverKilled();
     Proxy proxy = Proxy.start(config, options.file());
     Runtime.getRuntime()
         .addShutdownHook(
@@ -29,14 +29,21 @@ final class RunCommand implements Callable<Integer> {
                   Runtime.getRuntime().halt(proxy.recordedAll() ? 0 : 1);
                 },
                 "drain"));
-    System.err.print(welcome(config, proxy));
+    // A Pod's log is for records, unless a port is one that nobody could know.
+    boolean inPod = config.kubernetes() != null || config.sidecarTemplates() != null;
+    if (!inPod || config.listen().getPort() == 0 || config.admin().getPort() == 0) {
+      System.err.print(welcome(config, proxy));
+    }
     new CountDownLatch(1).await();
     return 0;
   }
 
   private String welcome(Config config, Proxy proxy) {
     String listen = NetUtil.toSocketAddressString(proxy.address());
-    Path audit = config.audit().file();
+    Path audit =
+        config.auditCopies().folder() != null
+            ? config.auditCopies().folder()
+            : config.audit().file();
     Path ca = new TrustFiles(config.stateDir()).certificate();
     StringBuilder extra = new StringBuilder();
     proxy

@@ -6,7 +6,10 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
 import dev.postern.vault.VaultPki;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@code ca}. */
@@ -17,18 +20,26 @@ final class CaSection {
   private CaSection() {}
 
   static CaSettings read(YamlValue section, boolean hasVault) {
-    YamlMap ca = section.map("cert", "key", "vault");
+    YamlMap ca = section.map("cert", "key", "vault", "alsoTrust");
     if (!ca.has("vault")) {
-      return new CaSettings(ca.require("cert").path(), ca.require("key").path(), null);
+      List<Path> others =
+          ca.get("alsoTrust").list().stream()
+              .map(YamlValue::path)
+              .filter(Objects::nonNull)
+              .toList();
+      return new CaSettings(ca.require("cert").path(), ca.require("key").path(), null, others);
     }
     VaultPki pki = pki(ca.get("vault").map("mount", "issuer", "ttl"));
     if (ca.has("cert") || ca.has("key")) {
       ca.get("vault").problem("the CA has two sources (give vault, or cert and key)");
+    } else if (ca.has("alsoTrust")) {
+      ca.get("alsoTrust")
+          .problem("a change of Vault's root overlaps by itself (remove \"alsoTrust\")");
     } else if (pki != null && !hasVault) {
       ca.get("vault")
           .problem("a CA from Vault needs its address (set vault.address or VAULT_ADDR)");
     }
-    return new CaSettings(null, null, pki);
+    return new CaSettings(null, null, pki, List.of());
   }
 
   private static @Nullable VaultPki pki(YamlMap vault) {

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Every setting, with defaults filled in. No file that it names has been opened yet.
  *
- * @param policy a file or a folder; null for the built-in policy
+ * @param policy a file or a folder; null for the built-in policy, or for those of a ConfigMap
  * @param basePolicy the name of the policy whose denies hold for every client
  */
 public record Config(
@@ -34,6 +34,7 @@ public record Config(
     Map<String, List<String>> commands,
     UpstreamSettings upstream,
     AuditSettings audit,
+    AuditCopies auditCopies,
     ClientSettings clients,
     ControlSettings control,
     @Nullable NodeSettings kubernetes,

@@ -56,7 +56,8 @@ public final class ConfigLoader {
     VaultSettings vault = VaultSection.read(top.get("vault"), environment);
     KubernetesSection kubernetes = KubernetesSection.read(top, environment);
     Path policy = path(top.get("policy"), flags.policy());
-    if (policy == null && top.has("basePolicy")) {
+    boolean fromCluster = kubernetes.node() != null && kubernetes.node().policyConfigMap() != null;
+    if (policy == null && !fromCluster && top.has("basePolicy")) {
       top.get("basePolicy").problem("there is no policy for it to be among (add \"policy\")");
     }
     if (top.get("clients").isEmptyList() && !top.has("temporaryClients")) {
@@ -81,6 +82,7 @@ public final class ConfigLoader {
             CommandsSection.read(top.get("commands"), environment),
             UpstreamSection.read(top.get("upstream")),
             AuditSection.read(top.get("audit"), flags.audit(), stateDir),
+            AuditSection.copies(top.get("audit"), flags.audit()),
             ClientsSection.read(top),
             ControlSection.read(top.get("control")),
             kubernetes.node(),

@@ -12,6 +12,7 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlFile;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
+import dev.postern.kubernetes.api.ResourceQuery;
 import dev.postern.kubernetes.binding.DefaultPolicies;
 import dev.postern.kubernetes.injector.InjectorSettings;
 import dev.postern.kubernetes.injector.ProxyService;
@@ -22,6 +23,7 @@ import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Pattern;
 
 /** Reads the file of {@code postern injector}. */
@@ -40,6 +42,7 @@ public final class InjectorConfigLoader {
                 "admin",
                 "tls",
                 "policy",
+                "policyConfigMap",
                 "basePolicy",
                 "caCert",
                 "defaultPolicies",
@@ -49,9 +52,14 @@ public final class InjectorConfigLoader {
     YamlMap tls = top.require("tls").map("cert", "key");
     Path cert = tls.require("cert").path();
     Path key = tls.require("key").path();
-    Path policy = top.require("policy").path();
+    Path policy = (top.has("policyConfigMap") ? top.get("policy") : top.require("policy")).path();
+    ResourceQuery configMap = KubernetesSection.configMap(top.get("policyConfigMap"));
     String basePolicy = top.get("basePolicy").text();
-    Path caCert = top.require("caCert").path();
+    List<Path> caCerts =
+        top.require("caCert").items().stream()
+            .map(YamlValue::path)
+            .filter(Objects::nonNull)
+            .toList();
     InetSocketAddress listen = ListenSection.address(top.get("listen"), null, 8443);
     InetSocketAddress admin = ListenSection.address(top.get("admin"), null, 9901);
     DefaultPolicies defaults = new DefaultPolicies(texts(top.get("defaultPolicies")));
@@ -63,9 +71,10 @@ public final class InjectorConfigLoader {
         admin,
         requireNonNull(cert),
         requireNonNull(key),
-        requireNonNull(policy),
+        policy,
+        configMap,
         basePolicy,
-        requireNonNull(caCert),
+        caCerts,
         defaults,
         proxy,
         sidecar);
@@ -73,7 +82,8 @@ public final class InjectorConfigLoader {
 
   private static ProxyService proxy(YamlValue value) {
     YamlMap proxy =
-        value.map("service", "namespace", "port", "podLabels", "address", "transparent");
+        value.map(
+            "service", "namespace", "port", "podLabels", "address", "waitImage", "transparent");
     Map<String, String> labels = texts(proxy.get("podLabels"));
     if (!proxy.has("podLabels")) {
       labels.put("app.kubernetes.io/name", "postern");
@@ -91,6 +101,7 @@ public final class InjectorConfigLoader {
         requireNonNullElse(proxy.get("port").integer(1, 65_535), 3128),
         labels,
         proxy.get("address").parse(text -> NetUtil.toAddressString(SocketAddresses.address(text))),
+        proxy.get("waitImage").text(),
         proxy.has("transparent") ? transparentPorts(proxy.get("transparent")) : null);
   }
 
@@ -106,12 +117,28 @@ public final class InjectorConfigLoader {
   }
 
   private static SidecarSettings sidecar(YamlValue value) {
-    YamlMap sidecar = value.map("namespaces", "image", "resources", "config", "transparent");
+    YamlMap sidecar =
+        value.map(
+            "namespaces",
+            "image",
+            "resources",
+            "config",
+            "transparent",
+            "caGenerations",
+            "auditKeys");
     List<String> namespaces = sidecar.get("namespaces").listOf(InjectorConfigLoader::name);
     String image = (namespaces.isEmpty() ? sidecar.get("image") : sidecar.require("image")).text();
     sidecar.get("resources").map("requests", "limits");
     // Checked here, or the mistake would show only in each sidecar's log.
-    YamlMap config = sidecar.get("config").map("vault", "upstream", "limits");
+    YamlMap config = sidecar.get("config").map("vault", "upstream", "limits", "audit");
+    if (config.has("audit")) {
+      AuditSection.otlp(config.get("audit").map("otlp").require("otlp"));
+    }
+    List<Integer> generations =
+        sidecar.get("caGenerations").list().stream()
+            .map(one -> one.integer(1, 1_000_000))
+            .filter(Objects::nonNull)
+            .toList();
     UpstreamSection.read(config.get("upstream"));
     LimitsSection.read(config.get("limits"));
     return new SidecarSettings(
@@ -119,7 +146,9 @@ public final class InjectorConfigLoader {
         namespaces,
         object(sidecar.get("resources")),
         object(sidecar.get("config")),
-        requireNonNullElse(sidecar.get("transparent").bool(), false));
+        requireNonNullElse(sidecar.get("transparent").bool(), false),
+        generations.isEmpty() ? List.of(1) : generations,
+        sidecar.get("auditKeys").parse(InjectorConfigLoader::name));
   }
 
   private static ObjectNode object(YamlValue value) {

@@ -2,11 +2,15 @@ package dev.postern.app.config;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
+import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.ResourceQuery;
 import dev.postern.kubernetes.binding.DefaultPolicies;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.node.NodeSettings;
+import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -31,7 +35,14 @@ record KubernetesSection(@Nullable NodeSettings node, @Nullable Path sidecarTemp
   }
 
   private static NodeSettings node(YamlValue section, Map<String, String> environment) {
-    YamlMap keys = section.map("defaultPolicies", "nodeName", "podWait", "staleAfter");
+    YamlMap keys =
+        section.map(
+            "defaultPolicies", "nodeName", "podWait", "staleAfter", "policyConfigMap", "review");
+    InetSocketAddress review = keys.get("review").parse(SocketAddresses::listener);
+    if (review != null && !review.getAddress().isLoopbackAddress()) {
+      keys.get("review")
+          .problem("whoever reaches \"review\" reads every record (write 127.0.0.1:PORT)");
+    }
     YamlValue name = keys.get("nodeName");
     String node = requireNonNullElse(name.text(), environment.getOrDefault("NODE_NAME", ""));
     if (node.isEmpty()) {
@@ -43,7 +54,20 @@ record KubernetesSection(@Nullable NodeSettings node, @Nullable Path sidecarTemp
         node,
         defaults(keys.get("defaultPolicies")),
         duration(keys.get("podWait"), Duration.ofSeconds(5), 1),
-        duration(keys.get("staleAfter"), Duration.ofMinutes(5), 60));
+        duration(keys.get("staleAfter"), Duration.ofMinutes(5), 60),
+        configMap(keys.get("policyConfigMap")),
+        review);
+  }
+
+  static @Nullable ResourceQuery configMap(YamlValue value) {
+    return value.parse(
+        text -> {
+          String[] parts = text.split("/", -1);
+          if (parts.length != 2 || !Names.isName(parts[0]) || !Names.isName(parts[1])) {
+            throw Refused.badRequest("write NAMESPACE/NAME");
+          }
+          return ResourceQuery.named(Kind.CONFIG_MAP, parts[0], parts[1]);
+        });
   }
 
   private static DefaultPolicies defaults(YamlValue section) {

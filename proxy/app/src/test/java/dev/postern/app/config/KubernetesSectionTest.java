@@ -31,7 +31,9 @@ class KubernetesSectionTest {
                 "node-1",
                 new DefaultPolicies(Map.of("*", "base")),
                 Duration.ofSeconds(5),
-                Duration.ofMinutes(5)));
+                Duration.ofMinutes(5),
+                null,
+                null));
   }
 
   @ParameterizedTest

@@ -11,6 +11,7 @@ import dev.postern.core.policy.PolicyLoader;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.toolenv.ToolEnvironment;
+import dev.postern.kubernetes.api.ApiReader;
 import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
@@ -158,7 +159,7 @@ class AdmissionTest {
 
   @Test
   void aDryRunPreparesNothing() throws Refused {
-    pods.mutate(new AdmissionRequest(NS, ordinaryPod(), null, true, warnings));
+    pods.mutate(new AdmissionRequest(NS, ordinaryPod(), null, true, "alice", warnings));
     assertThat(prepared).isEmpty();
 
     create(ordinaryPod());
@@ -336,7 +337,13 @@ class AdmissionTest {
 
   @Test
   void whatCannotBeLookedUpIsRefused() throws Refused {
-    Admission admission = new Admission(pods, templates, new InjectorMetrics());
+    Admission admission =
+        new Admission(
+            pods,
+            templates,
+            new PolicyAdmission(null, null),
+            new ConsentAdmission(null),
+            new InjectorMetrics());
     ObjectNode review =
         json("{'request': {'uid': 'u', 'namespace': 'agents', 'operation': 'CREATE'}}");
     review.withObject("/request").set("object", ordinaryPod());
@@ -363,7 +370,7 @@ class AdmissionTest {
   }
 
   private AdmissionRequest review(ObjectNode object, ObjectNode old) {
-    return new AdmissionRequest(NS, object, old, false, warnings);
+    return new AdmissionRequest(NS, object, old, false, "alice", warnings);
   }
 
   /** Of a Sandbox that has the template's name. */

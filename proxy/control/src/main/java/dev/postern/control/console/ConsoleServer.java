@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.postern.control.live.ControlException;
 import dev.postern.control.live.ControlJson;
-import dev.postern.control.service.ControlClient;
 import dev.postern.control.service.HttpService;
 import dev.postern.control.service.HttpService.Reply;
+import dev.postern.control.service.Proxies;
 import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.http.Listeners;
@@ -40,13 +40,13 @@ public final class ConsoleServer implements AutoCloseable {
           "POST /v1/(grants|approvals/[^/]+/(approve|reject))|DELETE /v1/(grants|clients)/[^/]+");
 
   private final EventLoopGroup loop = Transport.newLoops("console", 1);
-  private final ControlClient proxies;
+  private final Proxies proxies;
   private final String page;
   private final String token;
   private final int port;
 
   /** Fails if no proxy is running. {@code wantedPort} is 0 for any. */
-  public ConsoleServer(ControlClient proxies, String page, int wantedPort)
+  public ConsoleServer(Proxies proxies, String page, int wantedPort)
       throws Misconfigured, ControlException {
     this.proxies = proxies;
     this.page = page;

@@ -39,7 +39,12 @@ public final class Changes {
 
   /** The record comes first, so that no kill leaves access that the chain does not show. */
   void add(
-      String kind, String id, Object entry, String action, Actor by, Map<String, String> fields)
+      String kind,
+      String id,
+      @Nullable Object entry,
+      String action,
+      Actor by,
+      Map<String, String> fields)
       throws ControlException {
     if (!audit.available()) {
       throw new ControlException(503, "the audit log cannot be written, so nothing is allowed");

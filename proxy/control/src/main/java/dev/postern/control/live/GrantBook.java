@@ -1,6 +1,7 @@
 package dev.postern.control.live;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.SetMultimap;
@@ -35,10 +36,12 @@ public final class GrantBook implements Grants {
 
   private final class Live implements Grant {
     final Rule rule;
+    final boolean stored;
     volatile GrantEntry entry;
     volatile boolean ended;
 
-    Live(GrantEntry entry) throws Refused {
+    Live(GrantEntry entry, boolean stored) throws Refused {
+      this.stored = stored;
       this.entry = entry;
       rule = entry.rule();
     }
@@ -62,7 +65,9 @@ public final class GrantBook implements Grants {
       }
       if (left != null) {
         try {
-          changes.store.put(KIND, id(), entry.withUses(left - 1));
+          if (stored) {
+            changes.store.put(KIND, id(), entry.withUses(left - 1));
+          }
         } catch (ControlException e) {
           Changes.unattended(e);
           return false;
@@ -75,6 +80,12 @@ public final class GrantBook implements Grants {
     @Override
     public boolean isInForce() {
       return !ended && changes.now().isBefore(entry.expires());
+    }
+
+    synchronized int takeUses() {
+      int left = requireNonNullElse(entry.uses(), 0);
+      entry = entry.withUses(0);
+      return left;
     }
 
     boolean hasUses() {
@@ -111,7 +122,7 @@ public final class GrantBook implements Grants {
     this.commandFlags = commandFlags;
     for (GrantEntry entry : changes.store.all(KIND, GrantEntry.class)) {
       try {
-        admit(new Live(entry));
+        admit(new Live(entry, true));
       } catch (Refused e) {
         throw new Misconfigured("the stored grant " + entry.id() + " is not valid: " + e.detail());
       }
@@ -140,15 +151,43 @@ public final class GrantBook implements Grants {
         : "postern grant create --request " + requestId + " --for 10m" + commandFlags;
   }
 
-  public synchronized GrantEntry create(GrantDraft draft, Actor by) throws ControlException {
+  /** The grant that {@link #create} would make. */
+  public GrantEntry draft(GrantDraft draft, Actor by) throws ControlException {
     RecentRecords.Found refusal = recent.find(draft.request());
-    GrantEntry entry = draft.entry(refusal.client(), refusal.record(), changes.now(), by);
+    return draft.entry(refusal.client(), refusal.record(), changes.now(), by);
+  }
+
+  public synchronized GrantEntry create(GrantDraft draft, Actor by) throws ControlException {
+    return add(draft(draft, by), by, true);
+  }
+
+  /** Puts a grant in force that is kept elsewhere, and so is not stored here. */
+  public synchronized void adopt(GrantEntry entry) throws ControlException {
+    if (byId.containsKey(entry.id())) {
+      throw new ControlException(409, "an earlier grant of that id has yet to end");
+    }
+    add(entry, new Actor(entry.by(), null), false);
+  }
+
+  /** Of a counted grant; 0 once it has ended. */
+  public synchronized int usesLeft(String id) {
+    Live grant = byId.get(id);
+    return grant == null ? 0 : requireNonNullElse(grant.entry.uses(), 0);
+  }
+
+  /** Leaves a counted grant no uses, and returns how many it had. Its open requests go on. */
+  public synchronized int takeUses(String id) {
+    Live grant = byId.get(id);
+    return grant == null ? 0 : grant.takeUses();
+  }
+
+  private GrantEntry add(GrantEntry entry, Actor by, boolean stored) throws ControlException {
     if (byId.size() >= MAX_GRANTS) {
       throw new ControlException(429, "there are 100,000 grants already");
     }
     Live grant;
     try {
-      grant = new Live(entry);
+      grant = new Live(entry, stored);
     } catch (Refused malformed) {
       throw ControlException.invalid(malformed.detail());
     }
@@ -158,7 +197,7 @@ public final class GrantBook implements Grants {
     fields.put("expires", entry.expires().toString());
     fields.put("request", entry.request());
     fields.compute("uses", (key, none) -> entry.uses() == null ? null : entry.uses().toString());
-    changes.add(KIND, entry.id(), entry, "grant_created", by, fields);
+    changes.add(KIND, entry.id(), stored ? entry : null, "grant_created", by, fields);
     admit(grant);
     return entry;
   }

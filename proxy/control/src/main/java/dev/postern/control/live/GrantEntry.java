@@ -32,7 +32,7 @@ public record GrantEntry(
     String by,
     String request) {
 
-  GrantEntry withUses(int left) {
+  public GrantEntry withUses(int left) {
     return new GrantEntry(id, client, clientId, host, methods, paths, expires, left, by, request);
   }
 

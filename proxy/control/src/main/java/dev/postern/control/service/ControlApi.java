@@ -20,7 +20,6 @@ import io.netty.handler.codec.http.QueryStringDecoder;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.DateTimeException;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.IntConsumer;
@@ -34,7 +33,6 @@ public final class ControlApi {
 
   private static final Pattern ITEM =
       Pattern.compile("(/v1/(?:clients|grants|approvals)/)([^/]+)(/\\w+)?");
-  private static final Pattern DURATION = Pattern.compile("([1-9][0-9]{0,7})([smhd])");
   private static final int MAX_REASON_CHARS = 500;
 
   record NewClient(@Nullable String policy, @Nullable String ttl, @Nullable String name) {}
@@ -98,21 +96,12 @@ public final class ControlApi {
         NewClient wanted = parse(body, NewClient.class);
         return control.clients.create(
             required(wanted.policy(), "policy"),
-            duration(required(wanted.ttl(), "ttl")),
+            GrantDraft.duration(required(wanted.ttl(), "ttl")),
             wanted.name(),
             by);
       }
       case "POST /v1/grants" -> {
-        NewGrant wanted = parse(body, NewGrant.class);
-        Duration time = duration(requireNonNullElse(wanted.time(), "1h"));
-        return control.grants.create(
-            new GrantDraft(
-                required(wanted.request(), "request"),
-                time,
-                wanted.uses(),
-                wanted.methods(),
-                wanted.paths()),
-            by);
+        return control.grants.create(draftIn(body), by);
       }
       case "DELETE /v1/clients/ID", "DELETE /v1/grants/ID" -> {
         try {
@@ -144,6 +133,16 @@ public final class ControlApi {
     }
   }
 
+  static GrantDraft draftIn(ByteBuf body) throws ControlException {
+    NewGrant wanted = parse(body, NewGrant.class);
+    return new GrantDraft(
+        required(wanted.request(), "request"),
+        GrantDraft.duration(requireNonNullElse(wanted.time(), "1h")),
+        wanted.uses(),
+        wanted.methods(),
+        wanted.paths());
+  }
+
   private static Reply list(List<?> items) {
     return Reply.json(200, ControlJson.write(items));
   }
@@ -168,15 +167,7 @@ public final class ControlApi {
     return value;
   }
 
-  private static Duration duration(String text) throws ControlException {
-    Matcher parts = DURATION.matcher(text);
-    if (!parts.matches()) {
-      throw ControlException.invalid(text + " is not a duration; write 30s, 10m, 2h or 1d");
-    }
-    return Duration.parse(parts.group(2).equals("d") ? "P" + text : "PT" + text);
-  }
-
-  private static Instant since(QueryStringDecoder target) throws ControlException {
+  static Instant since(QueryStringDecoder target) throws ControlException {
     try {
       String time =
           target.parameters().getOrDefault("since", List.of("1970-01-01T00:00:00Z")).get(0);

@@ -1,12 +1,7 @@
 package dev.postern.control.service;
 
-import static java.nio.charset.StandardCharsets.US_ASCII;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.google.common.primitives.Bytes;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.postern.control.live.ControlException;
 import dev.postern.control.live.ControlJson;
@@ -37,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * Calls the control API of each proxy that runs with a state folder: {@code run}, and any {@code
  * exec}.
  */
-public final class ControlClient {
+public final class ControlClient implements Proxies {
   private static final Duration SHORT_WAIT = Duration.ofSeconds(3);
   private static final Duration CHANGE_WAIT = Duration.ofSeconds(10);
 
@@ -56,32 +51,33 @@ public final class ControlClient {
     this.onBehalfOf = onBehalfOf;
   }
 
-  /** The items of all the proxies. */
+  @Override
   public ArrayNode list(String target) throws ControlException {
     ArrayNode all = ControlJson.MAPPER.createArrayNode();
     for (Reply reply : call("GET", target, "", SHORT_WAIT, reply -> false)) {
-      all.addAll((ArrayNode) parse(reply));
+      all.addAll((ArrayNode) RawHttp.json(reply));
     }
     return all;
   }
 
-  /** Asks each proxy until one knows what the call names. */
+  @Override
   public JsonNode change(String method, String target, String body) throws ControlException {
     List<Reply> replies = call(method, target, body, CHANGE_WAIT, reply -> reply.status() != 404);
     Reply last = replies.get(replies.size() - 1);
     if (last.status() == 404) {
       requireAllAnswered();
     }
-    return parse(last.status() == 404 ? replies.get(0) : last);
+    return RawHttp.json(last.status() == 404 ? replies.get(0) : last);
   }
 
+  @Override
   public void tellAll(String target, String body) throws ControlException {
     for (Reply reply : call("POST", target, body, SHORT_WAIT, reply -> false)) {
-      parse(reply);
+      RawHttp.json(reply);
     }
   }
 
-  /** Fails if the last call's result lacks some proxy's part. */
+  @Override
   public void requireAllAnswered() throws ControlException {
     if (!unanswered.isEmpty()) {
       throw new ControlException(
@@ -138,40 +134,14 @@ public final class ControlClient {
 
   private Reply send(Path socket, String method, String target, String body)
       throws IOException, Misconfigured {
-    byte[] content = body.getBytes(UTF_8);
-    String actor =
-        onBehalfOf == null
-            ? ""
-            : ControlApi.ACTOR_HEADER + ": " + onBehalfOf.replaceAll("[^ -~]", "?") + "\r\n";
-    String head =
-        "%s %s HTTP/1.1\r\nHost: postern\r\n%sContent-Length: %d\r\n\r\n"
-            .formatted(method, target, actor, content.length);
     try (SocketChannel channel = connect(socket)) {
-      Channels.newOutputStream(channel).write(Bytes.concat(head.getBytes(US_ASCII), content));
-      String answer = new String(Channels.newInputStream(channel).readAllBytes(), UTF_8);
-      int end = answer.indexOf("\r\n\r\n");
-      if (end < 0) {
-        throw new IOException("it closed the connection");
-      }
-      return Reply.json(Integer.parseInt(answer.substring(9, 12)), answer.substring(end + 4));
+      Channels.newOutputStream(channel).write(RawHttp.request(method, target, onBehalfOf, body));
+      return RawHttp.reply(Channels.newInputStream(channel));
     }
   }
 
   private static SocketChannel connect(Path socket) throws IOException, Misconfigured {
     return SocketPaths.withAddress(
         socket, address -> SocketChannel.open(UnixDomainSocketAddress.of(address)));
-  }
-
-  private static JsonNode parse(Reply reply) throws ControlException {
-    try {
-      JsonNode json = ControlJson.MAPPER.readTree(reply.body());
-      if (reply.status() >= 300) {
-        throw new ControlException(
-            reply.status(), json.path("error").asText("the call is too large"));
-      }
-      return json;
-    } catch (JsonProcessingException e) {
-      throw new ControlException(502, "the proxy's answer was cut short");
-    }
   }
 }

@@ -88,6 +88,19 @@ public final class ControlServer implements AutoCloseable {
     return (InetSocketAddress) listener.localAddress();
   }
 
+  /** Returns the address that was bound. Whoever can connect is served. */
+  public InetSocketAddress listen(InetSocketAddress loopback, ReviewApi review)
+      throws Misconfigured {
+    Channel listener =
+        Listeners.bind(
+            loop,
+            loopback,
+            "kubernetes.review",
+            new AcceptLimit(MAX_CONNECTIONS),
+            channel -> HttpService.serve(channel, review));
+    return (InetSocketAddress) listener.localAddress();
+  }
+
   @Override
   public void close() {
     loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly();

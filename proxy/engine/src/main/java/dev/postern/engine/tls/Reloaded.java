@@ -26,10 +26,18 @@ public final class Reloaded<T> implements Supplier<T> {
   private volatile T value;
 
   public Reloaded(List<Path> files, Loader<T> loader) throws Misconfigured {
+    this(files, loader, loader);
+  }
+
+  /** For a value whose {@code first} load may also make the files. */
+  Reloaded(List<Path> files, Loader<T> first, Loader<T> loader) throws Misconfigured {
     this.files = files;
     this.loader = loader;
     seen = content(files);
-    value = loader.load();
+    value = first.load();
+    if (seen[0].length == 0) {
+      seen = content(files);
+    }
   }
 
   @Override

@@ -19,13 +19,14 @@ import java.util.stream.Stream;
  *
  * @param originRoots {@code upstream.caFiles}: through a tunnel, the sandbox itself verifies the
  *     origin
+ * @param otherCas {@code ca.alsoTrust}
  */
-public record TrustFiles(Path stateDir, List<Path> originRoots) {
+public record TrustFiles(Path stateDir, List<Path> originRoots, List<Path> otherCas) {
   private static final String CERTIFICATE = "ca.crt";
 
   /** For reading what has been published. */
   public TrustFiles(Path stateDir) {
-    this(stateDir, List.of());
+    this(stateDir, List.of(), List.of());
   }
 
   /** The CA's certificate, then its issuers. */
@@ -79,11 +80,16 @@ public record TrustFiles(Path stateDir, List<Path> originRoots) {
   }
 
   void publishBundle(List<X509Certificate> chain) throws Misconfigured {
-    StringBuilder bundle = new StringBuilder(Certificates.pem(chain));
-    for (Path file : originRoots) {
-      bundle.append(
-          Certificates.pem(Pem.read(file, "this entry of upstream.caFiles").certificates()));
+    StateFolder.open(stateDir)
+        .publish(ToolFiles.BUNDLE, Certificates.pem(chain) + withSystemRoots(originRoots));
+  }
+
+  /** The certificates of {@code upstream.caFiles}, then the system's roots, in PEM. */
+  public static String withSystemRoots(List<Path> caFiles) throws Misconfigured {
+    StringBuilder pem = new StringBuilder();
+    for (Path file : caFiles) {
+      pem.append(Certificates.pem(Pem.read(file, "this entry of upstream.caFiles").certificates()));
     }
-    StateFolder.open(stateDir).publish(ToolFiles.BUNDLE, bundle + SystemRoots.pem());
+    return pem + SystemRoots.pem();
   }
 }

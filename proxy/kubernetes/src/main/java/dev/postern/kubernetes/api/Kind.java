@@ -6,10 +6,14 @@ public enum Kind {
   POD("", "v1", "Pod", "pods"),
   SERVICE("", "v1", "Service", "services"),
   CONFIG_MAP("", "v1", "ConfigMap", "configmaps"),
+  EVENT("", "v1", "Event", "events"),
   SECRET("", "v1", "Secret", "secrets"),
   NETWORK_POLICY("networking.k8s.io", "v1", "NetworkPolicy", "networkpolicies"),
   SANDBOX("agents.x-k8s.io", "v1beta1", "Sandbox", "sandboxes"),
-  TEMPLATE("extensions.agents.x-k8s.io", "v1beta1", "SandboxTemplate", "sandboxtemplates");
+  TEMPLATE("extensions.agents.x-k8s.io", "v1beta1", "SandboxTemplate", "sandboxtemplates"),
+  POLICY("postern.dev", "v1alpha1", "EgressPolicy", "egresspolicies"),
+  GRANT("postern.dev", "v1alpha1", "EgressGrant", "egressgrants"),
+  APPROVAL("postern.dev", "v1alpha1", "EgressApproval", "egressapprovals");
 
   private final String group;
   private final String version;
@@ -21,6 +25,11 @@ public enum Kind {
     this.version = version;
     this.title = title;
     this.plural = plural;
+  }
+
+  /** Whether it is one of Postern's own, which a cluster need not have. */
+  boolean isOwn() {
+    return group.equals("postern.dev");
   }
 
   public String apiVersion() {

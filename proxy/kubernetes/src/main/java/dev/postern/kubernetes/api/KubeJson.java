@@ -4,6 +4,8 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.time.DateTimeException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +32,33 @@ public final class KubeJson {
 
   public static String namespace(JsonNode object) {
     return object.path("metadata").path("namespace").asText();
+  }
+
+  public static String uid(JsonNode object) {
+    return object.path("metadata").path("uid").asText();
+  }
+
+  /** A time that is missing or malformed is long past. */
+  public static Instant time(JsonNode value) {
+    try {
+      return Instant.parse(value.asText());
+    } catch (DateTimeException e) {
+      return Instant.EPOCH;
+    }
+  }
+
+  public static ObjectNode blank(Kind kind, String namespace, String name) {
+    ObjectNode object =
+        JSON.createObjectNode().put("apiVersion", kind.apiVersion()).put("kind", kind.title);
+    object.putObject("metadata").put("namespace", namespace).put("name", name);
+    return object;
+  }
+
+  /** They are half of a small object, and an update that leaves them out keeps them. */
+  public static ObjectNode withoutManagedFields(JsonNode object) {
+    ObjectNode copy = object.deepCopy();
+    copy.withObjectProperty("metadata").remove("managedFields");
+    return copy;
   }
 
   public static String label(JsonNode object, String key) {

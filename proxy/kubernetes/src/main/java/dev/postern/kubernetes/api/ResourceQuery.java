@@ -25,9 +25,9 @@ public record ResourceQuery(Kind kind, String namespace, Selector selector, Stri
     return kind.path(namespace).substring(1) + "?" + query + value.replace("=", "%3D");
   }
 
-  /** Pods are fetched whole. Of other kinds only the metadata is needed. */
-  String accept(boolean list) {
-    return kind == Kind.POD
+  /** Of the kinds that identity looks up by name, only the metadata is needed. */
+  String accept(boolean list, boolean needsItems) {
+    return needsItems && (kind == Kind.POD || kind == Kind.CONFIG_MAP || kind.isOwn())
         ? "application/json"
         : "application/json;as=PartialObjectMetadata%s;g=meta.k8s.io;v=v1,application/json"
             .formatted(list ? "List" : "");
@@ -40,7 +40,7 @@ public record ResourceQuery(Kind kind, String namespace, Selector selector, Stri
       case NAME -> (kind == Kind.NAMESPACE ? "namespace" : kind.title) + " " + name;
       case NODE -> "the Pods of node " + value;
       case LABEL -> "each " + kind.title + " labelled " + value;
-      case ALL -> "each " + kind.title + " in " + namespace;
+      case ALL -> "each " + kind.title + (namespace.isEmpty() ? "" : " in " + namespace);
     };
   }
 }

@@ -49,6 +49,7 @@ public final class ResourceWatcher {
 
   private String version = "";
   private boolean listed;
+  private boolean served;
   private @Nullable Long lostAtNanos;
   private @Nullable CompletableFuture<Void> call;
 
@@ -79,7 +80,8 @@ public final class ResourceWatcher {
   public void list() {
     version = "";
     String target = query.target() + (listener.needsItems() ? "" : "&limit=1");
-    request(target, query.accept(true), LIST_LIMIT, this::listed, this::watch);
+    request(
+        target, query.accept(true, listener.needsItems()), LIST_LIMIT, this::listed, this::watch);
   }
 
   public void stop() {
@@ -93,6 +95,7 @@ public final class ResourceWatcher {
     version = list.required("metadata").required("resourceVersion").asText();
     listener.listed(list.required("items"));
     listed = true;
+    served = true;
     if (lostAtNanos != null && logsOutages()) {
       LOG.info("Following {} again", query);
     }
@@ -110,7 +113,7 @@ public final class ResourceWatcher {
     request(
         "%s&watch=true&allowWatchBookmarks=true&timeoutSeconds=%s&resourceVersion=%s"
             .formatted(query.target(), seconds, version),
-        query.accept(false),
+        query.accept(false, listener.needsItems()),
         Duration.ofSeconds(seconds + 10L),
         this::apply,
         () -> {
@@ -161,7 +164,17 @@ public final class ResourceWatcher {
 
   private void failed(String why) {
     stop();
-    if (lostAtNanos == null) {
+    // With no such kind, or no right to it from the start, there are no objects, and only their
+    // users are refused.
+    if (query.kind().isOwn()
+        && (why.equals("status 404") || (why.equals("status 403") && !served))) {
+      if (!listed) {
+        LOG.warn("Cannot follow {}: {}; going on without them", query, why);
+      }
+      listener.listed(KubeJson.JSON.createArrayNode());
+      listed = true;
+      lostAtNanos = null;
+    } else if (lostAtNanos == null) {
       lostAtNanos = System.nanoTime();
       // The injector has few watches. Each logs once, until a watch has run its time again.
       if (logsOutages() || !listed || (!listener.needsItems() && !backoff.isFailing())) {

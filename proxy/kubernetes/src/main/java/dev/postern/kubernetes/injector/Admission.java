@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.ApiObjects;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
 import java.io.IOException;
@@ -27,7 +28,12 @@ final class Admission {
   private final Map<String, Decision> routes;
   private final InjectorMetrics metrics;
 
-  Admission(PodAdmission pods, TemplateAdmission templates, InjectorMetrics metrics) {
+  Admission(
+      PodAdmission pods,
+      TemplateAdmission templates,
+      PolicyAdmission policies,
+      ConsentAdmission consent,
+      InjectorMetrics metrics) {
     this.metrics = metrics;
     routes =
         Map.of(
@@ -36,7 +42,11 @@ final class Admission {
             "/templates", templates::mutate,
             "/templates/validate", templates::validate,
             "/claims", ImmutableFields::ofClaim,
-            "/sandboxes", ImmutableFields::ofSandbox);
+            "/sandboxes", ImmutableFields::ofSandbox,
+            "/policies", policies::ofObject,
+            "/chart-policies", policies::ofChart,
+            "/grants", consent::ofGrant,
+            "/approvals", ConsentAdmission::ofApproval);
   }
 
   boolean serves(String route) {
@@ -55,7 +65,7 @@ final class Admission {
         answer.putObject("response").put("uid", request.path("uid").asText()).put("allowed", false);
     try {
       if (!request.path("operation").asText().equals("DELETE")) {
-        decide(requireNonNull(routes.get(route)), request, response);
+        decide(route, request, response);
       }
       response.put("allowed", true);
       metrics.admission(route, "allowed");
@@ -86,10 +96,10 @@ final class Admission {
     throw AdmissionRequest.refusal("the body is not an AdmissionReview with a request.uid");
   }
 
-  private static void decide(Decision decision, JsonNode request, ObjectNode response)
-      throws Refused {
+  private void decide(String route, JsonNode request, ObjectNode response) throws Refused {
     String namespace = request.path("namespace").asText();
-    if (!(request.path("object") instanceof ObjectNode object) || !Names.isName(namespace)) {
+    if (!(request.path("object") instanceof ObjectNode object)
+        || !(Names.isName(namespace) || route.equals("/policies"))) {
       throw AdmissionRequest.refusal("The review has no object or no namespace.");
     }
     AdmissionRequest review =
@@ -98,8 +108,9 @@ final class Admission {
             object.deepCopy(),
             request.path("oldObject") instanceof ObjectNode old ? old : null,
             request.path("dryRun").asBoolean(),
+            request.at("/userInfo/username").asText(),
             new LinkedHashSet<>());
-    decision.decide(review);
+    requireNonNull(routes.get(route)).decide(review);
     ArrayNode patch = response.arrayNode();
     diff("", object, review.object(), patch);
     if (!patch.isEmpty()) {

@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
  * One admission request. A mutating decision changes {@code object} in place.
  *
  * @param old null on CREATE
+ * @param user who the API server says is asking
  * @param warnings what kubectl will show
  */
 record AdmissionRequest(
@@ -16,6 +17,7 @@ record AdmissionRequest(
     ObjectNode object,
     @Nullable ObjectNode old,
     boolean dryRun,
+    String user,
     Set<String> warnings) {
   static Refused refusal(String message) {
     return Refused.badRequest(message);

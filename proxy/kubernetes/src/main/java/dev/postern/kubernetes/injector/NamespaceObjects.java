@@ -9,18 +9,22 @@ import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.toolenv.JavaTrustStore;
+import dev.postern.kubernetes.api.ApiObjects;
 import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Topology;
 import dev.postern.kubernetes.sidecar.SidecarFiles;
+import dev.postern.kubernetes.sidecar.SidecarKeys;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
+import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -92,19 +96,12 @@ final class NamespaceObjects {
   void reconcileSidecars(String namespace) throws Misconfigured {
     ObjectNode secret =
         reconcile(
-            Kind.SECRET,
-            namespace,
-            SidecarFiles.CA_SECRET,
-            ca -> {
-              if (!ca.path("metadata").has("resourceVersion")) {
-                SidecarFiles.newCa()
-                    .forEach(
-                        (key, pem) ->
-                            ca.withObjectProperty("data")
-                                .put(key, Base64.getEncoder().encodeToString(pem.getBytes(UTF_8))));
-              }
-            });
-    reconcileTrust(namespace, Topology.SIDECAR, TrustBundle.of(List.of(certificate(secret))));
+            Kind.SECRET, namespace, SidecarKeys.SECRET, keys -> addMissingKeys(namespace, keys));
+    List<X509Certificate> trusted = new ArrayList<>();
+    for (int generation : new TreeSet<>(settings.sidecar().caGenerations())) {
+      trusted.add(certificate(secret, SidecarKeys.certificateFile(generation)));
+    }
+    reconcileTrust(namespace, Topology.SIDECAR, TrustBundle.of(trusted));
     // The templates are listed after the ConfigMap is read, so an old list never replaces a newer.
     reconcile(
         Kind.CONFIG_MAP,
@@ -118,6 +115,33 @@ final class NamespaceObjects {
                     settings.sidecar(),
                     map.path("data"))
                 .forEach(map.putObject("data")::put));
+  }
+
+  /** No key is ever replaced or removed: running sidecars use them. */
+  private void addMissingKeys(String namespace, ObjectNode secret) throws Misconfigured {
+    ObjectNode data = secret.withObjectProperty("data");
+    Map<String, String> missing = new TreeMap<>();
+    for (int generation : settings.sidecar().caGenerations()) {
+      if (!data.has(SidecarKeys.certificateFile(generation))) {
+        missing.putAll(SidecarKeys.newCa(generation));
+      }
+    }
+    String published = settings.sidecar().auditKeys();
+    if (published != null && !data.has(SidecarKeys.AUDIT_KEY)) {
+      SidecarKeys.AuditKey key = new SidecarKeys.AuditKey();
+      // First, so that no log is ever signed by a key that the cluster does not keep.
+      reconcile(
+          Kind.CONFIG_MAP,
+          settings.proxy().namespace(),
+          published,
+          map -> {
+            ObjectNode files = map.withObjectProperty("data");
+            files.put(namespace + ".pub", key.publicPem + files.path(namespace + ".pub").asText());
+          });
+      missing.put(SidecarKeys.AUDIT_KEY, key.privatePem);
+    }
+    missing.forEach(
+        (file, pem) -> data.put(file, Base64.getEncoder().encodeToString(pem.getBytes(UTF_8))));
   }
 
   private Map<String, Binding> sidecarTemplates(String namespace) {
@@ -163,7 +187,7 @@ final class NamespaceObjects {
       throws Misconfigured {
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
       ObjectNode stored = api.get(kind, namespace, name);
-      ObjectNode wanted = stored == null ? blank(kind, name) : stored.deepCopy();
+      ObjectNode wanted = stored == null ? blank(kind, namespace, name) : stored.deepCopy();
       edit.apply(wanted);
       if (wanted.equals(stored)) {
         return wanted;
@@ -177,29 +201,25 @@ final class NamespaceObjects {
     throw new Misconfigured("something else keeps changing " + kind.title + " " + name);
   }
 
-  private static ObjectNode blank(Kind kind, String name) {
-    ObjectNode object =
-        KubeJson.JSON
-            .createObjectNode()
-            .put("apiVersion", kind.apiVersion())
-            .put("kind", kind.title);
+  private static ObjectNode blank(Kind kind, String namespace, String name) {
+    ObjectNode object = KubeJson.blank(kind, namespace, name);
     object
-        .putObject("metadata")
-        .put("name", name)
+        .withObjectProperty("metadata")
         .putObject("labels")
         .put("app.kubernetes.io/managed-by", "postern");
     return object;
   }
 
-  private static X509Certificate certificate(JsonNode secret) throws Misconfigured {
+  private static X509Certificate certificate(JsonNode secret, String file) throws Misconfigured {
     try {
-      return Pem.certificate(
-          Base64.getDecoder().decode(secret.path("data").path("ca.crt").asText()));
+      return Pem.certificate(Base64.getDecoder().decode(secret.path("data").path(file).asText()));
     } catch (CertificateException e) {
       throw new Misconfigured(
           "the Secret "
-              + SidecarFiles.CA_SECRET
-              + " has no certificate in ca.crt (delete it to have a new one made)",
+              + SidecarKeys.SECRET
+              + " has no certificate in "
+              + file
+              + " (delete it to have a new one made)",
           e);
     }
   }

@@ -5,10 +5,12 @@ import dev.postern.core.net.Backoff;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Refused;
 import dev.postern.kubernetes.api.ApiConnections;
+import dev.postern.kubernetes.api.ApiObjects;
 import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.api.ResourceQuery;
 import dev.postern.kubernetes.api.ResourceWatcher;
+import dev.postern.kubernetes.api.Watches;
 import dev.postern.kubernetes.binding.Names;
 import dev.postern.kubernetes.binding.Topology;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -30,7 +32,7 @@ import org.slf4j.LoggerFactory;
  * Decides when a namespace is reconciled: when a watch reports a change, before its first Pod, and
  * every few minutes. Nothing is deleted, so a namespace that loses its label stays closed.
  */
-final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseable {
+final class NamespaceReconciler implements PodAdmission.Preparation, Watches, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NamespaceReconciler.class);
   private static final String LABELLED = Names.INJECT_LABEL + "=" + Names.INJECT_ENABLED;
 
@@ -152,6 +154,11 @@ final class NamespaceReconciler implements PodAdmission.Preparation, AutoCloseab
                     : KubeJson.namespace(object));
           }
         };
+    follow(query, listener);
+  }
+
+  @Override
+  public void follow(ResourceQuery query, ResourceWatcher.Listener listener) {
     watchThread.execute(new ResourceWatcher(query, connections, watchThread, listener)::list);
   }
 

@@ -17,12 +17,17 @@ final class NetworkPolicies {
   static final String ORDINARY = "postern-egress";
   static final String TEMPLATES = "postern-egress-templates";
 
-  /** A template's own policy replaces the stock one, and with it this rule. */
+  /**
+   * A template's own policy replaces the stock one, and with it this rule. The Python router has
+   * the first label, and the Go router the second.
+   */
   private static final String FROM_ROUTER =
       """
       {"from": [{
         "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "agent-sandbox-system"}},
-        "podSelector": {"matchLabels": {"app": "sandbox-router"}}}]}
+        "podSelector": {"matchLabels": {"app": "sandbox-router"}}}, {
+        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "agent-sandbox-system"}},
+        "podSelector": {"matchLabels": {"app.kubernetes.io/name": "sandbox-router"}}}]}
       """;
 
   /** A sidecar dials origins and Vault itself. Some networks match no Pod by an ipBlock. */

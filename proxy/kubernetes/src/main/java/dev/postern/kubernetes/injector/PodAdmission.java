@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.toolenv.ToolEnvironment;
+import dev.postern.kubernetes.api.ApiReader;
 import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
@@ -52,14 +53,15 @@ final class PodAdmission {
     ObjectNode pod = review.object();
     ObjectNode old = review.old();
     if (old != null) {
+      owners.keepLabel(review.namespace(), old, pod);
       PodSettings.extendToDebuggers(old, pod, review.warnings());
       return;
     }
     String template = owners.templateOf(review.namespace(), pod);
-    if (template != null && Ownership.of(pod).hashLabel() == null) {
-      pod.withObjectProperty("metadata")
-          .withObjectProperty("labels")
-          .put(Names.TEMPLATE_HASH, Names.templateHash(template));
+    if (template != null
+        && (Ownership.of(pod).hashLabel() == null
+            || owners.hasControllersLabel(review.namespace(), pod))) {
+      PodOwners.label(pod, Names.templateHash(template));
     }
     Binding binding = bind(review, template);
     Map<String, String> placeholders =
@@ -73,6 +75,9 @@ final class PodAdmission {
       PodSettings.of(nodeProxy(address), placeholders).apply(pod, Topology.NODE, review.warnings());
       if (settings.proxy().transparent() != null) {
         PodSettings.resolveAt(address, pod, review.warnings());
+      }
+      if (settings.proxy().waitImage() != null) {
+        StartupGate.add(pod, settings.proxy().waitImage(), address, settings.proxy().port());
       }
     }
     if (!review.dryRun()) {

@@ -1,7 +1,9 @@
 package dev.postern.kubernetes.injector;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.ApiReader;
 import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Names;
@@ -51,6 +53,38 @@ final class PodOwners {
     if (!was.sandboxes().containsAll(is.sandboxes())) {
       is.checkLabel(templateOf(namespace, pod));
     }
+  }
+
+  /**
+   * agent-sandbox's controller copies a Sandbox's template label to its Pod, and changes the label
+   * when a pool gets another template. Without a claim or pool, it takes the label off. It would
+   * try a refused write for ever, so its write passes, and the Pod keeps the label of its own
+   * template.
+   */
+  void keepLabel(String namespace, JsonNode old, ObjectNode pod) throws Refused {
+    String was = Ownership.of(old).hashLabel();
+    if (was != null
+        && !was.equals(Ownership.of(pod).hashLabel())
+        && hasControllersLabel(namespace, pod)) {
+      label(pod, was);
+    }
+  }
+
+  /** Whether the Pod's template label, or its lack of one, is what the controller would write. */
+  boolean hasControllersLabel(String namespace, JsonNode pod) throws Refused {
+    Ownership is = Ownership.of(pod);
+    Owner owner = is.sandbox();
+    JsonNode sandbox = owner == null ? null : cluster.get(Kind.SANDBOX, namespace, owner.name());
+    if (sandbox == null) {
+      return false;
+    }
+    return Ownership.Sandbox.read(sandbox).managed()
+        ? KubeJson.label(sandbox, Names.TEMPLATE_HASH).equals(is.hashLabel())
+        : is.hashLabel() == null;
+  }
+
+  static void label(ObjectNode pod, String hash) {
+    pod.withObjectProperty("metadata").withObjectProperty("labels").put(Names.TEMPLATE_HASH, hash);
   }
 
   /** Only for a Pod whose owner {@link #templateOf} has checked, and found to have a template. */

@@ -47,7 +47,7 @@ final class PodSettings {
     ObjectNode spec = pod.withObjectProperty("spec");
     addVolume(spec.withArrayProperty("volumes"), TrustBundle.configMap(topology), warnings);
     for (JsonNode container : spec.path("initContainers")) {
-      if (!SidecarPod.isOurs(container)) {
+      if (!SidecarPod.isOurs(container) && !StartupGate.isGate(container)) {
         configure((ObjectNode) container, warnings);
       }
     }

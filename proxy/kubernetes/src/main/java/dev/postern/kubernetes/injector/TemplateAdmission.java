@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.postern.core.policy.PolicySet;
 import dev.postern.core.refusal.Refused;
+import dev.postern.kubernetes.api.ApiReader;
 import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;

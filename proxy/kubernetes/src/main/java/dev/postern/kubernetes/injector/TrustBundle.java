@@ -7,14 +7,17 @@ import dev.postern.engine.tls.SystemRoots;
 import dev.postern.engine.toolenv.JavaTrustStore;
 import dev.postern.engine.toolenv.ToolFiles;
 import dev.postern.kubernetes.binding.Topology;
+import java.nio.file.Path;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -34,6 +37,14 @@ record TrustBundle(String pem, String javaStoreBase64) {
 
   static String configMap(Topology topology) {
     return topology == Topology.SIDECAR ? "postern-sidecar-trust" : "postern-trust";
+  }
+
+  static TrustBundle read(List<Path> files) throws Misconfigured {
+    Set<X509Certificate> all = new LinkedHashSet<>();
+    for (Path file : files) {
+      all.addAll(Pem.read(file, "the CA certificate").certificates());
+    }
+    return of(List.copyOf(all));
   }
 
   static TrustBundle of(List<X509Certificate> ca) throws Misconfigured {

@@ -5,12 +5,15 @@ import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.kubernetes.api.ApiConnections;
 import dev.postern.kubernetes.api.Kind;
+import dev.postern.kubernetes.api.ResourceCache;
 import dev.postern.kubernetes.api.ResourceQuery;
 import dev.postern.kubernetes.api.ResourceWatcher;
+import dev.postern.kubernetes.api.Watches;
 import dev.postern.kubernetes.node.PodResolver.Lookup;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetAddress;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -21,6 +24,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,10 +33,10 @@ import org.slf4j.LoggerFactory;
  * Identifies the Pods of one node by their addresses. One thread watches those Pods and the objects
  * they refer to, and resolves each address before its requests arrive.
  */
-public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
+public final class NodeIdentity implements ClientAuthenticator, Watches, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(NodeIdentity.class);
 
-  private record Watch(ResourceWatcher watcher, ResourceCache cache) {}
+  private record Watch(ResourceWatcher watcher, ResourceCache<ResourceSnapshot> cache) {}
 
   private final NodeSettings settings;
   private final ResourceWatcher.Source source;
@@ -43,6 +47,7 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
   private final IdentityTable identities;
   private final Watch pods;
   private final Map<ResourceQuery, Watch> followed = new HashMap<>();
+  private final List<ResourceWatcher> others = new ArrayList<>();
   private @Nullable AddressTracker tracker;
   private boolean refreshDue;
   private volatile boolean synced;
@@ -81,6 +86,17 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
     return identities.authenticate(address);
   }
 
+  /** As with the Pods, every caller is denied while such a watch is stale. */
+  @Override
+  public void follow(ResourceQuery query, ResourceWatcher.Listener listener) {
+    thread.execute(
+        () -> {
+          ResourceWatcher watcher = new ResourceWatcher(query, source, thread, listener);
+          others.add(watcher);
+          watcher.list();
+        });
+  }
+
   public Optional<String> whyNotReady() {
     if (!synced) {
       return Optional.of("this node's Pods are not known yet");
@@ -88,12 +104,12 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
     return stale ? Optional.of("out of touch with the API server") : Optional.empty();
   }
 
-  public long knownPods() {
+  /** The Pods that have an identity, by their clients' names. */
+  public Map<String, Client> knownPods() {
     return identities.answers().values().stream()
         .filter(IdentityResult.Known.class::isInstance)
-        .map(answer -> ((IdentityResult.Known) answer).client().id())
-        .distinct()
-        .count();
+        .map(answer -> ((IdentityResult.Known) answer).client())
+        .collect(Collectors.toMap(Client::name, client -> client, (one, sameName) -> one));
   }
 
   /** The longest time for which any watch has been disconnected. */
@@ -109,7 +125,7 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
 
   private Watch newWatch(ResourceQuery query) {
     var cache =
-        new ResourceCache(
+        new ResourceCache<ResourceSnapshot>(
             object -> ResourceSnapshot.read(query.kind(), object, settings.defaultPolicies()),
             this::refreshSoon);
     return new Watch(new ResourceWatcher(query, source, thread, cache), cache);
@@ -139,6 +155,10 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
 
   private void refresh(AddressTracker addresses) {
     long millis = pods.watcher.outOfTouch().toMillis();
+    for (ResourceWatcher other : others) {
+      millis = Math.max(millis, other.outOfTouch().toMillis());
+    }
+    boolean allStale = millis > settings.staleAfter().toMillis();
     for (Watch watch : followed.values()) {
       millis = Math.max(millis, watch.watcher.outOfTouch().toMillis());
     }
@@ -146,7 +166,7 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
     if (!pods.watcher.hasListed()) {
       return;
     }
-    if (isStale(pods)) {
+    if (allStale) {
       if (!stale) {
         LOG.error("Out of touch with the API server for too long, so every caller is denied");
       }
@@ -166,7 +186,8 @@ public final class NodeIdentity implements ClientAuthenticator, AutoCloseable {
     }
     stale = false;
     // An attempt is enough: one Pod's failed look-up must not keep the whole node unready.
-    if (followed.values().stream().allMatch(watch -> watch.watcher.hasTried())) {
+    if (followed.values().stream().allMatch(watch -> watch.watcher.hasTried())
+        && others.stream().allMatch(ResourceWatcher::hasListed)) {
       synced = true;
     }
   }

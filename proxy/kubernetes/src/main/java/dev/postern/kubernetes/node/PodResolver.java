@@ -64,20 +64,26 @@ final class PodResolver {
       throws Refused {
     Ownership.Owner owner = pod.ownership().sandbox();
     if (owner == null) {
+      pod.ownership().checkLabel(null);
       return withTemplate(pod, address, null, null);
     }
     return follow(
         ResourceQuery.named(Kind.SANDBOX, pod.namespace(), owner.name()),
         snapshot -> {
           Ownership.Sandbox sandbox = ((ResourceSnapshot.Sandbox) snapshot).fields();
-          return withTemplate(pod, address, sandbox.templateFor(owner), sandbox.claim());
+          String template = sandbox.templateFor(owner);
+          // The controller takes the label off a lone Sandbox's Pod whenever admission is not there
+          // to keep it. The Pod is then under the NetworkPolicy that reaches only the proxy.
+          if (sandbox.managed() || pod.ownership().hashLabel() != null) {
+            pod.ownership().checkLabel(template);
+          }
+          return withTemplate(pod, address, template, sandbox.claim());
         });
   }
 
   private IdentityResult withTemplate(
       ResourceSnapshot.Pod pod, InetAddress address, @Nullable String name, @Nullable String claim)
       throws Refused {
-    pod.ownership().checkLabel(name);
     if (name == null) {
       return known(pod, address, Binding.of(pod.namespace(), Map.of(), defaults), null, null);
     }

@@ -12,7 +12,6 @@ import dev.postern.core.policy.PolicyStatus;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.tls.Certificates;
-import dev.postern.engine.tls.LocalCa;
 import dev.postern.kubernetes.api.KubeJson;
 import dev.postern.kubernetes.binding.Binding;
 import java.nio.file.Path;
@@ -23,8 +22,6 @@ import java.util.stream.Collectors;
 
 /** What the sidecars of one namespace mount. */
 public final class SidecarFiles {
-  public static final String CA_SECRET = "postern-sidecar-ca";
-
   private static final String TEMPLATES = "templates.json";
 
   private SidecarFiles() {}
@@ -80,13 +77,6 @@ public final class SidecarFiles {
     return files;
   }
 
-  /** A CA that only one namespace's sidecar Pods trust: {@code ca.crt} and {@code ca.key}. */
-  public static Map<String, String> newCa() {
-    String both = LocalCa.make();
-    int certificate = both.indexOf("-----BEGIN CERTIFICATE");
-    return Map.of("ca.key", both.substring(0, certificate), "ca.crt", both.substring(certificate));
-  }
-
   private static Map<String, String> filesOf(Policy policy) {
     return policy.parts().stream()
         .map(Policy::source)
@@ -126,12 +116,26 @@ public final class SidecarFiles {
     config.put("version", 1).put("listen", "127.0.0.1:3128");
     config.put("admin", "0.0.0.0:" + SidecarSpec.ADMIN_PORT);
     config.put("policy", ".").put("stateDir", SidecarSpec.STATE_FOLDER + "/state");
-    config.putObject("audit").put("file", "-");
+    ObjectNode audit = config.withObjectProperty("audit");
+    if (audit.has("otlp")) {
+      // The export needs files to resume from, and they must fit in the volume.
+      audit
+          .put("file", "/tmp/audit.jsonl")
+          .put("rotateSize", "8MiB")
+          .put("keep", 4)
+          .put("stdout", true);
+    } else {
+      audit.put("file", "-");
+    }
+    if (settings.auditKeys() != null) {
+      audit.put("signingKey", SidecarSpec.CA_FOLDER + "/" + SidecarKeys.AUDIT_KEY);
+    }
+    int signer = settings.caGenerations().get(0);
     config.putObject("sidecar").put("templates", TEMPLATES);
     config
         .putObject("ca")
-        .put("cert", SidecarSpec.CA_FOLDER + "/ca.crt")
-        .put("key", SidecarSpec.CA_FOLDER + "/ca.key");
+        .put("cert", SidecarSpec.CA_FOLDER + "/" + SidecarKeys.certificateFile(signer))
+        .put("key", SidecarSpec.CA_FOLDER + "/" + SidecarKeys.keyFile(signer));
     if (config.path("vault") instanceof ObjectNode vault && !vault.isEmpty()) {
       vault
           .withObjectProperty("auth")

@@ -178,10 +178,10 @@ public final class SidecarPod {
     for (String key : List.of("secret", "secretRef", "secretKeyRef", "nodePublishSecretRef")) {
       part.findValues(key).forEach(reference -> names.add(reference.path("name")));
     }
-    if (names.stream().anyMatch(name -> name.asText().equals(SidecarFiles.CA_SECRET))) {
+    if (names.stream().anyMatch(name -> name.asText().equals(SidecarKeys.SECRET))) {
       throw refused(
           "%s uses the Secret %s, which is for Postern's sidecar alone."
-              .formatted(part.path("name").asText(), SidecarFiles.CA_SECRET));
+              .formatted(part.path("name").asText(), SidecarKeys.SECRET));
     }
   }
 

@@ -77,7 +77,7 @@ final class SidecarSpec {
        {"name": "postern-state", "emptyDir": {"medium": "Memory", "sizeLimit": "8Mi"}},
        {"name": "postern-tmp", "emptyDir": {"sizeLimit": "64Mi"}}]}
       """
-          .formatted(SidecarFiles.CA_SECRET, TOKEN_AUDIENCE);
+          .formatted(SidecarKeys.SECRET, TOKEN_AUDIENCE);
 
   private SidecarSpec() {}
 
@@ -86,6 +86,7 @@ final class SidecarSpec {
     ObjectNode proxy = KubeJson.parse(PROXY_CONTAINER);
     ArrayNode env = proxy.withArrayProperty("env");
     env.addObject().put("name", "POSTERN_JAVA_OPTS").put("value", javaOptions());
+    env.addObject().put("name", "POSTERN_LOG").put("value", "warn");
     env.addObject().put("name", "POSTERN_SANDBOX").put("value", sandbox);
     env.addObject().put("name", "POSTERN_TEMPLATE").put("value", template);
     String config = settings.transparent() ? TransparentSidecar.CONFIG_FILE : CONFIG_FILE;

@@ -89,7 +89,8 @@ class NodeIdentityTest {
   }
 
   void startWithPod(Duration staleAfter) {
-    var settings = new NodeSettings("node", DEFAULTS, Duration.ofMillis(20), staleAfter);
+    var settings =
+        new NodeSettings("node", DEFAULTS, Duration.ofMillis(20), staleAfter, null, null);
     identity = new NodeIdentity(settings, api, () -> {});
     identity.start(events);
     api.open("pods", false).lists(running("a"));

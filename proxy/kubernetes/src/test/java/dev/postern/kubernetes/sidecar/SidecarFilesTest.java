@@ -67,7 +67,13 @@ class SidecarFilesTest {
             "two", new Binding("b", List.of(), Topology.SIDECAR)),
         PolicyLoader.loadGood(folder, base),
         new SidecarSettings(
-            "image", List.of("agents"), JSON.createObjectNode(), JSON.createObjectNode(), false),
+            "image",
+            List.of("agents"),
+            JSON.createObjectNode(),
+            JSON.createObjectNode(),
+            false,
+            List.of(1),
+            null),
         JSON.valueToTree(stored));
   }
 }

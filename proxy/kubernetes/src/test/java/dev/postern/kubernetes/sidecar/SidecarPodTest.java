@@ -17,7 +17,13 @@ class SidecarPodTest {
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final SidecarSettings SETTINGS =
       new SidecarSettings(
-          "postern:1", List.of("a"), JSON.missingNode(), JSON.createObjectNode(), false);
+          "postern:1",
+          List.of("a"),
+          JSON.missingNode(),
+          JSON.createObjectNode(),
+          false,
+          List.of(1),
+          null);
 
   @Test
   void injectionComesFirstAndIsIdempotent() throws Refused {

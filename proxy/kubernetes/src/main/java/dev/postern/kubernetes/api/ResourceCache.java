@@ -1,25 +1,29 @@
-package dev.postern.kubernetes.node;
+package dev.postern.kubernetes.api;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.postern.kubernetes.api.ResourceWatcher;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 
-/** A snapshot of each object that one watch selects. */
-final class ResourceCache implements ResourceWatcher.Listener {
-  private final Function<JsonNode, ResourceSnapshot> reader;
+/** A snapshot of each object that one watch selects. Any thread may read them. */
+public final class ResourceCache<T> implements ResourceWatcher.Listener {
+  private final Function<JsonNode, T> reader;
   private final Runnable onChange;
-  private Map<String, ResourceSnapshot> byUid = Map.of();
+  private volatile Map<String, T> byUid = Map.of();
+  private boolean listed;
 
-  ResourceCache(Function<JsonNode, ResourceSnapshot> reader, Runnable onChange) {
+  public ResourceCache(Function<JsonNode, T> reader, Runnable onChange) {
     this.reader = reader;
     this.onChange = onChange;
   }
 
-  Collection<ResourceSnapshot> snapshots() {
+  public Collection<T> snapshots() {
     return byUid.values();
+  }
+
+  public boolean hasListed() {
+    return listed;
   }
 
   @Override
@@ -29,9 +33,10 @@ final class ResourceCache implements ResourceWatcher.Listener {
 
   @Override
   public void listed(JsonNode items) {
-    Map<String, ResourceSnapshot> all = new HashMap<>();
+    Map<String, T> all = new ConcurrentHashMap<>();
     items.forEach(item -> all.put(uid(item), reader.apply(item)));
     byUid = all;
+    listed = true;
     onChange.run();
   }
 
@@ -42,7 +47,7 @@ final class ResourceCache implements ResourceWatcher.Listener {
       onChange.run();
       return;
     }
-    ResourceSnapshot snapshot = reader.apply(object);
+    T snapshot = reader.apply(object);
     if (!snapshot.equals(byUid.put(uid(object), snapshot))) {
       onChange.run();
     }

@@ -25,13 +25,20 @@ import org.junit.jupiter.api.Timeout;
 abstract class KubeScaleTest {
   static final int SANDBOXES = 2_000;
   static final int WRITERS = 8;
+  static final String GRANT =
+      """
+      apiVersion: postern.dev/v1alpha1
+      kind: EgressGrant
+      metadata: {name: far-%1$d}
+      spec: {pod: far-%1$d, host: a.test, methods: [GET], paths: [/]}
+      """;
 
   /** About 130 bytes a Sandbox. */
   static final long NOISE_BYTES = 256 * 1024;
 
   @Test
   @Timeout(300)
-  void sandboxesOfOtherNodesCostNoMemoryAndNoRequests(Installation kube) {
+  void sandboxesAndGrantsOfOtherNodesCostNoMemoryAndNoRequests(Installation kube) {
     Tenant crowd = kube.tenant("crowd");
     crowd.template("python", "postern/policy: coding").object();
     roundTrip(kube, crowd, "warm-up");
@@ -94,6 +101,9 @@ abstract class KubeScaleTest {
           for (int n = next.getAndIncrement(); n < SANDBOXES; n = next.getAndIncrement()) {
             String elsewhere = podSpec("nodeName: other-" + n % 50 + ",", "");
             tenant.pod("far-" + n, "python", elsewhere).object();
+            if (n % 4 == 0) {
+              tenant.api().create(tenant.name(), "egressgrants", GRANT.formatted(n)).object();
+            }
           }
         };
     Stream.generate(() -> inBackground(writer))

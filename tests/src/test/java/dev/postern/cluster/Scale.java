@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 class Scale {
   private static final int PODS = 110;
   private static final int POLICIES = 1000;
-  private static final Duration WINDOW = Duration.ofSeconds(90);
+  private static final String CALLS = "$WORK/node/logs/proxy-calls.jsonl";
 
   @AfterAll
   static void tidy() {
@@ -24,7 +24,7 @@ class Scale {
   }
 
   @Test
-  void fullNodeFitsTheDefaultMemory() throws InterruptedException {
+  void fullNodeFitsTheDefaultMemory() {
     Fleet.install();
     for (int n = 0; n < POLICIES; n++) {
       Api.create("", "egresspolicies", policy(n)).object();
@@ -39,6 +39,7 @@ class Scale {
     for (int n = 0; n < PODS; n++) {
       Fleet.awaitReady("agents", "box-" + n);
     }
+    long callsBefore = Long.parseLong(sh("wc -l <" + CALLS));
     // A new proxy takes in all of it at once.
     sh(Fleet.SYSTEM + "rollout restart daemonset/postern deployment/postern-injector");
     Fleet.awaitRollout();
@@ -53,12 +54,10 @@ class Scale {
           .containsOnly("served with the token");
     }
 
-    String calls = "wc -l <$WORK/node/logs/proxy-calls.jsonl";
-    long before = Long.parseLong(sh(calls));
-    Thread.sleep(WINDOW.toMillis());
+    String proxy = sh(Fleet.SYSTEM + "get pods -o jsonpath={.items[0].metadata.name}" + Fleet.PROXIES);
     System.out.printf(
-        "The proxy's calls to the API server: %.2f a second%nAll policies, as a list: %s bytes%n",
-        (Long.parseLong(sh(calls)) - before) / (double) WINDOW.toSeconds(),
+        "The new proxy's calls to the API server, but for health checks:%n%s%nAll policies, as a list: %s bytes%n",
+        sh("tail -n +%d %s | grep %s | grep -v postern-pulse | grep -o '\"verb\":\"[a-z]*' | sort | uniq -c".formatted(callsBefore + 1, CALLS, proxy)),
         sh("kubectl get --raw /apis/postern.dev/v1alpha1/egresspolicies | wc -c"));
     for (String workload : List.of("daemonset/postern", "deployment/postern-injector")) {
       System.out.println(

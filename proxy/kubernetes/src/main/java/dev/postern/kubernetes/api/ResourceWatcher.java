@@ -102,13 +102,16 @@ public final class ResourceWatcher {
     lostAtNanos = null;
   }
 
-  /** The server is asked to end each watch, so a watch that overruns has a dead connection. */
+  /**
+   * The server is asked to end each watch, so a watch that overruns is dead. The times are a
+   * kubelet's: a silent connection is noticed far sooner, by its own health check.
+   */
   private void watch() {
     if (version.isEmpty()) {
       failed("the list was cut short");
       return;
     }
-    int seconds = ThreadLocalRandom.current().nextInt(40, 50);
+    int seconds = ThreadLocalRandom.current().nextInt(300, 600);
     long start = System.nanoTime();
     request(
         "%s&watch=true&allowWatchBookmarks=true&timeoutSeconds=%s&resourceVersion=%s"

@@ -52,6 +52,8 @@ audit:
   hostPath: /var/log/postern
   # How many full files, of 100 MiB, each of a node's two logs keeps. 0 keeps all.
   keep: 30
+  # No younger file is deleted. Instead, sandboxes that write much are refused.
+  keepFor: 48h
   maxBytesPerSecondPerClient: 512KiB
   otlp:
     # Such as https://collector.example:4318.

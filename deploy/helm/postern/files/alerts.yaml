@@ -36,7 +36,7 @@ groups:
       # An origin's faults are left out, since a sandbox can cause those at will.
       - alert: PosternFailingRequests
         expr: >-
-          sum by (instance, reason) (rate(postern_requests_total{reason=~"secret_unavailable|internal_error|ca_expired"}[5m])) > 0
+          sum by (instance, reason) (rate(postern_requests_total{reason=~"secret_unavailable|audit_unavailable|internal_error|ca_expired"}[5m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

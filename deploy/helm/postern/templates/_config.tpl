@@ -63,6 +63,7 @@ postern.yaml: |
     stdout: true
     signingKey: /etc/postern/audit/audit.key
     keep: {{ $audit.keep }}
+    keepFor: {{ $audit.keepFor }}
     maxBytesPerSecondPerClient: {{ $audit.maxBytesPerSecondPerClient }}
     {{- with ($audit.otlp).endpoint }}
     otlp:

@@ -86,7 +86,7 @@ lifecycle:
 
 {{/* The audit values, with the defaults that an upgrade with --reuse-values lacks. */}}
 {{- define "postern.audit" -}}
-{{- $audit := dict "hostPath" "/var/log/postern" "keep" 30 "maxBytesPerSecondPerClient" "512KiB" -}}
+{{- $audit := dict "hostPath" "/var/log/postern" "keep" 30 "keepFor" "48h" "maxBytesPerSecondPerClient" "512KiB" -}}
 {{- range $key, $value := .Values.audit }}{{ $_ := set $audit $key $value }}{{ end -}}
 {{ toYaml $audit }}
 {{- end }}

@@ -56,3 +56,10 @@
     {{- fail (printf "the namespace %s enforces the Pod Security level %s, which keeps the proxies from their audit log on the node (label it pod-security.kubernetes.io/enforce=privileged, or set audit.hostPath to \"\" and export the log)" .Release.Namespace $level) -}}
   {{- end -}}
 {{- end -}}
+
+{{- $signing := dig "metadata" "annotations" "postern/ca-generation" "1" (lookup "apps/v1" "DaemonSet" .Release.Namespace "postern") | int -}}
+{{- $newest := 1 -}}
+{{- range $values.ca.generations }}{{ $newest = max $newest (int .) }}{{ end -}}
+{{- if lt $newest $signing -}}
+  {{- fail (printf "the CA of generation %d signs now, and these values would go back to an older one (put it in ca.generations)" $signing) -}}
+{{- end -}}

@@ -2,6 +2,7 @@
 apiVersion: apps/v1
 kind: DaemonSet
 metadata: {{- include "postern.metadata" (list . "postern") | nindent 2 }}
+  annotations: {postern/ca-generation: {{ .Values.ca.generations | default (list 1) | first | int | quote }}}
 spec:
   selector:
     matchLabels: {{- include "postern.selector" "proxy" | nindent 6 }}

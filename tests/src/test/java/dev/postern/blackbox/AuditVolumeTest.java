@@ -18,9 +18,13 @@ import dev.postern.kit.Setup;
 import dev.postern.kit.SmallDisk;
 import dev.postern.kit.Tunnel;
 import dev.postern.kit.Wire;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.security.MessageDigest;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -168,5 +172,30 @@ class AuditVolumeTest {
   private static void forbidGrowth(Running proxy, Path log) throws Exception {
     lab.command("prlimit", "--pid", proxy.process().pid(), "--fsize=" + Files.size(log) + ":")
         .output();
+  }
+
+  @Test
+  void floodDeletesNoYoungRecordAndOnlyItsSenderIsRefused() throws IOException {
+    Origin origin = lab.origin("kept.test", HTTP_1);
+    Postern postern =
+        lab.postern("allow: [{%s}]", origin.rule())
+            .config("audit", "{file: audit.jsonl, rotateSize: 1MiB, keep: 2, keepFor: 1h}")
+            .start();
+    Sandbox quiet = postern.sandbox().from("127.0.0.2");
+    quiet.get(origin, "/evidence");
+    Tunnel flood = postern.sandbox().tunnel(origin, HTTP_1);
+    String path = "/" + "x".repeat(400);
+
+    long served =
+        IntStream.range(0, 60_000).takeWhile(n -> flood.get(path).status() == 200).count();
+
+    assertThat(served).isLessThan(60_000);
+    assertThat(quiet.get(origin, "/later").outcome()).isEqualTo("200");
+    assertThat(Files.readString(postern.file("audit.jsonl.000001"))).contains("/evidence");
+    for (Path file : postern.audit().files()) {
+      Files.setLastModifiedTime(file, FileTime.from(Instant.now().minus(Duration.ofHours(2))));
+    }
+    eventually().until(() -> postern.sandbox().get(origin, "/again").status() == 200);
+    assertThat(postern.audit().files()).hasSize(3);
   }
 }

@@ -67,10 +67,14 @@ class DrainTest {
     assertThat(frames.next(Frames.GOAWAY).payload()).startsWith(Frames.int32(Integer.MAX_VALUE));
     List<String> request =
         List.of(
-            ":method: POST",
-            ":scheme: https",
-            ":authority: " + api.authority(),
-            ":path: /crossing");
+            ":method",
+            "POST",
+            ":scheme",
+            "https",
+            ":authority",
+            api.authority(),
+            ":path",
+            "/crossing");
     frames.send(Frames.headers(1, Frames.END_HEADERS | Frames.END_STREAM, request));
     assertThat(frames.next(Frames.GOAWAY).payload()).startsWith(Frames.int32(1));
     assertThat(postern.audit().request("/crossing").path("status").asInt()).isEqualTo(200);

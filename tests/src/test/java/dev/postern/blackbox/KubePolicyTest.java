@@ -160,6 +160,7 @@ abstract class KubePolicyTest {
           """
           policies: {unused: {namespaces: [a], alow: [a.test]}}  | did you mean
           policies: {unused: {namespaces: [a], tests: [{request: "GET https://a.test/", expect: allow}]}} | test failed
+          {policyObjects: [absent], policies: {unused: {namespaces: [a], tests: [{request: "GET https://a.test/", expect: allow}]}}} | test failed
           audit: {hostPath: /var/log/postern}                    | enforces the Pod Security level restricted
           ca: {generations: [2, 1]}                              | no sandbox trusts the CA of generation 2
           """)
@@ -177,5 +178,45 @@ abstract class KubePolicyTest {
 
   private static JsonNode status(String policy) {
     return kube.api.get("", "egresspolicies/" + policy).object().path("status");
+  }
+
+  @Test
+  void upgradeCannotUndoARotation() {
+    String signing = "{'metadata': {'annotations': {'postern/ca-generation': '%d'}}}";
+    kube.api
+        .patch(Installation.SYSTEM, "daemonsets/postern?fieldManager=helm", signing.formatted(2))
+        .object();
+    try {
+      assertThat(kube.helm("upgrade", "/never").run().stderr())
+          .contains("would go back to an older one");
+    } finally {
+      kube.api
+          .patch(Installation.SYSTEM, "daemonsets/postern?fieldManager=helm", signing.formatted(1))
+          .object();
+    }
+  }
+
+  @Test
+  void sidecarsPublicKeyIsPublishedAgainIfItIsLost() {
+    String published =
+        kube.api
+            .await(Installation.SYSTEM, "configmaps/postern-audit-keys")
+            .at("/data/side-a.pub")
+            .asText();
+    assertThat(published).containsOnlyOnce("BEGIN PUBLIC KEY");
+    kube.api.delete(Installation.SYSTEM, "configmaps/postern-audit-keys");
+
+    kube.api
+        .patch("", "namespaces/side-a", "{'metadata': {'labels': {'touched': 'yes'}}}")
+        .object();
+
+    eventually()
+        .until(
+            () ->
+                kube.api
+                    .await(Installation.SYSTEM, "configmaps/postern-audit-keys")
+                    .at("/data/side-a.pub")
+                    .asText()
+                    .equals(published));
   }
 }

@@ -12,6 +12,7 @@ import dev.postern.kit.GitServer;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
 import dev.postern.kit.Postern;
+import dev.postern.kit.Reply;
 import dev.postern.kit.Setup;
 import dev.postern.kit.TestCa;
 import dev.postern.kit.Tunnel;
@@ -197,5 +198,12 @@ class OperatorTest {
             "-verify_return_error")
         .run()
         .stdout();
+  }
+
+  @Test
+  void onlyANodeProxyAnswersTheReadinessCheck() {
+    Reply reply = postern.sandbox().wire().send("GET /postern/ready HTTP/1.1\nHost: a\n\n").reply();
+
+    assertThat(postern.audit().request(reply).path("reason").asText()).isEqualTo("bad_request");
   }
 }

@@ -4,7 +4,6 @@ import static dev.postern.cluster.Shell.sh;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -54,10 +53,13 @@ class Scale {
           .containsOnly("served with the token");
     }
 
-    String proxy = sh(Fleet.SYSTEM + "get pods -o jsonpath={.items[0].metadata.name}" + Fleet.PROXIES);
+    String proxy =
+        sh(Fleet.SYSTEM + "get pods -o jsonpath={.items[0].metadata.name}" + Fleet.PROXIES);
     System.out.printf(
         "The new proxy's calls to the API server, but for health checks:%n%s%nAll policies, as a list: %s bytes%n",
-        sh("tail -n +%d %s | grep %s | grep -v postern-pulse | grep -o '\"verb\":\"[a-z]*' | sort | uniq -c".formatted(callsBefore + 1, CALLS, proxy)),
+        sh(
+            "tail -n +%d %s | grep %s | grep -v postern-pulse | grep -o '\"verb\":\"[a-z]*' | sort | uniq -c"
+                .formatted(callsBefore + 1, CALLS, proxy)),
         sh("kubectl get --raw /apis/postern.dev/v1alpha1/egresspolicies | wc -c"));
     for (String workload : List.of("daemonset/postern", "deployment/postern-injector")) {
       System.out.println(

@@ -1,6 +1,7 @@
 package dev.postern.cluster;
 
 import static dev.postern.cluster.Shell.later;
+import static dev.postern.cluster.Shell.refused;
 import static dev.postern.cluster.Shell.sh;
 import static dev.postern.cluster.Shell.until;
 import static dev.postern.kit.Steps.eventually;
@@ -23,8 +24,8 @@ class Steady {
   @AfterAll
   static void tidy() {
     Fleet.removeSandboxes();
-    sh(Fleet.HELM);
-    Fleet.awaitRollout();
+    // An installed chart refuses to go back to the first CA, which the other scenarios use.
+    sh("helm uninstall postern -n postern-system --wait");
   }
 
   @Test
@@ -58,6 +59,7 @@ class Steady {
     assertThat(sh(sidecar + ISSUER)).isNotEqualTo(sh(newSidecar + ISSUER));
     sh(Fleet.HELM + "--set 'ca.generations={2}'");
     until(late + "grep -c BEGIN /etc/postern/trust/bundle.crt", "2");
+    assertThat(refused(Fleet.HELM)).contains("the CA of generation 2 signs now");
     sh(late + "touch /tmp/second; " + early + "touch /tmp/curls");
 
     System.out.println(

@@ -36,8 +36,7 @@ record LogSlots(Config config, Path folder) {
 
   /** {@code chain} is the folder of the chain's position and journal. */
   OpenLog open(Path file, long rotateBytes, Path chain) throws Misconfigured {
-    AuditSettings given = config.audit();
-    AuditSettings own = new AuditSettings(file, rotateBytes, given.keepFiles(), given.signingKey());
+    AuditSettings own = config.audit().at(file, rotateBytes);
     return new OpenLog(AuditLog.open(own, config.stateDir(), chain), file);
   }
 

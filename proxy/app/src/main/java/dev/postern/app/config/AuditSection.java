@@ -13,6 +13,7 @@ import dev.postern.export.OtlpSettings;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -34,6 +35,7 @@ final class AuditSection {
           "otlp",
           "rotateSize",
           "keep",
+          "keepFor",
           "signingKey",
           "maxBytesPerSecondPerClient");
 
@@ -47,6 +49,7 @@ final class AuditSection {
         flag == null ? configured : file(flag),
         requireNonNullElse(audit.get("rotateSize").size(0, Long.MAX_VALUE), ROTATE_BYTES),
         requireNonNullElse(audit.get("keep").integer(0, 1_000_000), 0),
+        requireNonNullElse(audit.get("keepFor").duration(), Duration.ZERO),
         audit.get("signingKey").path(),
         requireNonNullElse(
             audit.get("maxBytesPerSecondPerClient").size(1 << 10, 1L << 40),

@@ -8,4 +8,9 @@ import org.jspecify.annotations.Nullable;
 public interface ClientAuthenticator {
   /** Fails with {@code unknown_client}: status 407 where a password would help, else 403. */
   CompletableFuture<Client> authenticate(InetAddress source, @Nullable String proxyPassword);
+
+  /** Whether a caller can start before it is known, and so may ask whether it is. */
+  default boolean learnsCallersLate() {
+    return false;
+  }
 }

@@ -149,7 +149,8 @@ final class ChainWriter {
       fill();
       flush();
       backlog.up();
-      quota.update(sink.freeBytes(), backlog::add);
+      boolean overfull = sink.isOverfull();
+      quota.update(sink.freeBytes(), overfull, backlog::add);
       backlog.wakeWaiters();
     } while (!backlog.isEmpty());
   }

@@ -12,7 +12,9 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Divides the last free space on the log's disk. While space is low, a client is refused once its
- * records total half of what is still free. So one client can take at most a third.
+ * records total half of what is still free. So one client can take at most a third. While the log
+ * has more files than it may keep, each client has a fixed allowance, so that none can push out the
+ * records of others.
  */
 final class DiskQuota {
   private static final Logger LOG = LoggerFactory.getLogger(DiskQuota.class);
@@ -21,6 +23,7 @@ final class DiskQuota {
   /** A client that has written less than this is never refused. */
   private static final long MODEST_BYTES = 64 << 10;
 
+  private static final long OVERFULL_BYTES = 16 << 20;
   private static final int MAX_CLIENTS = 4096;
 
   private record Key(InetAddress source, @Nullable String client) {
@@ -70,14 +73,15 @@ final class DiskQuota {
   }
 
   /** Called by the writer between batches. {@code log} receives the outage records that are due. */
-  void update(long freeBytes, Consumer<Event> log) {
-    low = freeBytes < LOW_BYTES;
-    mostFree = low ? Math.max(mostFree, freeBytes) : 0;
+  void update(long freeBytes, boolean overfull, Consumer<Event> log) {
+    low = overfull || freeBytes < LOW_BYTES;
+    mostFree = freeBytes < LOW_BYTES ? Math.max(mostFree, freeBytes) : 0;
     // Where old records are removed as fast as new ones come, nobody is filling the disk.
     boolean filling = mostFree - freeBytes >= freeBytes / 4;
     // On a full disk the next write fails, and the log is down for everyone.
     boolean full = freeBytes < MODEST_BYTES;
-    allowedBytes = filling && !full ? Math.max(MODEST_BYTES, freeBytes / 2) : Long.MAX_VALUE;
+    long ofDisk = filling && !full ? Math.max(MODEST_BYTES, freeBytes / 2) : Long.MAX_VALUE;
+    allowedBytes = Math.min(ofDisk, overfull ? OVERFULL_BYTES : Long.MAX_VALUE);
     byClient.forEach(
         (key, usage) -> {
           // Outage records use space too, so the next is written once the total has doubled.
@@ -108,7 +112,7 @@ final class DiskQuota {
     if (usage.reported == 0) {
       usage.sinceMillis = now;
       LOG.error(
-          "The audit log's disk is nearly full; refusing the client at {}, which has written too much",
+          "The audit log's disk is nearly full, or it has all the files that it may keep; refusing the client at {}, which has written too much",
           key.source().getHostAddress());
     }
     long millis = Math.max(0, now - usage.sinceMillis);

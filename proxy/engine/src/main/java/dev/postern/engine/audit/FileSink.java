@@ -16,6 +16,9 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
 import java.util.Locale;
 import java.util.NavigableMap;
 import java.util.Objects;
@@ -46,19 +49,21 @@ final class FileSink implements Sink {
   private final Path file;
   private final long rotateBytes;
   private final int keepFiles;
+  private final Duration keepFor;
   private final LogTail tail;
   private final DiskReserve reserve;
   private final Queue<Path> rotatedUnsynced = new ConcurrentLinkedQueue<>();
   private volatile FileChannel channel;
   private boolean usingReserve;
   private long reserveDueNanos = System.nanoTime();
+  private long pruneDueNanos = System.nanoTime();
   private int rotatedCount;
   private @Nullable Object identity;
   private long size;
   private long rotateAt;
   private boolean renamed;
 
-  FileSink(Path file, long rotateBytes, int keepFiles) throws IOException {
+  FileSink(Path file, long rotateBytes, int keepFiles, Duration keepFor) throws IOException {
     // Rotation renames the file itself, not a link to it.
     this.file =
         Files.exists(file)
@@ -66,6 +71,7 @@ final class FileSink implements Sink {
             : folderOf(file).toRealPath().resolve(file.getFileName());
     this.rotateBytes = rotateBytes > 0 ? rotateBytes : Long.MAX_VALUE / 2;
     this.keepFiles = keepFiles;
+    this.keepFor = keepFor;
     tail = readTail();
     rotatedCount = rotatedFiles().size();
     channel = open();
@@ -129,10 +135,7 @@ final class FileSink implements Sink {
       rotatedUnsynced.add(
           Files.move(file, Path.of(file + String.format(Locale.ROOT, ".%06d", number))));
       renamed = true;
-      while (keepFiles > 0 && older.size() >= keepFiles) {
-        Files.deleteIfExists(older.pollFirstEntry().getValue());
-      }
-      rotatedCount = older.size() + 1;
+      prune();
     } catch (IOException e) {
       // An oversized log is better than none.
       LOG.warn("Cannot rotate {}: {}", file, FileProblem.why(e));
@@ -166,7 +169,23 @@ final class FileSink implements Sink {
   public long freeBytes() {
     long free = Disk.freeBytes(folderOf(file));
     double growth = (double) Math.max(0, keepFiles - rotatedCount) * rotateBytes + room();
-    return keepFiles > 0 && growth < free ? Long.MAX_VALUE : free;
+    return keepFiles > 0 && rotatedCount <= keepFiles && growth < free ? Long.MAX_VALUE : free;
+  }
+
+  @Override
+  public boolean isOverfull() {
+    if (keepFor.isZero() || keepFiles == 0 || rotatedCount <= keepFiles) {
+      return false;
+    }
+    if (System.nanoTime() - pruneDueNanos >= 0) {
+      pruneDueNanos = System.nanoTime() + TimeUnit.SECONDS.toNanos(1);
+      try {
+        prune();
+      } catch (IOException e) {
+        LOG.debug("Cannot delete an old file of {}: {}", file, FileProblem.why(e));
+      }
+    }
+    return rotatedCount > keepFiles;
   }
 
   @Override
@@ -184,6 +203,23 @@ final class FileSink implements Sink {
     try (reserve) {
       channel.close();
     }
+  }
+
+  private void prune() throws IOException {
+    Collection<Path> rotated = rotatedFiles().values();
+    rotatedCount = rotated.size();
+    for (Path oldest : rotated) {
+      if (keepFiles == 0 || rotatedCount <= keepFiles || isYoung(oldest)) {
+        return;
+      }
+      Files.deleteIfExists(oldest);
+      rotatedCount--;
+    }
+  }
+
+  private boolean isYoung(Path rotated) throws IOException {
+    return !keepFor.isZero()
+        && Files.getLastModifiedTime(rotated).toInstant().plus(keepFor).isAfter(Instant.now());
   }
 
   /** Refills the reserve periodically, since the disk may have been too full before. */

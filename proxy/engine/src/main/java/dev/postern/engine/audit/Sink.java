@@ -55,6 +55,11 @@ interface Sink extends Closeable {
     return Long.MAX_VALUE;
   }
 
+  /** Whether more files are kept than may be, since the oldest is too young to delete. */
+  default boolean isOverfull() {
+    return false;
+  }
+
   /** Lets the final records use the disk space that was reserved for them. */
   default void useReserve() {}
 
@@ -69,7 +74,7 @@ interface Sink extends Closeable {
       if (Files.exists(file) && !Files.isRegularFile(file)) {
         return new StreamSink(file.toString(), FileChannel.open(file, StandardOpenOption.WRITE));
       }
-      return new FileSink(file, settings.rotateBytes(), settings.keepFiles());
+      return new FileSink(file, settings.rotateBytes(), settings.keepFiles(), settings.keepFor());
     } catch (FileSink.Taken e) {
       throw new InUse(String.valueOf(FileProblem.of(file, "open the audit log", e).getMessage()));
     } catch (IOException e) {

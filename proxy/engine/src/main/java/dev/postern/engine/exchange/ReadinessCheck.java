@@ -22,16 +22,18 @@ public final class ReadinessCheck {
 
   private ReadinessCheck() {}
 
-  public static boolean isAskedBy(ConnectionInfo from, RequestHead head) {
+  public static boolean isAskedBy(Dispatcher dispatcher, ConnectionInfo from, RequestHead head) {
     return head.target().equals(TARGET)
         && head.method().equals("GET")
         && head.bodyless()
         && from.tunnel() == null
-        && !from.transparent();
+        && !from.transparent()
+        && dispatcher.auditor().authenticator().learnsCallersLate();
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The callback handles both outcomes.
   public static void answer(Dispatcher dispatcher, InetAddress source, ClientLeg client) {
+    dispatcher.quotas().chargeRefusals(source, 1); // So that a flood of these is slowed too.
     dispatcher
         .pipelines()
         .admission

@@ -126,7 +126,7 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     current = leg;
     if (head.method().equals("CONNECT") && connectionInfo.tunnel() == null) {
       connect(from, head, leg);
-    } else if (ReadinessCheck.isAskedBy(from, head)) {
+    } else if (ReadinessCheck.isAskedBy(connection.dispatcher(), from, head)) {
       ReadinessCheck.answer(connection.dispatcher(), from.source(), leg);
     } else {
       Exchange exchange = connection.dispatcher().request(from, head, leg);

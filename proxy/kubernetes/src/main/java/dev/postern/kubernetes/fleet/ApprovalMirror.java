@@ -14,6 +14,7 @@ import dev.postern.core.identity.Client;
 import dev.postern.kubernetes.api.ApiObjects;
 import dev.postern.kubernetes.api.Kind;
 import dev.postern.kubernetes.api.KubeJson;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
@@ -151,12 +152,16 @@ final class ApprovalMirror {
       return;
     }
     try {
-      if (isRetry) {
-        api.delete(Kind.APPROVAL, object); // The last try may have been stored after all.
-      }
       ObjectNode made = api.create(Kind.APPROVAL, namespace, object);
       posted.put(question.id(), made.retain("metadata"));
-    } catch (RuntimeException e) {
+    } catch (KubernetesClientException e) {
+      if (e.getCode() == 409) {
+        api.delete(Kind.APPROVAL, object); // An earlier try was stored after all.
+      } else {
+        // The pause doubles, since a full quota may refuse each of a sandbox's questions for long.
+        nextCall.put(
+            question.id(), now.plus(RETRY_AFTER).plus(Duration.between(question.since(), now)));
+      }
       if (!isRetry) {
         LOG.warn(
             "Cannot show approval {} in {}: {}", question.id(), namespace, ApiObjects.explain(e));

@@ -38,6 +38,7 @@ final class GrantMirror {
   private final String holder = UUID.randomUUID().toString();
   private final LiveControl live;
   private final ApiObjects api;
+  private List<Runnable> writes = new ArrayList<>();
 
   /** The id in the book of each object that was put there, by the object's UID. */
   private final Map<String, String> adopted = new HashMap<>();
@@ -50,8 +51,11 @@ final class GrantMirror {
     this.api = api;
   }
 
-  /** Ends grants before any call, so that a slow API server delays no revocation. */
-  void sync(List<ObjectNode> objects, Map<String, Client> pods, boolean stopping) {
+  /**
+   * Makes no call, so that a slow API server delays no revocation. Returns the calls that are due.
+   */
+  List<Runnable> sync(List<ObjectNode> objects, Map<String, Client> pods, boolean stopping) {
+    writes = new ArrayList<>();
     Map<String, ObjectNode> wanted = new LinkedHashMap<>();
     List<ObjectNode> expired = new ArrayList<>();
     for (ObjectNode object : objects) {
@@ -80,7 +84,8 @@ final class GrantMirror {
         count(object, stopping);
       }
     }
-    expired.forEach(object -> api.delete(Kind.GRANT, object));
+    expired.forEach(object -> writes.add(() -> api.delete(Kind.GRANT, object)));
+    return writes;
   }
 
   private void count(ObjectNode object, boolean stopping) {
@@ -109,7 +114,8 @@ final class GrantMirror {
   private void writeStatus(ObjectNode object, String newHolder, int usesLeft) {
     ObjectNode changed = object.deepCopy();
     changed.putObject("status").put("holder", newHolder).put("usesLeft", usesLeft);
-    api.writeStatus(Kind.GRANT, changed); // After a conflict, the watch brings the newer object.
+    // After a conflict, the watch brings the newer object.
+    writes.add(() -> api.writeStatus(Kind.GRANT, changed));
   }
 
   private void adopt(ObjectNode object) {
@@ -118,10 +124,11 @@ final class GrantMirror {
       return;
     }
     GrantEntry entry = GrantObjects.entryOf(object);
-    Integer left = handedBack.remove(uid);
+    Integer left = entry.uses() == null ? null : handedBack.get(uid);
     try {
       live.grants.adopt(left == null ? entry : entry.withUses(left));
       adopted.put(uid, entry.id());
+      handedBack.remove(uid);
     } catch (ControlException e) {
       LOG.debug("The grant {} is not in force yet: {}", entry.id(), e.getMessage());
     }
@@ -130,11 +137,9 @@ final class GrantMirror {
   /** Its uses are kept, since a Pod's identity can come back. */
   private void revoke(String uid) {
     String id = requireNonNull(adopted.remove(uid));
+    handedBack.putIfAbsent(uid, live.grants.takeUses(id));
     try {
-      Integer left = live.grants.revoke(id, DELETION).uses();
-      if (left != null) {
-        handedBack.putIfAbsent(uid, left);
-      }
+      live.grants.revoke(id, DELETION);
     } catch (ControlException e) {
       LOG.debug("The grant {} had ended: {}", id, e.getMessage());
     }

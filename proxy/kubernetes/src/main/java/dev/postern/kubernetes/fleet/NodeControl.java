@@ -1,5 +1,7 @@
 package dev.postern.kubernetes.fleet;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.util.concurrent.Uninterruptibles;
 import dev.postern.control.live.LiveControl;
@@ -20,8 +22,8 @@ import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -33,7 +35,7 @@ public final class NodeControl implements AutoCloseable {
 
   private final KubernetesClient client = KubeClients.open();
   private final ScheduledExecutorService threads =
-      Executors.newScheduledThreadPool(2, new DefaultThreadFactory("objects", true));
+      Executors.newScheduledThreadPool(3, new DefaultThreadFactory("objects", true));
   private final String node;
   private final Supplier<Map<String, Client>> pods;
   private final GrantMirror grants;
@@ -52,13 +54,15 @@ public final class NodeControl implements AutoCloseable {
   }
 
   public void start(Watches watches, BooleanSupplier draining) {
-    Supplier<List<ObjectNode>> grantObjects =
-        mirror(
-            Kind.GRANT,
-            watches,
-            objects -> grants.sync(objects, pods.get(), draining.getAsBoolean()));
-    handBackUses = () -> grants.sync(grantObjects.get(), pods.get(), true);
-    mirror(Kind.APPROVAL, watches, objects -> approvals.sync(objects, pods.get()));
+    Supplier<List<ObjectNode>> grantObjects = watch(Kind.GRANT, watches);
+    Supplier<List<ObjectNode>> approvalObjects = watch(Kind.APPROVAL, watches);
+    AtomicReference<List<Runnable>> due = new AtomicReference<>(List.of());
+    repeat(
+        Kind.GRANT,
+        () -> due.set(grants.sync(grantObjects.get(), pods.get(), draining.getAsBoolean())));
+    repeat(Kind.GRANT, () -> requireNonNull(due.getAndSet(List.of())).forEach(Runnable::run));
+    repeat(Kind.APPROVAL, () -> approvals.sync(approvalObjects.get(), pods.get()));
+    handBackUses = () -> grants.sync(grantObjects.get(), pods.get(), true).forEach(Runnable::run);
   }
 
   @Override
@@ -76,17 +80,19 @@ public final class NodeControl implements AutoCloseable {
     }
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // The task catches what it throws.
-  private Supplier<List<ObjectNode>> mirror(
-      Kind kind, Watches watches, Consumer<List<ObjectNode>> sync) {
+  private Supplier<List<ObjectNode>> watch(Kind kind, Watches watches) {
     var cache = new ResourceCache<ObjectNode>(KubeJson::withoutManagedFields, () -> {});
     watches.follow(NodeLabel.query(kind, node), cache);
-    Supplier<List<ObjectNode>> objects = () -> List.copyOf(cache.snapshots());
+    return () -> List.copyOf(cache.snapshots());
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // The task catches what it throws.
+  private void repeat(Kind kind, Runnable pass) {
     Backoff backoff = new Backoff(Duration.ofMillis(SYNC_MILLIS), Duration.ofSeconds(2));
     threads.scheduleWithFixedDelay(
         () -> {
           try {
-            sync.accept(objects.get());
+            pass.run();
             backoff.reset();
           } catch (RuntimeException e) {
             if (!backoff.isFailing()) {
@@ -99,6 +105,5 @@ public final class NodeControl implements AutoCloseable {
         SYNC_MILLIS,
         SYNC_MILLIS,
         TimeUnit.MILLISECONDS);
-    return objects;
   }
 }

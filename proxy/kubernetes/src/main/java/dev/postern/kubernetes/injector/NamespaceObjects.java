@@ -38,6 +38,7 @@ final class NamespaceObjects {
   static final String SIDECAR_CONFIG = "postern-sidecar";
 
   private static final int ATTEMPTS = 5;
+  private static final int MAX_AUDIT_KEYS = 10;
 
   private interface Edit {
     void apply(ObjectNode object) throws Misconfigured;
@@ -94,9 +95,8 @@ final class NamespaceObjects {
   }
 
   void reconcileSidecars(String namespace) throws Misconfigured {
-    ObjectNode secret =
-        reconcile(
-            Kind.SECRET, namespace, SidecarKeys.SECRET, keys -> addMissingKeys(namespace, keys));
+    ObjectNode secret = reconcile(Kind.SECRET, namespace, SidecarKeys.SECRET, this::addMissingKeys);
+    publishAuditKey(namespace, secret);
     List<X509Certificate> trusted = new ArrayList<>();
     for (int generation : new TreeSet<>(settings.sidecar().caGenerations())) {
       trusted.add(certificate(secret, SidecarKeys.certificateFile(generation)));
@@ -118,7 +118,7 @@ final class NamespaceObjects {
   }
 
   /** No key is ever replaced or removed: running sidecars use them. */
-  private void addMissingKeys(String namespace, ObjectNode secret) throws Misconfigured {
+  private void addMissingKeys(ObjectNode secret) {
     ObjectNode data = secret.withObjectProperty("data");
     Map<String, String> missing = new TreeMap<>();
     for (int generation : settings.sidecar().caGenerations()) {
@@ -126,22 +126,39 @@ final class NamespaceObjects {
         missing.putAll(SidecarKeys.newCa(generation));
       }
     }
-    String published = settings.sidecar().auditKeys();
-    if (published != null && !data.has(SidecarKeys.AUDIT_KEY)) {
-      SidecarKeys.AuditKey key = new SidecarKeys.AuditKey();
-      // First, so that no log is ever signed by a key that the cluster does not keep.
-      reconcile(
-          Kind.CONFIG_MAP,
-          settings.proxy().namespace(),
-          published,
-          map -> {
-            ObjectNode files = map.withObjectProperty("data");
-            files.put(namespace + ".pub", key.publicPem + files.path(namespace + ".pub").asText());
-          });
-      missing.put(SidecarKeys.AUDIT_KEY, key.privatePem);
+    if (settings.sidecar().auditKeys() != null && !data.has(SidecarKeys.AUDIT_KEY)) {
+      missing.putAll(SidecarKeys.newAuditKey());
     }
     missing.forEach(
         (file, pem) -> data.put(file, Base64.getEncoder().encodeToString(pem.getBytes(UTF_8))));
+  }
+
+  /**
+   * Before any sidecar is told to sign with it. Earlier keys stay, for the logs that they signed.
+   */
+  private void publishAuditKey(String namespace, JsonNode secret) throws Misconfigured {
+    String configMap = settings.sidecar().auditKeys();
+    if (configMap == null) {
+      return;
+    }
+    String key = SidecarKeys.publicAuditKey(secret);
+    reconcile(
+        Kind.CONFIG_MAP,
+        settings.proxy().namespace(),
+        configMap,
+        map -> {
+          ObjectNode files = map.withObjectProperty("data");
+          String known = files.path(namespace + ".pub").asText();
+          if (known.contains(key)) {
+            return;
+          }
+          // Or one namespace could fill the ConfigMap that all of them need.
+          if (known.length() >= MAX_AUDIT_KEYS * key.length()) {
+            throw new Misconfigured(
+                "it has had too many audit keys (move the old ones out of " + configMap + ")");
+          }
+          files.put(namespace + ".pub", key + known);
+        });
   }
 
   private Map<String, Binding> sidecarTemplates(String namespace) {

@@ -76,10 +76,22 @@ final class PolicyAdmission {
     }
     List<LoadedFile> files =
         LoadedFile.trial(texts, beside, Strings.emptyToNull(notes.get("postern/base-policy")));
-    List<Finding> findings =
-        Check.of(files.subList(0, own), Instant.now()).findings().stream()
-            .filter(finding -> texts.size() == own || !finding.code().equals("failed-test"))
-            .toList();
+    List<String> missing =
+        texts.subList(own, texts.size()).stream().map(PolicyText::fileName).toList();
+    List<Finding> findings = new ArrayList<>();
+    for (LoadedFile file : files.subList(0, own)) {
+      Policy policy = file.policy();
+      if (policy != null
+          && policy.parts().stream().anyMatch(part -> missing.contains(part.source().fileName()))) {
+        review
+            .warnings()
+            .add(
+                file.path()
+                    + " needs an EgressPolicy that is not in force, so its tests were not run");
+      } else {
+        findings.addAll(Check.of(List.of(file), Instant.now()).findings());
+      }
+    }
     report(findings, UnaryOperator.identity(), review);
   }
 

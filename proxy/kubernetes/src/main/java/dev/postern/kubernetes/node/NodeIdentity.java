@@ -86,6 +86,11 @@ public final class NodeIdentity implements ClientAuthenticator, Watches, AutoClo
     return identities.authenticate(address);
   }
 
+  @Override
+  public boolean learnsCallersLate() {
+    return true;
+  }
+
   /** As with the Pods, every caller is denied while such a watch is stale. */
   @Override
   public void follow(ResourceQuery query, ResourceWatcher.Listener listener) {

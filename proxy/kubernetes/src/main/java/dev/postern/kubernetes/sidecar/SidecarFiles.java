@@ -122,7 +122,8 @@ public final class SidecarFiles {
       audit
           .put("file", "/tmp/audit.jsonl")
           .put("rotateSize", "8MiB")
-          .put("keep", 4)
+          .put("keep", 3)
+          .put("keepFor", "1h")
           .put("stdout", true);
     } else {
       audit.put("file", "-");

@@ -19,6 +19,7 @@
     <module>engine</module>
     <module>vault</module>
     <module>mint</module>
+    <module>signed</module>
     <module>aws</module>
     <module>protocols</module>
     <module>control</module>

@@ -35,6 +35,11 @@
     </dependency>
     <dependency>
       <groupId>dev.postern</groupId>
+      <artifactId>postern-signed</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.postern</groupId>
       <artifactId>postern-aws</artifactId>
       <version>${project.version}</version>
     </dependency>

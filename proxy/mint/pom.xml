@@ -21,7 +21,6 @@
     <dependency>
       <groupId>com.nimbusds</groupId>
       <artifactId>nimbus-jose-jwt</artifactId>
-      <version>10.10</version>
     </dependency>
   </dependencies>
 </project>

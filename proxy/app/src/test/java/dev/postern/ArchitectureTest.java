@@ -29,7 +29,7 @@ class ArchitectureTest {
           List.of("upstream", "vault", "aws", "inspect", "consent", "export"),
           List.of("message"),
           List.of("push", "override", "mcp", "graphql", "llm"),
-          List.of("exchange", "mint"),
+          List.of("exchange", "mint", "signed"),
           List.of("server", "live"),
           List.of("service"),
           List.of("console", "fleet"),

@@ -16,6 +16,7 @@ import java.security.cert.Certificate;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.Date;
 import java.util.UUID;
@@ -86,7 +87,13 @@ public final class TestCa {
     return unchecked(() -> sign(host, root, Duration.ofDays(-1)));
   }
 
-  private static Identity sign(String name, Identity issuer, Duration left) throws Exception {
+  /** A client certificate whose only names are these URIs. */
+  public Identity issueSvid(Duration left, String... ids) {
+    return unchecked(() -> sign("workload", root, left, ids));
+  }
+
+  private static Identity sign(String name, Identity issuer, Duration left, String... uris)
+      throws Exception {
     KeyPairGenerator generator = KeyPairGenerator.getInstance("EC");
     generator.initialize(256);
     KeyPair keys = generator.generateKeyPair();
@@ -114,8 +121,13 @@ public final class TestCa {
           new JcaX509ExtensionUtils()
               .createAuthorityKeyIdentifier(issuer.certificate().getPublicKey()));
       int kind = NetUtil.isValidIpV4Address(name) ? GeneralName.iPAddress : GeneralName.dNSName;
-      builder.addExtension(
-          Extension.subjectAlternativeName, false, new GeneralNames(new GeneralName(kind, name)));
+      GeneralName[] names =
+          uris.length == 0
+              ? new GeneralName[] {new GeneralName(kind, name)}
+              : Arrays.stream(uris)
+                  .map(uri -> new GeneralName(GeneralName.uniformResourceIdentifier, uri))
+                  .toArray(GeneralName[]::new);
+      builder.addExtension(Extension.subjectAlternativeName, false, new GeneralNames(names));
     }
     var signer =
         new JcaContentSignerBuilder("SHA256withECDSA")

@@ -4,8 +4,8 @@ import dev.postern.core.identity.Client;
 import dev.postern.core.policy.SecretRef;
 import dev.postern.engine.secret.SecretUnavailable;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -27,13 +27,12 @@ final class PathTemplate {
 
   /** Other braces stay, since a parameter may be JSON. A plain name cannot break out of that. */
   private static String fillParameter(String template, Client client) throws SecretUnavailable {
-    String filled = template;
-    for (String variable : List.of("{client}", "{namespace}", "{template}")) {
-      if (filled.contains(variable)) {
-        filled = filled.replace(variable, fill(variable, client));
-      }
+    Matcher variables = SecretRef.VaultPath.VARIABLE.matcher(template);
+    StringBuilder filled = new StringBuilder();
+    while (variables.find()) {
+      variables.appendReplacement(filled, fill(variables.group(), client));
     }
-    return filled;
+    return variables.appendTail(filled).toString();
   }
 
   private static String fill(String template, Client client) throws SecretUnavailable {
@@ -62,13 +61,12 @@ final class PathTemplate {
     return path.append(template, done, template.length()).toString();
   }
 
-  private static @Nullable String valueOf(String variable, Client client) throws SecretUnavailable {
+  private static @Nullable String valueOf(String variable, Client client) {
     return switch (variable) {
       case "{client}" -> client.id();
       case "{namespace}" -> client.namespace();
       case "{template}" -> client.template();
-      default ->
-          throw new SecretUnavailable(variable + " is not {client}, {namespace} or {template}");
+      default -> client.terms().variables().get(variable.substring(1, variable.length() - 1));
     };
   }
 }

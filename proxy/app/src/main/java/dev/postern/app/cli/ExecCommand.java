@@ -9,6 +9,7 @@ import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.identity.ConfiguredClients;
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.identity.ExecRun;
 import dev.postern.core.net.Sha256;
 import dev.postern.core.policy.Policy;
@@ -92,7 +93,7 @@ final class ExecCommand implements Callable<Integer> {
 
   private int runConfined(Config config, Client caller, AuditLog audit, Sandbox sandbox)
       throws Misconfigured, IOException, InterruptedException {
-    ClientAuthenticator anyone = (source, password) -> completedFuture(caller);
+    ClientAuthenticator anyone = evidence -> completedFuture(caller);
     try (Proxy proxy =
         Proxy.forExec(
             config,
@@ -143,7 +144,7 @@ final class ExecCommand implements Callable<Integer> {
     }
     try {
       return new ConfiguredClients(config.clients().listed())
-          .authenticate(InetAddress.getLoopbackAddress(), null)
+          .authenticate(Evidence.of(InetAddress.getLoopbackAddress(), null))
           .join();
     } catch (CompletionException e) {
       throw new Misconfigured(
@@ -179,7 +180,7 @@ final class ExecCommand implements Callable<Integer> {
     String hash = Sha256.hex(password.getBytes(US_ASCII));
     ClientAuthenticator check =
         new ConfiguredClients(List.of(new ClientEntry(caller.name(), "", null, hash)));
-    return (source, given) -> check.authenticate(source, given).thenApply(admitted -> caller);
+    return evidence -> check.authenticate(evidence).thenApply(admitted -> caller);
   }
 
   private CommandEnvironment environment(

@@ -127,6 +127,9 @@ final class ExecGuards {
     if (config.listenTls() != null) {
       add(secrets, config.listenTls().key());
     }
+    if (config.listenForwarded() != null) {
+      add(secrets, config.listenForwarded().key());
+    }
   }
 
   private void settings(Config config, @Nullable Path configFile) throws IOException {

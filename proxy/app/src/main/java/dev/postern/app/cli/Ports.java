@@ -71,6 +71,10 @@ final class Ports {
     if (config.listenTls() != null) {
       extra.put("TLS", listen(config.listenTls().address(), overTls(config.listenTls())));
     }
+    TlsListenerSettings forwarded = config.listenForwarded();
+    if (forwarded != null) {
+      extra.put("forwarded", listen(forwarded.address(), overTls(forwarded)));
+    }
     return listen(config.listen(), new Port.Proxy("listen"));
   }
 
@@ -125,11 +129,18 @@ final class Ports {
     Reloaded<SslContext> tls =
         new Reloaded<>(
             List.of(settings.cert(), settings.key()),
-            () -> ServerCertificate.load(settings.cert(), settings.key(), "the TLS listener's"));
+            () ->
+                settings.forwarded() == null
+                    ? ServerCertificate.forProxy(
+                        settings.cert(), settings.key(), settings.clientCa() != null)
+                    : ServerCertificate.load(
+                        settings.cert(), settings.key(), "the forwarded listener's"));
     ScheduledExecutorService timer =
         Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("certificate", true));
     timer.scheduleWithFixedDelay(tls::refresh, 1, 1, TimeUnit.SECONDS);
     stops.push(timer::shutdownNow);
-    return new Port.ProxyOverTls("listenTls.address", buffers -> tls.get().newHandler(buffers));
+    String setting = settings.forwarded() == null ? "listenTls.address" : "listenForwarded.address";
+    return new Port.OverTls(
+        setting, buffers -> tls.get().newHandler(buffers), settings.forwarded());
   }
 }

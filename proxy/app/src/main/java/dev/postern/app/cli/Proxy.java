@@ -117,10 +117,12 @@ final class Proxy implements AutoCloseable {
     LeafCertificateCache leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
     stops.push(leafCache::close);
     ControlWiring control = new ControlWiring(config, session, audit, policies, stops);
+    SignedWiring signed =
+        new SignedWiring(session == null ? config.listenTls() : null, control.live(), calls);
     ClientAuthentication callers =
         session != null
             ? new ClientAuthentication(session.caller(), () -> {})
-            : ClientAuthentication.open(config, control.live().clients);
+            : ClientAuthentication.open(config, signed.authenticator());
     ClientQuotas quotas = new ClientQuotas(config.limits(), config.audit().clientBytesPerSecond());
     metrics.gauge("postern_open_requests", "Requests and tunnels in flight", quotas::requests);
     metrics.gauge(
@@ -172,6 +174,7 @@ final class Proxy implements AutoCloseable {
       adminAddress = config.admin();
       return;
     }
+    every(1, "identities", signed::tidy);
     policies.watch(ReloadGuard.NONE);
     Supplier<Optional<String>> whyNotJoined =
         callers.joinCluster(config, policies, control.live(), server, stops);

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.postern.control.live.ClientSettings;
 import dev.postern.core.identity.ClientEntry;
+import dev.postern.core.identity.SpiffePattern;
+import dev.postern.core.identity.TokenRule;
 import dev.postern.core.net.Cidr;
+import dev.postern.core.net.HttpsUrl;
 import dev.postern.core.operation.Globs;
 import dev.postern.core.yaml.Location;
 import dev.postern.core.yaml.YamlMap;
@@ -15,6 +18,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,12 +34,18 @@ final class ClientsSection {
 
   private final Map<String, Location> taken = new HashMap<>();
 
-  private ClientsSection() {}
+  private final boolean hasClientCa;
+  private final boolean hasSigned;
+
+  private ClientsSection(boolean hasClientCa, boolean hasSigned) {
+    this.hasClientCa = hasClientCa;
+    this.hasSigned = hasSigned;
+  }
 
   static ClientSettings read(YamlMap top) {
     ClientSettings.Temporary temporary =
         top.has("temporaryClients") ? temporary(top.get("temporaryClients")) : null;
-    return new ClientSettings(listed(top.get("clients")), temporary, !isSet(top));
+    return new ClientSettings(listed(top), temporary, !isSet(top));
   }
 
   static boolean isSet(YamlMap top) {
@@ -41,14 +53,19 @@ final class ClientsSection {
   }
 
   private static ClientSettings.Temporary temporary(YamlValue section) {
-    YamlMap map = section.map("policies", "maxTtl");
+    YamlMap map = section.map("policies", "maxTtl", "destination");
     return new ClientSettings.Temporary(
         new Globs(map.require("policies").someOf(text -> text)),
-        requireNonNullElse(map.get("maxTtl").duration(), Duration.ofDays(1)));
+        requireNonNullElse(map.get("maxTtl").duration(), Duration.ofDays(1)),
+        namesBySni(map));
   }
 
-  private static List<ClientEntry> listed(YamlValue section) {
-    ClientsSection reader = new ClientsSection();
+  private static List<ClientEntry> listed(YamlMap top) {
+    YamlValue section = top.get("clients");
+    ClientsSection reader =
+        new ClientsSection(
+            top.get("listenTls").hasKey("clientCa"),
+            section.list().stream().anyMatch(item -> item.hasKey("spiffe") || item.hasKey("jwt")));
     List<ClientEntry> entries = new ArrayList<>();
     for (YamlValue item : section.list()) {
       ClientEntry entry = reader.entry(item);
@@ -60,23 +77,75 @@ final class ClientsSection {
   }
 
   private @Nullable ClientEntry entry(YamlValue item) {
-    YamlMap client = item.map("name", "policy", "cidr", "tokenSha256");
+    YamlMap client =
+        item.map("name", "policy", "cidr", "tokenSha256", "spiffe", "jwt", "destination");
     String name = client.require("name").text();
     String policy = client.require("policy").text();
     Cidr cidr = client.get("cidr").parse(Cidr::parse);
     String hash = hash(client.get("tokenSha256"));
-    if (item.isMap() && !client.has("cidr") && !client.has("tokenSha256")) {
-      item.problem("nothing identifies this client (add cidr, tokenSha256 or both)");
+    SpiffePattern spiffe = client.get("spiffe").parse(SpiffePattern::parse);
+    TokenRule jwt = client.has("jwt") ? tokenRule(client.get("jwt")) : null;
+    boolean namesBySni = namesBySni(client);
+    long proofs = Stream.of("tokenSha256", "spiffe", "jwt").filter(client::has).count();
+    if (item.isMap() && proofs == 0 && !client.has("cidr")) {
+      item.problem("nothing identifies this client (add cidr, tokenSha256, spiffe or jwt)");
+    } else if (proofs > 1) {
+      item.problem(
+          "a client has only one of tokenSha256, spiffe and jwt (write an entry for each)");
+    }
+    if (client.has("spiffe") && !hasClientCa) {
+      client.get("spiffe").problem("no port asks for certificates (set listenTls.clientCa)");
+    }
+    if (hasSigned && name != null && name.contains("/")) {
+      client
+          .get("name")
+          .problem("a slash parts a signed client's name from its subject (remove it)");
     }
     claim(client, "name", name);
     claim(client, "tokenSha256", hash);
-    if (!client.has("tokenSha256")) {
+    claim(client, "spiffe", spiffe);
+    claim(client, "jwt", jwt);
+    if (proofs == 0) {
       claim(client, "cidr", cidr);
     }
-    if (name == null || policy == null || (cidr == null && hash == null)) {
+    if (name == null
+        || policy == null
+        || Stream.of(cidr, hash, spiffe, jwt).allMatch(Objects::isNull)) {
       return null;
     }
-    return new ClientEntry(name, policy, cidr, hash);
+    return new ClientEntry(name, policy, cidr, hash, spiffe, jwt, namesBySni);
+  }
+
+  private static boolean namesBySni(YamlMap client) {
+    return "sni".equals(client.get("destination").oneOf("connect", "sni"));
+  }
+
+  private static @Nullable TokenRule tokenRule(YamlValue section) {
+    YamlMap jwt = section.map("issuer", "jwksUrl", "audience", "claims", "subject", "private");
+    String issuer = jwt.require("issuer").text();
+    HttpsUrl url = jwt.require("jwksUrl").parse(HttpsUrl::parse);
+    List<Cidr> opened = jwt.get("private").listOf(Cidr::parse);
+    String audience = jwt.require("audience").text();
+    String subject = requireNonNullElse(jwt.get("subject").text(), "sub");
+    Map<String, String> claims = new TreeMap<>();
+    jwt.get("claims")
+        .entries()
+        .forEach(
+            (name, value) -> {
+              String text = value.text();
+              if (text == null || text.isEmpty()) {
+                value.problem("this claim has no value (write the text that a token must have)");
+              } else {
+                claims.put(name, text);
+              }
+            });
+    if (section.isMap() && jwt.get("claims").entries().isEmpty()) {
+      section.problem(
+          "the issuer's other customers could get such a token (pin a claim that is yours, as in claims: {team_id: ID})");
+    }
+    return issuer == null || url == null || audience == null
+        ? null
+        : new TokenRule(issuer, new TokenRule.KeySource(url, opened), audience, claims, subject);
   }
 
   static @Nullable String hash(YamlValue value) {

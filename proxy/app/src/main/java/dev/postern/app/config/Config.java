@@ -25,6 +25,7 @@ public record Config(
     InetSocketAddress listen,
     InetSocketAddress admin,
     @Nullable TlsListenerSettings listenTls,
+    @Nullable TlsListenerSettings listenForwarded,
     TransparentSettings transparent,
     @Nullable Path policy,
     @Nullable String basePolicy,

@@ -3,6 +3,7 @@ package dev.postern.app.config;
 import dev.postern.core.refusal.Refused;
 import dev.postern.core.yaml.YamlMap;
 import dev.postern.core.yaml.YamlValue;
+import dev.postern.engine.server.ForwardedHeaders;
 import dev.postern.engine.server.TlsListenerSettings;
 import dev.postern.engine.server.TransparentSettings;
 import java.net.InetAddress;
@@ -12,11 +13,14 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Reads {@code listenTls} and {@code transparent}. */
+/** Reads {@code listenTls}, {@code listenForwarded} and {@code transparent}. */
 final class ExtraListenersSection {
   private static final String ADDRESS_VARIABLE = "POSTERN_TRANSPARENT_ADDRESS";
+
+  private static final Pattern HEADER = Pattern.compile("[A-Za-z][A-Za-z0-9-]*");
 
   private final YamlMap top;
   private final Map<InetSocketAddress, String> taken = new HashMap<>();
@@ -31,13 +35,38 @@ final class ExtraListenersSection {
     if (!top.has("listenTls")) {
       return null;
     }
-    YamlMap tls = top.get("listenTls").map("address", "cert", "key");
-    InetSocketAddress address = listener(tls.require("address"), "listenTls.address");
-    Path cert = tls.require("cert").path();
-    Path key = tls.require("key").path();
+    YamlMap tls = top.get("listenTls").map("address", "cert", "key", "clientCa");
+    return overTls("listenTls", tls, tls.get("clientCa").path(), null);
+  }
+
+  @Nullable TlsListenerSettings forwarded() {
+    if (!top.has("listenForwarded")) {
+      return null;
+    }
+    YamlMap port =
+        top.get("listenForwarded").map("address", "cert", "key", "headerPrefix", "tokenHeader");
+    String problem = "this is not a header's name (use letters, digits and hyphens)";
+    String prefix = port.require("headerPrefix").matching(HEADER, problem);
+    String token = port.require("tokenHeader").matching(HEADER, problem);
+    if (!ClientsSection.isSet(top)) {
+      top.get("listenForwarded")
+          .problem("no client could send a token (add clients or temporaryClients)");
+    }
+    return overTls(
+        "listenForwarded",
+        port,
+        null,
+        prefix == null || token == null ? null : new ForwardedHeaders(prefix, token));
+  }
+
+  private @Nullable TlsListenerSettings overTls(
+      String section, YamlMap port, @Nullable Path clientCa, @Nullable ForwardedHeaders forwarded) {
+    InetSocketAddress address = listener(port.require("address"), section + ".address");
+    Path cert = port.require("cert").path();
+    Path key = port.require("key").path();
     return address == null || cert == null || key == null
         ? null
-        : new TlsListenerSettings(address, cert, key);
+        : new TlsListenerSettings(address, cert, key, clientCa, forwarded);
   }
 
   TransparentSettings transparent(Map<String, String> environment) {

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public record ClientSettings(
     List<ClientEntry> listed, @Nullable Temporary temporary, boolean openToAll) {
 
-  public record Temporary(Globs policies, Duration maxTtl) {}
+  public record Temporary(Globs policies, Duration maxTtl, boolean namesBySni) {}
 
   boolean permits(String policy) {
     return temporary != null && temporary.policies().matches(policy);

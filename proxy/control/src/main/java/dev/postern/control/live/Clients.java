@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.common.collect.Sets;
+import dev.postern.core.identity.Account;
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.identity.ConfiguredClients;
+import dev.postern.core.identity.Evidence;
+import dev.postern.core.identity.Terms;
 import dev.postern.core.net.Sha256;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
@@ -49,11 +52,16 @@ public final class Clients implements ClientAuthenticator {
       Instant expires,
       String by) {}
 
-  private record Listed(ClientSettings settings, Set<String> names, ConfiguredClients callers) {
+  private record Listed(
+      ClientSettings settings,
+      Set<String> names,
+      List<ClientEntry> signed,
+      ConfiguredClients callers) {
     Listed(ClientSettings settings) {
       this(
           settings,
           settings.listed().stream().map(ClientEntry::name).collect(Collectors.toSet()),
+          settings.listed().stream().filter(ClientEntry::isSigned).toList(),
           new ConfiguredClients(settings.listed()));
     }
   }
@@ -80,27 +88,35 @@ public final class Clients implements ClientAuthenticator {
   }
 
   @Override
-  public CompletableFuture<Client> authenticate(InetAddress source, @Nullable String password) {
+  public CompletableFuture<Client> authenticate(Evidence evidence) {
+    InetAddress source = evidence.source();
+    String password = evidence.password();
     Listed now = listed;
     ClientSettings settings = now.settings();
     if (settings.temporary() != null && password != null) {
       Entry entry = byPassword.get(Sha256.hex(password.getBytes(UTF_8)));
       if (entry != null && works(entry, now) && changes.now().isBefore(entry.expires())) {
+        Terms terms = new Terms(new Account(null, entry.name()), settings.temporary().namesBySni());
         return CompletableFuture.completedFuture(
-            Client.named(entry.name(), source, entry.policy()));
+            Client.named(entry.name(), source, entry.policy()).under(terms));
       }
     }
     CompletableFuture<Client> caller =
         settings.listed().isEmpty() && !settings.openToAll()
             ? CompletableFuture.failedFuture(
                 new Refused(Reason.UNKNOWN_CLIENT, "The proxy has no clients."))
-            : now.callers().authenticate(source, password);
+            : now.callers().authenticate(evidence);
     if (settings.temporary() == null || !caller.isCompletedExceptionally()) {
       return caller;
     }
     String why =
         password == null ? "A proxy password is required." : "The proxy password was not accepted.";
     return CompletableFuture.failedFuture(new Refused(Reason.UNKNOWN_CLIENT, 407, why));
+  }
+
+  /** The entries that are for certificates and tokens, which this class does not admit. */
+  public List<ClientEntry> signed() {
+    return listed.signed();
   }
 
   public synchronized View create(
@@ -190,6 +206,8 @@ public final class Clients implements ClientAuthenticator {
   synchronized boolean isGone(String name) {
     return !listed.settings().openToAll()
         && !listed.names().contains(name)
+        && listed.signed().stream()
+            .noneMatch(entry -> entry.name().equals(ClientEntry.nameOf(name)))
         && !byName.containsKey(name);
   }
 

@@ -101,7 +101,7 @@ public final class LiveControl implements AutoCloseable {
         .forEach(this::clientEnded);
   }
 
-  private void clientEnded(String clientId) {
+  public void clientEnded(String clientId) {
     recent.clientEnded(clientId);
     grants.clientEnded(clientId);
     approvals.clientEnded(clientId);

@@ -24,7 +24,34 @@ public record Client(
     @Nullable String template,
     @Nullable String claim,
     List<String> extraHosts,
-    @Nullable ExecRun run) {
+    @Nullable ExecRun run,
+    Terms terms) {
+
+  /** One that is known by its address. */
+  public Client(
+      String id,
+      String name,
+      InetAddress address,
+      @Nullable String policy,
+      @Nullable String namespace,
+      @Nullable String sandbox,
+      @Nullable String template,
+      @Nullable String claim,
+      List<String> extraHosts,
+      @Nullable ExecRun run) {
+    this(
+        id,
+        name,
+        address,
+        policy,
+        namespace,
+        sandbox,
+        template,
+        claim,
+        extraHosts,
+        run,
+        new Terms(Account.of(address), false));
+  }
 
   /** A caller outside Kubernetes. */
   public static Client named(String name, InetAddress address, @Nullable String policy) {
@@ -33,6 +60,11 @@ public record Client(
 
   public Client in(ExecRun run) {
     return new Client(
-        id, name, address, policy, namespace, sandbox, template, claim, extraHosts, run);
+        id, name, address, policy, namespace, sandbox, template, claim, extraHosts, run, terms);
+  }
+
+  public Client under(Terms other) {
+    return new Client(
+        id, name, address, policy, namespace, sandbox, template, claim, extraHosts, run, other);
   }
 }

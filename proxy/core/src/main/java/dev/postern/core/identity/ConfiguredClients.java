@@ -13,7 +13,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,11 +28,16 @@ public final class ConfiguredClients implements ClientAuthenticator {
 
   private final List<ClientEntry> narrowestFirst = new ArrayList<>();
 
+  /** These are for another authenticator to admit. */
+  private final List<ClientEntry> signed = new ArrayList<>();
+
   /** With no entries, every caller is the client {@code default}. */
   public ConfiguredClients(List<ClientEntry> entries) {
     for (ClientEntry entry : entries) {
       if (entry.tokenSha256() != null) {
         byPassword.putIfAbsent(entry.tokenSha256().toLowerCase(Locale.ROOT), entry);
+      } else if (entry.isSigned()) {
+        signed.add(entry);
       } else {
         narrowestFirst.add(entry);
       }
@@ -40,36 +47,35 @@ public final class ConfiguredClients implements ClientAuthenticator {
   }
 
   @Override
-  public CompletableFuture<Client> authenticate(
-      InetAddress source, @Nullable String proxyPassword) {
-    if (byPassword.isEmpty() && narrowestFirst.isEmpty()) {
+  public CompletableFuture<Client> authenticate(Evidence evidence) {
+    InetAddress source = evidence.source();
+    if (byPassword.isEmpty() && narrowestFirst.isEmpty() && signed.isEmpty()) {
       return CompletableFuture.completedFuture(Client.named("default", source, null));
     }
     // Some tools send an empty password when the proxy's URL has only a user.
-    String password = proxyPassword == null ? "" : proxyPassword;
+    String password = Objects.requireNonNullElse(evidence.password(), "");
     ClientEntry entry = password.isEmpty() ? inRange(source) : withPassword(password, source);
     if (entry == null) {
       return CompletableFuture.failedFuture(refusal(source, !password.isEmpty()));
     }
-    return CompletableFuture.completedFuture(Client.named(entry.name(), source, entry.policy()));
+    Account account = new Account(source, password.isEmpty() ? null : entry.name());
+    return CompletableFuture.completedFuture(
+        Client.named(entry.name(), source, entry.policy())
+            .under(new Terms(account, entry.namesBySni())));
   }
 
   private @Nullable ClientEntry withPassword(String password, InetAddress source) {
     ClientEntry entry = byPassword.get(Sha256.hex(password.getBytes(UTF_8)));
-    return entry != null && admits(entry, source) ? entry : null;
+    return entry != null && entry.admits(source) ? entry : null;
   }
 
   private @Nullable ClientEntry inRange(InetAddress source) {
     for (ClientEntry entry : narrowestFirst) {
-      if (admits(entry, source)) {
+      if (entry.admits(source)) {
         return entry;
       }
     }
     return null;
-  }
-
-  private static boolean admits(ClientEntry entry, InetAddress source) {
-    return entry.cidr() == null || entry.cidr().contains(source);
   }
 
   /** A correct password from the wrong address is reported as wrong, to confirm no guess. */
@@ -78,11 +84,10 @@ public final class ConfiguredClients implements ClientAuthenticator {
         sentPassword
             ? "The proxy password was not accepted."
             : "The proxy does not know this caller by its address.";
-    for (ClientEntry entry : byPassword.values()) {
-      if (admits(entry, source)) {
-        return new Refused(
-            Reason.UNKNOWN_CLIENT, 407, sentPassword ? detail : "A proxy password is required.");
-      }
+    if (Stream.concat(byPassword.values().stream(), signed.stream())
+        .anyMatch(entry -> entry.admits(source) && entry.spiffe() == null)) {
+      return new Refused(
+          Reason.UNKNOWN_CLIENT, 407, sentPassword ? detail : "A proxy password is required.");
     }
     return new Refused(Reason.UNKNOWN_CLIENT, detail);
   }

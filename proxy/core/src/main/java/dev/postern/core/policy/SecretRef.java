@@ -3,6 +3,7 @@ package dev.postern.core.policy;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Where a secret is kept. Safe to log for the operator; never shown to a sandbox. */
@@ -18,11 +19,10 @@ public sealed interface SecretRef {
   /**
    * A secret in Vault.
    *
-   * @param path as typed for {@code vault kv get}; may hold {@code {namespace}}, {@code {template}}
-   *     and {@code {client}}
+   * @param path as typed for {@code vault kv get}; may hold variables
    * @param field the one that holds the text; null if the shape names the secret's own fields
    * @param post whether the engine is asked with a POST
-   * @param parameters the body of that POST; its values may hold the same three
+   * @param parameters the body of that POST; its values may hold them too
    */
   record VaultPath(
       String path,
@@ -31,6 +31,10 @@ public sealed interface SecretRef {
       Map<String, String> parameters,
       Shape shape)
       implements SecretRef {
+    /** What is filled in from the client's identity. */
+    public static final Pattern VARIABLE =
+        Pattern.compile("\\{(?:namespace|template|client|spiffe\\.[1-9]|claim\\.[\\w-]++)}");
+
     public VaultPath {
       parameters = Map.copyOf(parameters);
     }

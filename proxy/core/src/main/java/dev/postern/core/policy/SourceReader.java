@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads where a secret is stored. A source comes back null only after a problem was noted. */
@@ -18,8 +17,20 @@ final class SourceReader {
   static final List<String> KEYS = List.of("vault", "file", "fromEnv", "command");
 
   private static final Pattern VARIABLE = Pattern.compile("[A-Za-z_][A-Za-z0-9_]*");
+  private static final String SIGNED = "\\{(?:spiffe\\.[1-9]|claim\\.[\\w-]++)}";
+  private static final Pattern ANY_VARIABLE = SecretRef.VaultPath.VARIABLE;
   private static final Pattern UNKNOWN_VARIABLE =
-      Pattern.compile("(?<![{$])\\{(?!(?:namespace|template|client)})[A-Za-z]+}");
+      Pattern.compile(
+          "(?<![{$])(?!" + ANY_VARIABLE + ")\\{(?:[A-Za-z]+|(?:spiffe|claims?)\\.[^{}]*)}");
+  private static final String KNOWN =
+      "{namespace}, {template}, {client}, {spiffe.N} or {claim.NAME}";
+
+  /** Their values may hold any character that could part them, but for a slash. */
+  private static final Pattern SIGNED_TOGETHER =
+      Pattern.compile("%1$s[\\w@.-]*+%2$s|%2$s[\\w@.-]*+%1$s".formatted(SIGNED, ANY_VARIABLE));
+
+  private static final String SIGNED_TOGETHER_PROBLEM =
+      "two clients' values could run together into the same text (put / between the variables)";
   private static final Pattern RUN_TOGETHER =
       Pattern.compile("\\{(namespace|template)}[a-z0-9-]*\\{(namespace|template)}");
   private static final String RUN_TOGETHER_PROBLEM =
@@ -53,7 +64,7 @@ final class SourceReader {
     }
     Path file = map.get("file").path();
     if (file != null) {
-      if (Stream.of("{namespace}", "{template}", "{client}").anyMatch(file.toString()::contains)) {
+      if (ANY_VARIABLE.matcher(file.toString()).find()) {
         map.get("file")
             .problem("only Vault paths are filled from the client's identity (name one file)");
       }
@@ -108,11 +119,13 @@ final class SourceReader {
             (key, value) -> {
               String text = requireNonNullElse(value.text(), "");
               if (UNKNOWN_VARIABLE.matcher(text).find()) {
-                value.problem(
-                    "the parameter holds an unknown variable (use {namespace}, {template} or {client})");
+                value.problem("the parameter holds an unknown variable (use " + KNOWN + ")");
               }
               if (RUN_TOGETHER.matcher(text).find()) {
                 value.problem(RUN_TOGETHER_PROBLEM);
+              }
+              if (SIGNED_TOGETHER.matcher(text).find()) {
+                value.problem(SIGNED_TOGETHER_PROBLEM);
               }
               parameters.put(key, text);
             });
@@ -129,17 +142,17 @@ final class SourceReader {
     if (path == null) {
       return null;
     }
-    String filled =
-        path.replace("{namespace}", "x").replace("{template}", "x").replace("{client}", "x");
+    String filled = ANY_VARIABLE.matcher(path).replaceAll("x");
     List<String> segments = List.of(filled.split("/", -1));
     if (filled.contains("{") || filled.contains("}")) {
-      value.problem(
-          "the Vault path holds an unknown variable (use {namespace}, {template} or {client})");
+      value.problem("the Vault path holds an unknown variable (use " + KNOWN + ")");
     } else if (path.contains("{template}") && !path.contains("{namespace}")) {
       value.problem(
           "any namespace can have a template of the same name (add {namespace} to a path with {template})");
     } else if (RUN_TOGETHER.matcher(path).find()) {
       value.problem(RUN_TOGETHER_PROBLEM);
+    } else if (SIGNED_TOGETHER.matcher(path).find()) {
+      value.problem(SIGNED_TOGETHER_PROBLEM);
     } else if (segments.size() < 2
         || segments.stream().anyMatch(Set.of("", ".", "..")::contains)
         || filled.chars().anyMatch(c -> c < ' ' || "?#%\\".indexOf(c) >= 0)) {

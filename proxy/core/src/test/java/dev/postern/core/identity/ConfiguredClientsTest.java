@@ -22,7 +22,7 @@ class ConfiguredClientsTest {
 
   private static String authenticate(String source, String password, ClientEntry... entries) {
     return new ConfiguredClients(List.of(entries))
-        .authenticate(IpLiteral.parse(source), password)
+        .authenticate(Evidence.of(IpLiteral.parse(source), password))
         .handle(
             (client, failure) ->
                 failure instanceof Refused refused

@@ -1,8 +1,11 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.PolicySet;
+import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Pipeline.Result;
 import java.net.InetAddress;
@@ -25,19 +28,23 @@ public final class Admission {
   }
 
   Result<ConnectionInfo> waitForAuditLog(RequestScope scope, ConnectionInfo from) {
-    if (!auditor.mustWait(from.source())) {
+    if (!auditor.mustWait(from.account())) {
       return Result.of(from);
     }
     var turn = new CompletableFuture<ConnectionInfo>();
-    Future<?> timer = auditor.afterWait(scope.loop(), from.source(), () -> turn.complete(from));
+    Future<?> timer = auditor.afterWait(scope.loop(), from.account(), () -> turn.complete(from));
     scope.onClose(() -> timer.cancel(false));
     return Result.after(turn, same -> same);
   }
 
   Result<Caller> authenticate(RequestScope scope, ConnectionInfo from) throws Refused {
     scope.audit.requireLog();
+    CompletableFuture<Client> caller = authenticator.authenticate(from.evidence());
+    if (from.style() == ConnectionInfo.Style.FORWARDED) {
+      caller = caller.exceptionallyCompose(Admission::asWebServer);
+    }
     return Result.after(
-        authenticator.authenticate(from.source(), from.password()),
+        caller,
         client -> {
           if (!scope.isAuthorized()) {
             scope.audit.record().client(client); // A reload may find another client at the address.
@@ -50,7 +57,7 @@ public final class Admission {
   /** Empty if a caller with this address and no password has a policy. */
   CompletableFuture<Optional<String>> whyNotServed(InetAddress source) {
     return authenticator
-        .authenticate(source, null)
+        .authenticate(Evidence.of(source, null))
         .handle(
             (client, failure) -> {
               if (failure != null) {
@@ -64,5 +71,12 @@ public final class Admission {
                 return Optional.of(why.detail());
               }
             });
+  }
+
+  /** A provider's HTTP client takes a 407 for a broken network, and shows no reason. */
+  private static CompletableFuture<Client> asWebServer(Throwable failure) {
+    Refused why = Refused.from(failure, Reason.INTERNAL_ERROR, "The caller could not be checked.");
+    return CompletableFuture.failedFuture(
+        why.status() == 407 ? new Refused(why.reason(), why.detail()) : why);
   }
 }

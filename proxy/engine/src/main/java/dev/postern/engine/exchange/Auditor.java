@@ -1,12 +1,12 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.core.identity.Account;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.quota.ClientQuotas;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
-import java.net.InetAddress;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 
@@ -14,15 +14,15 @@ import java.util.concurrent.TimeUnit;
 public record Auditor(
     AuditLog log, Metrics metrics, ClientQuotas quotas, ClientAuthenticator authenticator) {
   /** Whether this client is flooding the audit log, or the log is behind for everyone. */
-  public boolean mustWait(InetAddress source) {
-    return quotas.delayNanos(source) > 0 || log.congested();
+  public boolean mustWait(Account account) {
+    return quotas.delayNanos(account) > 0 || log.congested();
   }
 
   /** Runs the action on the event loop when the wait is over. */
-  public Future<?> afterWait(EventLoop loop, InetAddress source, Runnable action) {
+  public Future<?> afterWait(EventLoop loop, Account account, Runnable action) {
     return loop.schedule(
         () -> log.whenDrained(() -> loop.execute(action)),
-        quotas.delayNanos(source),
+        quotas.delayNanos(account),
         TimeUnit.NANOSECONDS);
   }
 

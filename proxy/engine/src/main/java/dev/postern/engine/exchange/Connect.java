@@ -6,6 +6,7 @@ import dev.postern.core.net.Scheme;
 import dev.postern.core.policy.Authorizer;
 import dev.postern.core.policy.Decision;
 import dev.postern.core.policy.Policy;
+import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.Pipeline.Result;
 import dev.postern.engine.http.RawLeg;
@@ -37,8 +38,8 @@ public final class Connect extends RequestScope {
 
   private final ClientQuotas quotas;
   private final @Nullable RequestHead head;
-  private final Authority target;
-  private final TunnelResponder responder;
+  private Authority target;
+  private TunnelResponder responder;
   private State state = State.DECIDING;
   private boolean denied;
   private @Nullable Splice splice;
@@ -101,6 +102,24 @@ public final class Connect extends RequestScope {
     return target;
   }
 
+  /**
+   * For {@code destination: sni}: says yes, and puts the name that follows in the address's place.
+   */
+  Result<ConnectionInfo> learnName(Caller caller) {
+    if (!caller.client().terms().namesBySni() || target.host().address() == null) {
+      return Result.of(connectionInfo);
+    }
+    audit.record().status(200);
+    return Result.after(
+        responder.readName(),
+        named -> {
+          target = new Authority(named.host(), target.port());
+          responder = named.responder();
+          audit.target(Scheme.HTTPS, target);
+          return connectionInfo;
+        });
+  }
+
   void open(Authorized authorized) {
     if (authorized.decision().isTunnel()) {
       state = State.DIALLING;
@@ -144,7 +163,8 @@ public final class Connect extends RequestScope {
       stopSplice();
     } else if (state == State.DECIDING
         && !responder.refusesOutright(why, target)
-        && quotas.hasDeniedCertificates(connectionInfo.source())) {
+        && !isRefusedCertificate(why)
+        && quotas.hasDeniedCertificates(connectionInfo.account())) {
       denied = !why.reason().isError();
       audit.failed(why);
       intercept(State.INTERCEPTED_TO_REFUSE);
@@ -166,6 +186,11 @@ public final class Connect extends RequestScope {
   Decision reauthorize(Policy policy, Client client, Instant now) {
     long uploaded = splice == null ? 0 : splice.uploadedBytes();
     return Authorizer.reauthorizeTunnel(policy, target, uploaded, now);
+  }
+
+  /** Whoever shows a certificate is a tunnel's own software, which reads the CONNECT's status. */
+  private boolean isRefusedCertificate(Refused why) {
+    return why.reason() == Reason.UNKNOWN_CLIENT && !connectionInfo.evidence().chain().isEmpty();
   }
 
   private void intercept(State next) {

@@ -1,5 +1,7 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.core.identity.Account;
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Scheme;
 import java.net.InetAddress;
@@ -8,14 +10,17 @@ import org.jspecify.annotations.Nullable;
 /**
  * How a request reached Postern.
  *
- * @param password the proxy password: the CONNECT's, inside a tunnel
- * @param tunnel null for a request sent straight to the proxy port
- * @param transparent whether the client takes Postern for the origin, so that {@code Host} names it
+ * @param tunnel null for a request sent straight to the port
  */
 public record ConnectionInfo(
-    InetAddress source, @Nullable String password, @Nullable Tunnel tunnel, boolean transparent) {
-  public ConnectionInfo(InetAddress source, @Nullable String password, @Nullable Tunnel tunnel) {
-    this(source, password, tunnel, false);
+    Evidence evidence, Account account, @Nullable Tunnel tunnel, Style style) {
+  /** What the client takes Postern for. */
+  public enum Style {
+    PROXY,
+    /** The origin, so that {@code Host} names it. */
+    TRANSPARENT,
+    /** A web server, to which a provider forwards its sandboxes' requests. */
+    FORWARDED
   }
 
   /**
@@ -24,4 +29,20 @@ public record ConnectionInfo(
    * @param serverName the SNI as it was sent, if any
    */
   public record Tunnel(Authority target, Scheme scheme, @Nullable String serverName) {}
+
+  public static ConnectionInfo of(InetAddress source, Style style) {
+    return new ConnectionInfo(Evidence.of(source, null), Account.of(source), null, style);
+  }
+
+  public InetAddress source() {
+    return evidence.source();
+  }
+
+  public ConnectionInfo showing(Evidence other, Account payer) {
+    return new ConnectionInfo(other, payer, tunnel, style);
+  }
+
+  public ConnectionInfo inside(Tunnel opened) {
+    return new ConnectionInfo(evidence, account, opened, Style.PROXY);
+  }
 }

@@ -41,6 +41,8 @@ public final class Pipelines {
     connect =
         Pipeline.<Connect, ConnectionInfo, ConnectionInfo>of(admission::waitForAuditLog)
             .then(admission::authenticate)
+            .then(Connect::learnName)
+            .then(admission::authenticate) // The client may have been revoked during that wait.
             .then(authorization::authorizeConnection)
             .finish(Connect::open);
 

@@ -2,6 +2,7 @@ package dev.postern.engine.exchange;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.postern.core.identity.Account;
 import dev.postern.engine.http.ClientLeg;
 import dev.postern.engine.http.RequestHead;
 import dev.postern.engine.http.ResponseHead;
@@ -27,13 +28,15 @@ public final class ReadinessCheck {
         && head.method().equals("GET")
         && head.bodyless()
         && from.tunnel() == null
-        && !from.transparent()
+        && from.style() == ConnectionInfo.Style.PROXY
         && dispatcher.auditor().authenticator().learnsCallersLate();
   }
 
   @SuppressWarnings("FutureReturnValueIgnored") // The callback handles both outcomes.
   public static void answer(Dispatcher dispatcher, InetAddress source, ClientLeg client) {
-    dispatcher.quotas().chargeRefusals(source, 1); // So that a flood of these is slowed too.
+    dispatcher
+        .quotas()
+        .chargeRefusals(Account.of(source), 1); // So that a flood of these is slowed too.
     dispatcher
         .pipelines()
         .admission

@@ -1,5 +1,6 @@
 package dev.postern.engine.exchange;
 
+import dev.postern.core.identity.Account;
 import dev.postern.core.identity.Client;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
@@ -11,9 +12,7 @@ import dev.postern.core.refusal.Refused;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.audit.RequestRecord;
 import dev.postern.engine.audit.Verdict;
-import java.net.InetAddress;
 import java.util.HexFormat;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.ToIntFunction;
@@ -37,7 +36,7 @@ final class RequestAudit {
 
   private final AuditLog log;
   private final Auditor auditor;
-  private final InetAddress source;
+  private final Account account;
   private final String id = HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
   private final RequestRecord record;
   private final long startNanos = System.nanoTime();
@@ -53,8 +52,8 @@ final class RequestAudit {
   RequestAudit(Auditor auditor, ConnectionInfo from, @Nullable String method) {
     this.auditor = auditor;
     log = auditor.log();
-    source = from.source();
-    record = new RequestRecord(id, source);
+    account = from.account();
+    record = new RequestRecord(id, from.source());
     if (method != null) {
       record.method(method);
     }
@@ -93,10 +92,9 @@ final class RequestAudit {
 
   /** For what is refused before it is authenticated: names the caller if that takes no wait. */
   void nameCaller(ConnectionInfo from) {
-    CompletableFuture<Client> caller =
-        auditor.authenticator().authenticate(source, from.password());
-    if (caller.isDone() && !caller.isCompletedExceptionally()) {
-      record.client(caller.join());
+    Client caller = auditor.authenticator().recognize(from.evidence());
+    if (caller != null) {
+      record.client(caller);
     }
   }
 
@@ -197,7 +195,7 @@ final class RequestAudit {
       log.countUnrecorded(record);
     }
     if (!goneOut) {
-      auditor.quotas().chargeRefusals(source, 1 + bytes / AuditLog.ORDINARY_RECORD_BYTES);
+      auditor.quotas().chargeRefusals(account, 1 + bytes / AuditLog.ORDINARY_RECORD_BYTES);
     }
   }
 
@@ -215,9 +213,9 @@ final class RequestAudit {
 
   /** Writes a record, briefly if the client has had too many large ones, and charges for it. */
   private int charged(ToIntFunction<Boolean> write) {
-    boolean brief = auditor.quotas().needsBriefRecords(source);
+    boolean brief = auditor.quotas().needsBriefRecords(account);
     int bytes = write.applyAsInt(brief);
-    auditor.quotas().chargeRecord(source, bytes, bytes > AuditLog.ORDINARY_RECORD_BYTES && !brief);
+    auditor.quotas().chargeRecord(account, bytes, bytes > AuditLog.ORDINARY_RECORD_BYTES && !brief);
     return bytes;
   }
 }

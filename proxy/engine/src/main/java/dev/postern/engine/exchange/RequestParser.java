@@ -57,7 +57,7 @@ public final class RequestParser {
       authority = tunnel.target();
     } else if (scheme != null && named != null) {
       authority = Authority.parse(named, scheme.defaultPort());
-    } else if (connectionInfo.transparent()) {
+    } else if (connectionInfo.style() == ConnectionInfo.Style.TRANSPARENT) {
       scheme = Scheme.HTTP;
       authority =
           Authority.parse(head.headers().get(HttpHeaderNames.HOST, ""), scheme.defaultPort());
@@ -66,6 +66,9 @@ public final class RequestParser {
     }
     exchange.audit.target(scheme, authority);
     exchange.audit.record().path(target.rest());
+    if (caller.client().terms().namesBySni() && authority.host().address() != null) {
+      throw Refused.badRequest("This client may ask only for names, not for an address.");
+    }
     if (tunnel != null) {
       checkAgainstTunnel(head, target, tunnel);
     }
@@ -75,7 +78,7 @@ public final class RequestParser {
     }
     RequestPath path = RequestPath.parse(target.rest());
     OverrideHeaders overrides = OverrideHeaders.of(head.headers(), target.rest());
-    quotas.takePathWork(connectionInfo.source(), path);
+    quotas.takePathWork(connectionInfo.account(), path);
     return Result.of(
         new Parsed(
             caller,

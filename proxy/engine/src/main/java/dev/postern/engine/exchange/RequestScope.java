@@ -42,7 +42,7 @@ abstract class RequestScope implements EventLoopContext.Member {
     pipelines = dispatcher.pipelines();
     idleNanos = dispatcher.idleTimeout().toNanos();
     audit = new RequestAudit(dispatcher.auditor(), connectionInfo, method);
-    permit = new RequestPermit(loop(), dispatcher.quotas(), connectionInfo.source(), this::cutOff);
+    permit = new RequestPermit(loop(), dispatcher.quotas(), connectionInfo.account(), this::cutOff);
   }
 
   /** Ends with a refusal, in whatever form the client can still be told. */
@@ -136,7 +136,10 @@ abstract class RequestScope implements EventLoopContext.Member {
   public void tick(long nowNanos) {
     audit.announceIfLong(nowNanos);
     permit.measure();
-    if (hasMoved()) {
+    Instant expires = live == null ? null : live.client().terms().expires();
+    if (expires != null && !Instant.now().isBefore(expires)) {
+      fail(new Refused(Reason.UNKNOWN_CLIENT, "The caller's certificate or token has expired."));
+    } else if (hasMoved()) {
       lastMovedNanos = nowNanos;
     } else if (nowNanos - lastMovedNanos > idleNanos) {
       fail(new Refused(Reason.UPSTREAM_TIMEOUT, "Nothing was sent either way for too long."));

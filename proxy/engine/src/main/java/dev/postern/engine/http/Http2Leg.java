@@ -70,6 +70,11 @@ public abstract class Http2Leg implements Leg {
 
   protected final void listen(Listener newListener) {
     listener = newListener;
+    attach();
+  }
+
+  /** From now on the stream's frames come to this leg. */
+  public final void attach() {
     endpoint.attach(stream, this);
   }
 

@@ -4,7 +4,7 @@ import dev.postern.core.net.Limits;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** What one client address is using, over all event loops. */
+/** What one account is using, over all event loops. */
 final class ClientQuota {
   final AtomicInteger requests = new AtomicInteger();
   final AtomicInteger wideWindows = new AtomicInteger();

@@ -1,19 +1,19 @@
 package dev.postern.engine.quota;
 
+import dev.postern.core.identity.Account;
 import dev.postern.core.net.Limits;
 import dev.postern.core.net.RequestPath;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.Leg;
 import io.netty.util.internal.PlatformDependent;
-import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** Holds each client address, and all of them together, to the limits on work and memory. */
+/** Holds each account, and all of them together, to the limits on work and memory. */
 public final class ClientQuotas {
   /** When the proxy is full, a client that holds under this part of it is not to blame. */
   private static final int MODEST_PART = 256;
@@ -29,7 +29,7 @@ public final class ClientQuotas {
   /** Heads are kept on the heap, so their bound follows that. One client may have half. */
   private final long maxHeadBytes = Runtime.getRuntime().maxMemory() / 4;
 
-  private final Map<InetAddress, ClientQuota> bySource = new ConcurrentHashMap<>();
+  private final Map<Account, ClientQuota> byAccount = new ConcurrentHashMap<>();
   private final AtomicInteger requests = new AtomicInteger();
   private final AtomicLong bufferedBytes = new AtomicLong();
   private final AtomicLong headBytes = new AtomicLong();
@@ -57,54 +57,54 @@ public final class ClientQuotas {
   }
 
   /** How long this client must wait, for the audit records that it has caused. */
-  public long delayNanos(InetAddress source) {
-    ClientQuota quota = bySource.get(source);
+  public long delayNanos(Account account) {
+    ClientQuota quota = byAccount.get(account);
     return quota == null ? 0 : Math.max(quota.refusals.debtNanos(), quota.auditBytes.debtNanos());
   }
 
   /** Whether the client has had so many large audit records that the next must be cut short. */
-  public boolean needsBriefRecords(InetAddress source) {
-    return of(source).largeRecords.debtNanos() > 0;
+  public boolean needsBriefRecords(Account account) {
+    return of(account).largeRecords.debtNanos() > 0;
   }
 
   /** {@code large} is for a record of more than the ordinary size that was written whole. */
-  public void chargeRecord(InetAddress source, int bytes, boolean large) {
-    ClientQuota quota = of(source);
+  public void chargeRecord(Account account, int bytes, boolean large) {
+    ClientQuota quota = of(account);
     quota.auditBytes.spend(bytes);
     if (large) {
       quota.largeRecords.spend(bytes);
     }
   }
 
-  public void chargeRefusals(InetAddress source, int count) {
-    of(source).refusals.spend(count);
+  public void chargeRefusals(Account account, int count) {
+    of(account).refusals.spend(count);
   }
 
   /** Whether a certificate may be signed only to tell this client no. Counts it if so. */
-  public boolean takeDeniedCertificate(InetAddress source) {
-    if (!hasDeniedCertificates(source)) {
+  public boolean takeDeniedCertificate(Account account) {
+    if (!hasDeniedCertificates(account)) {
       return false;
     }
-    of(source).deniedCertificates.spend(1);
+    of(account).deniedCertificates.spend(1);
     return true;
   }
 
-  public boolean hasDeniedCertificates(InetAddress source) {
-    return of(source).deniedCertificates.debtNanos() == 0;
+  public boolean hasDeniedCertificates(Account account) {
+    return of(account).deniedCertificates.debtNanos() == 0;
   }
 
   /**
    * A path with many readings is cheap to send, and holds up its event loop while it is authorized.
    */
-  public void takePathWork(InetAddress source, RequestPath path) throws Refused {
-    takeWork(source, path.extraWork(), "paths that are long and escaped");
+  public void takePathWork(Account account, RequestPath path) throws Refused {
+    takeWork(account, path.extraWork(), "paths that are long and escaped");
   }
 
-  void takeWork(InetAddress source, long work, String cause) throws Refused {
+  void takeWork(Account account, long work, String cause) throws Refused {
     if (work <= FREE_WORK) {
       return;
     }
-    TokenBucket pace = of(source).work;
+    TokenBucket pace = of(account).work;
     long debt = pace.debtNanos();
     if (debt > 0) {
       throw Refused.slowed("This sandbox sends too many " + cause + ".", Duration.ofNanos(debt));
@@ -113,8 +113,8 @@ public final class ClientQuotas {
   }
 
   /** Counts one more request in flight, until {@link #leave}. */
-  ClientQuota enter(InetAddress source) throws Refused {
-    ClientQuota quota = of(source);
+  ClientQuota enter(Account account) throws Refused {
+    ClientQuota quota = of(account);
     int own = quota.requests.incrementAndGet();
     int all = requests.incrementAndGet();
     if (own <= limits.maxRequestsPerClient()
@@ -164,17 +164,17 @@ public final class ClientQuotas {
 
   /** A request that races with this goes uncounted for its client, but not in the totals. */
   public void forgetUnused() {
-    bySource.values().removeIf(ClientQuota::isUnused);
+    byAccount.values().removeIf(ClientQuota::isUnused);
   }
 
   static Refused tooMuchBuffered() {
     return new Refused(Reason.OVERLOADED, "Too much of this sandbox's data is waiting to be read.");
   }
 
-  ClientQuota of(InetAddress source) {
-    ClientQuota quota = bySource.get(source);
+  ClientQuota of(Account account) {
+    ClientQuota quota = byAccount.get(account);
     return quota != null
         ? quota
-        : bySource.computeIfAbsent(source, key -> new ClientQuota(limits, auditBytesPerSecond));
+        : byAccount.computeIfAbsent(account, key -> new ClientQuota(limits, auditBytesPerSecond));
   }
 }

@@ -1,9 +1,9 @@
 package dev.postern.engine.quota;
 
+import dev.postern.core.identity.Account;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
 import io.netty.handler.codec.http.HttpHeaders;
-import java.net.InetAddress;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -18,15 +18,15 @@ public final class HeaderMemoryBudget {
   public static final int FREE_BYTES = 4096;
 
   private final ClientQuotas quotas;
-  private final InetAddress source;
+  private Account account;
   private @Nullable ClientQuota quota;
   private long held;
   private long charged;
   private boolean released;
 
-  public HeaderMemoryBudget(ClientQuotas quotas, InetAddress source) {
+  public HeaderMemoryBudget(ClientQuotas quotas, Account account) {
     this.quotas = quotas;
-    this.source = source;
+    this.account = account;
   }
 
   public static Refused exhausted() {
@@ -52,11 +52,16 @@ public final class HeaderMemoryBudget {
       return true;
     }
     if (quota == null || charged == 0) {
-      quota = quotas.of(source); // An unused one may have been forgotten.
+      quota = quotas.of(account); // An unused one may have been forgotten.
     }
     boolean fits = quotas.chargeHeads(quota, due - charged);
     charged = due;
     return fits || due == 0;
+  }
+
+  /** What is held now stays with the account that was charged for it. */
+  public void chargeTo(Account other) {
+    account = other;
   }
 
   /** Nothing is charged after this. */

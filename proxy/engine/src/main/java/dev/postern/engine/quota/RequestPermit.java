@@ -1,8 +1,8 @@
 package dev.postern.engine.quota;
 
+import dev.postern.core.identity.Account;
 import dev.postern.core.refusal.Refused;
 import dev.postern.engine.http.Leg;
-import java.net.InetAddress;
 import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class RequestPermit {
   private final Executor loop;
   private final ClientQuotas quotas;
-  private final InetAddress source;
+  private final Account account;
   private final HeaderMemoryBudget headers;
   private final Consumer<Refused> cutOff;
   private @Nullable ClientQuota quota;
@@ -28,16 +28,16 @@ public final class RequestPermit {
    * {@code cutOff} must drop the bytes that wait. It may be called after the response has ended.
    */
   public RequestPermit(
-      Executor loop, ClientQuotas quotas, InetAddress source, Consumer<Refused> cutOff) {
+      Executor loop, ClientQuotas quotas, Account account, Consumer<Refused> cutOff) {
     this.loop = loop;
     this.quotas = quotas;
-    this.source = source;
-    this.headers = new HeaderMemoryBudget(quotas, source);
+    this.account = account;
+    this.headers = new HeaderMemoryBudget(quotas, account);
     this.cutOff = cutOff;
   }
 
   public void acquire() throws Refused {
-    quota = quotas.enter(source);
+    quota = quotas.enter(account);
   }
 
   public void chargeHeaders(long bytes) throws Refused {
@@ -48,7 +48,7 @@ public final class RequestPermit {
 
   /** For parsing that costs far more than to send its input. A million take some 30 ms. */
   public void takeWork(long work) throws Refused {
-    quotas.takeWork(source, work, "requests that are costly to read");
+    quotas.takeWork(account, work, "requests that are costly to read");
   }
 
   public void watch(Leg newClient, @Nullable Leg newOrigin) {

@@ -33,13 +33,18 @@ final class SecretCache {
     }
   }
 
-  /** With the client's id, all that decides a {@link Key}. */
+  /**
+   * With the client's id, all that decides a {@link Key}.
+   *
+   * @param filled for a signed client, whose next token may have other claims: the resolved
+   *     reference
+   */
   private record Lookup(
-      SecretRef ref, Duration ttl, @Nullable String namespace, @Nullable String template) {
-    Lookup(SecretRef ref, Duration ttl, Client client) {
-      this(ref, ttl, client.namespace(), client.template());
-    }
-  }
+      SecretRef ref,
+      Duration ttl,
+      @Nullable String namespace,
+      @Nullable String template,
+      @Nullable SecretRef filled) {}
 
   /** The entries that one client has used, so that a cache hit need not resolve the reference. */
   private static final class ClientIndex {
@@ -60,7 +65,7 @@ final class SecretCache {
 
   CompletableFuture<SecretFields> get(SecretRef ref, Duration ttl, Client client) {
     ClientIndex index = clients.get(client.id(), id -> new ClientIndex());
-    Lookup lookup = new Lookup(ref, ttl, client);
+    Lookup lookup = lookupOf(ref, ttl, client);
     CacheEntry known = index.known.get(lookup);
     CompletableFuture<SecretFields> hit = known == null ? null : known.hit();
     return hit != null ? hit : find(lookup, client, index);
@@ -73,6 +78,16 @@ final class SecretCache {
     } catch (SecretUnavailable notForThisClient) {
       return CompletableFuture.completedFuture(Optional.empty());
     }
+  }
+
+  private Lookup lookupOf(SecretRef ref, Duration ttl, Client client) {
+    SecretRef filled;
+    try {
+      filled = client.terms().variables().isEmpty() ? null : resolve(ref, client);
+    } catch (SecretUnavailable reportedByFind) {
+      filled = null;
+    }
+    return new Lookup(ref, ttl, client.namespace(), client.template(), filled);
   }
 
   private CompletableFuture<SecretFields> find(Lookup lookup, Client client, ClientIndex index) {
@@ -169,7 +184,7 @@ final class SecretCache {
 
   void rejected(SecretRef ref, Duration ttl, Client client, SecretFields used) {
     ClientIndex index = clients.getIfPresent(client.id());
-    CacheEntry entry = index == null ? null : index.known.get(new Lookup(ref, ttl, client));
+    CacheEntry entry = index == null ? null : index.known.get(lookupOf(ref, ttl, client));
     if (entry != null) {
       entry.rejected(used);
     }

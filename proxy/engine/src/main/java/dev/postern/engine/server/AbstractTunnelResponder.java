@@ -5,6 +5,7 @@ import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.TunnelResponder;
 import dev.postern.engine.http.RawLeg;
 import io.netty.channel.ChannelHandler;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /** What CONNECT, SOCKS and SNI all do once the connection is allowed. */
@@ -23,6 +24,24 @@ abstract class AbstractTunnelResponder implements TunnelResponder {
 
   /** Sends the success reply, and leaves the early-data buffer last in the pipeline. */
   protected abstract void sayYes();
+
+  @Override
+  public final CompletableFuture<Named> readName() {
+    NameReader reader = new NameReader(connection);
+    if (connection.channel().isActive()) {
+      connection.inputEnd().onReached(connection::drop);
+      open(
+          () -> {
+            connection.channel().pipeline().addLast(reader);
+            connection.setDeadline(
+                connection.limits().handshakeTimeout(),
+                () -> connection.failTunnel(NameReader.noName()));
+          });
+    }
+    return reader
+        .name()
+        .thenApply(host -> new Named(host, new SniResponder(connection, connectionInfo, reader)));
+  }
 
   @Override
   public final void intercept(Authority target) {

@@ -1,5 +1,8 @@
 package dev.postern.engine.server;
 
+import dev.postern.core.identity.Account;
+import dev.postern.core.identity.Client;
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Refused;
@@ -26,12 +29,13 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.function.BiConsumer;
 import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One TCP connection from a sandbox, through all the protocols that it goes on to speak. It has at
- * most one deadline at a time. It is first in the pipeline, below TLS.
+ * One connection from a sandbox, through all the protocols that it goes on to speak. It has at most
+ * one deadline at a time. It is first in the pipeline, below TLS.
  */
 final class Connection extends ChannelInboundHandlerAdapter implements EventLoopContext.Member {
   private final DuplexChannel channel;
@@ -42,6 +46,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   private final ConnectionLogin login = new ConnectionLogin();
   private final InputEnd inputEnd = new InputEnd(this);
   private final long openedNanos = System.nanoTime();
+  private Account account;
   private @Nullable ChannelHandlerContext belowTls;
   private @Nullable HalfCloseSslHandler tls;
   private @Nullable Connect connect;
@@ -50,12 +55,14 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   private @Nullable Runnable onDrain;
   private long quietSinceNanos;
 
-  Connection(DuplexChannel channel, InetAddress source, Dispatcher dispatcher, ProxyServer server) {
+  Connection(
+      DuplexChannel channel, ConnectionInfo from, Dispatcher dispatcher, ProxyServer server) {
     this.channel = channel;
-    this.source = source;
+    this.source = from.source();
+    this.account = from.account();
     this.dispatcher = dispatcher;
     this.server = server;
-    this.headerBudget = new HeaderMemoryBudget(server.quotas(), source);
+    this.headerBudget = new HeaderMemoryBudget(server.quotas(), account);
   }
 
   DuplexChannel channel() {
@@ -64,6 +71,40 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
 
   InetAddress source() {
     return source;
+  }
+
+  /** That of the last client to show itself here; at first, the address's. */
+  Account account() {
+    return account;
+  }
+
+  /**
+   * The request that shows this password, charged to its client if that is known. The connection
+   * then counts for that client too. If it has no room for one more, the request is refused.
+   *
+   * @param refuse must answer and close
+   * @return null if refused
+   */
+  @Nullable ConnectionInfo identify(
+      ConnectionInfo from, @Nullable String password, BiConsumer<ConnectionInfo, Refused> refuse) {
+    if (password == null && tls == null) {
+      return from; // Only an address identifies it.
+    }
+    Evidence shown = new Evidence(source, password, from.evidence().chain());
+    Client client = server.auditor().authenticator().recognize(shown);
+    if (client == null) {
+      return from.showing(shown, Account.of(source));
+    }
+    account = client.terms().account();
+    headerBudget.chargeTo(account);
+    ConnectionInfo known = from.showing(shown, account);
+    try {
+      server.transfer(this, account);
+      return known;
+    } catch (Refused tooMany) {
+      refuse.accept(known, tooMany);
+      return null;
+    }
   }
 
   Duration age() {
@@ -79,11 +120,11 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   }
 
   boolean mustWaitForAudit() {
-    return server.auditor().mustWait(source);
+    return server.auditor().mustWait(account);
   }
 
   void afterAuditWait(Runnable action) {
-    server.auditor().afterWait(loop(), source, action);
+    server.auditor().afterWait(loop(), account, action);
   }
 
   Limits limits() {

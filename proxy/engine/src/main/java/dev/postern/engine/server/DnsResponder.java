@@ -1,6 +1,7 @@
 package dev.postern.engine.server;
 
 import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.net.AddressClass;
 import dev.postern.core.net.Descriptors;
 import dev.postern.core.refusal.Misconfigured;
@@ -95,7 +96,7 @@ public final class DnsResponder implements AutoCloseable {
     if (AddressClass.of(sender) == AddressClass.PRIVATE) {
       return true;
     }
-    var client = clients.authenticate(sender, null);
+    var client = clients.authenticate(Evidence.of(sender, null));
     return client.isDone() && !client.isCompletedExceptionally();
   }
 

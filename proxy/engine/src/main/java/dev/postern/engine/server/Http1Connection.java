@@ -14,6 +14,7 @@ import io.netty.buffer.ByteBufUtil;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
 import io.netty.util.ReferenceCountUtil;
@@ -24,13 +25,16 @@ import org.jspecify.annotations.Nullable;
 final class Http1Connection extends ChannelInboundHandlerAdapter {
   private final Connection connection;
   private final ConnectionInfo connectionInfo;
+  private final @Nullable ForwardedHeaders forwarded;
   private final RequestDecoder decoder;
   private final Outbox outbox;
   private @Nullable Http1ClientLeg current;
   private @Nullable Runnable afterConnectHead;
   private boolean headBegun;
 
-  private Http1Connection(Connection connection, ConnectionInfo connectionInfo) {
+  private Http1Connection(
+      Connection connection, ConnectionInfo connectionInfo, @Nullable ForwardedHeaders forwarded) {
+    this.forwarded = forwarded;
     this.connection = connection;
     this.connectionInfo = connectionInfo;
     this.decoder =
@@ -43,7 +47,12 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
   }
 
   static Http1Connection on(Connection connection, ConnectionInfo connectionInfo) {
-    Http1Connection http = new Http1Connection(connection, connectionInfo);
+    return on(connection, connectionInfo, null);
+  }
+
+  static Http1Connection on(
+      Connection connection, ConnectionInfo connectionInfo, @Nullable ForwardedHeaders forwarded) {
+    Http1Connection http = new Http1Connection(connection, connectionInfo, forwarded);
     connection.channel().pipeline().addLast(http.decoder, http);
     connection.onDrain(http::closeIfIdle);
     connection.inputEnd().onReached(http::inputEnded, http.decoder::isHolding);
@@ -58,10 +67,14 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
 
   /** Answers at once, and closes. */
   void refuseUnread(Refused why) {
+    refuseUnread(connectionInfo, why);
+  }
+
+  private void refuseUnread(ConnectionInfo from, Refused why) {
     headBegun = false;
     connection.sawRequest();
     current = Http1ClientLeg.unread(connection, this, outbox);
-    connection.dispatcher().refuse(connectionInfo, null, why, current);
+    connection.dispatcher().refuse(from, null, why, current);
   }
 
   /** The current request and its response are both over. */
@@ -106,21 +119,25 @@ final class Http1Connection extends ChannelInboundHandlerAdapter {
     headBegun = false;
     connection.clearDeadline();
     connection.sawRequest();
-    ConnectionInfo from =
-        connectionInfo.tunnel() != null
-            ? connectionInfo
-            : new ConnectionInfo(
-                connectionInfo.source(),
-                Http1Heads.proxyPassword(request),
-                null,
-                connectionInfo.transparent());
+    ConnectionInfo from = connectionInfo;
+    if (from.tunnel() == null) {
+      String password =
+          forwarded != null
+              ? forwarded.tokenOf(request)
+              : Http1Heads.proxyPassword(
+                  request.headers().get(HttpHeaderNames.PROXY_AUTHORIZATION));
+      from = connection.identify(from, password, this::refuseUnread);
+      if (from == null) {
+        return;
+      }
+    }
     Http1ClientLeg leg = new Http1ClientLeg(connection, this, outbox, request);
     RequestHead head;
     try {
       head = Http1Heads.read(request, connection.limits());
+      head = forwarded == null ? head : forwarded.restore(head);
     } catch (Refused malformed) {
-      current = Http1ClientLeg.unread(connection, this, outbox);
-      connection.dispatcher().refuse(from, null, malformed, current);
+      refuseUnread(from, malformed);
       return;
     }
     current = leg;

@@ -58,8 +58,7 @@ final class Http1Heads {
   }
 
   /** The password of Basic proxy authentication. The user name means nothing. */
-  static @Nullable String proxyPassword(HttpRequest request) {
-    String header = request.headers().get(HttpHeaderNames.PROXY_AUTHORIZATION);
+  static @Nullable String proxyPassword(@Nullable String header) {
     if (header == null) {
       return null;
     }

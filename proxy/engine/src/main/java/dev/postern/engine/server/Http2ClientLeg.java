@@ -8,6 +8,7 @@ import dev.postern.engine.http.Http2Endpoint;
 import dev.postern.engine.http.Http2Leg;
 import dev.postern.engine.http.Http2Translation;
 import dev.postern.engine.http.ResponseHead;
+import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpHeaders;
 import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2Headers;
@@ -71,6 +72,11 @@ final class Http2ClientLeg extends Http2Leg implements ClientLeg {
                   Linger.TIME.toMillis(),
                   TimeUnit.MILLISECONDS);
     }
+  }
+
+  /** For a tunnel, whose client may go on sending. */
+  void endOutput() {
+    super.end(EmptyHttpHeaders.INSTANCE);
   }
 
   @Override

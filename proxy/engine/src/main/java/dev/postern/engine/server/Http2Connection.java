@@ -12,13 +12,14 @@ import dev.postern.engine.quota.HeaderMemoryBudget;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
+import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2Headers;
 import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.codec.http2.Http2Stream;
 
-/** HTTP/2 from a sandbox, inside a tunnel. */
+/** HTTP/2 from a sandbox, inside a tunnel or on the proxy port inside TLS. */
 final class Http2Connection extends ChannelInboundHandlerAdapter implements Http2Endpoint.Side {
   /** What one stalled upload can hold in memory. The sandbox is near, so a small window is fast. */
   private static final int STREAM_WINDOW = 128 * 1024;
@@ -59,6 +60,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
   @Override
   public void onNewStream(Http2Stream stream, Http2Headers block, boolean ended)
       throws Http2Exception {
+    CharSequence login = block.get(HttpHeaderNames.PROXY_AUTHORIZATION);
     RequestHead head;
     try {
       head = Http2Translation.request(block, ended);
@@ -72,7 +74,29 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
     connection.clearDeadline();
     Http2ClientLeg leg =
         new Http2ClientLeg(endpoint, stream, connection.login(), this::requestEnded);
-    Exchange exchange = connection.dispatcher().request(connectionInfo, head, leg);
+    if (connectionInfo.tunnel() != null) {
+      request(connectionInfo, head, leg);
+      return;
+    }
+    ConnectionInfo from =
+        connection.identify(
+            connectionInfo,
+            Http1Heads.proxyPassword(login == null ? null : login.toString()),
+            (known, why) -> {
+              leg.attach();
+              connection.dispatcher().refuse(known, head, why, leg);
+            });
+    if (from != null && head.method().equals("CONNECT")) {
+      StreamResponder.on(connection, from, head, leg);
+    } else if (from != null) {
+      String origin = head.scheme() + "://" + head.headers().get(HttpHeaderNames.HOST, "");
+      request(from, head.withTarget(origin + head.target()), leg);
+    }
+  }
+
+  private void request(ConnectionInfo from, RequestHead head, Http2ClientLeg leg) {
+    boolean ended = head.bodyless();
+    Exchange exchange = connection.dispatcher().request(from, head, leg);
     leg.begin(exchange.upload(), head.length(), ended ? EmptyHttpHeaders.INSTANCE : null);
     if (head.length() == 0 && !ended) {
       exchange.startOnceEnded(); // To an HTTP/1.1 origin the head alone is the whole request.

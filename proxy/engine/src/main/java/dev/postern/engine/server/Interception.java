@@ -102,7 +102,7 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
       return leafCache.engine(offer, allocator);
     }
     if (!leafCache.has(offer)
-        && !connection.server().quotas().takeDeniedCertificate(connectionInfo.source())) {
+        && !connection.server().quotas().takeDeniedCertificate(connectionInfo.account())) {
       Refused why =
           new Refused(Reason.OVERLOADED, "This sandbox has asked for too many denied hosts.");
       connection.failTunnel(why);
@@ -140,8 +140,7 @@ final class Interception extends AbstractSniHandler<SSLEngine> {
         return;
       }
       Tunnel tunnel = new Tunnel(target, Scheme.HTTPS, serverName);
-      ConnectionInfo inside =
-          new ConnectionInfo(connectionInfo.source(), connectionInfo.password(), tunnel);
+      ConnectionInfo inside = connectionInfo.inside(tunnel);
       HalfCloseSslHandler tls = Objects.requireNonNull(connection.tls());
       if (ApplicationProtocolNames.HTTP_2.equals(tls.applicationProtocol())) {
         tls.passAll();

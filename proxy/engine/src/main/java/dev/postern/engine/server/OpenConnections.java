@@ -1,5 +1,10 @@
 package dev.postern.engine.server;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.SetMultimap;
+import dev.postern.core.identity.Account;
 import dev.postern.core.net.Descriptors;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Reason;
@@ -15,7 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 
-/** Counts connections, in all and from each address. */
+/** Counts connections, in all and for each account. */
 final class OpenConnections {
   /** Beyond the limits, for connections that stay only to read their refusal. */
   private static final int SPARE_PER_CLIENT = 32;
@@ -23,10 +28,13 @@ final class OpenConnections {
   private static final int SPARE = Descriptors.OF_PROCESS.refusedConnections();
 
   private final Limits limits;
-  private final Set<Connection> all = new HashSet<>();
+  private final Map<Connection, Account> all = new HashMap<>();
   private final Set<Connection> admitted = new HashSet<>();
   private final Set<Connection> lingering = new LinkedHashSet<>();
-  private final Map<InetAddress, Integer> bySource = new HashMap<>();
+  private final Multiset<Account> byAccount = HashMultiset.create();
+
+  /** Those on a TLS port that have not yet shown whose they are, oldest first. */
+  private final SetMultimap<InetAddress, Connection> strangers = LinkedHashMultimap.create();
 
   OpenConnections(Limits limits) {
     this.limits = limits;
@@ -38,28 +46,58 @@ final class OpenConnections {
   }
 
   /** Whether refusing this client would evict a connection that is still reading its refusal. */
-  synchronized boolean isSwamped(InetAddress source) {
-    return bySource.getOrDefault(source, 0) >= limits.maxConnectionsPerClient() + SPARE_PER_CLIENT
+  synchronized boolean isSwamped(Account account) {
+    return byAccount.count(account) >= limits.maxConnectionsPerClient() + SPARE_PER_CLIENT
         || all.size() >= capacity();
   }
 
   /** Counts it, and returns the refusal if it is over a limit. */
-  synchronized Optional<Refused> add(Connection connection) {
-    all.add(connection);
-    if (bySource.merge(connection.source(), 1, Integer::sum) > limits.maxConnectionsPerClient()) {
-      return overloaded(
-          "This sandbox has " + limits.maxConnectionsPerClient() + " connections open.");
+  synchronized Optional<Refused> add(Connection connection, Account account) {
+    all.put(connection, account);
+    if (byAccount.add(account, 1) >= limits.maxConnectionsPerClient()) {
+      return Optional.of(tooMany());
     }
     if (admitted.size() >= limits.maxConnections()) {
-      return overloaded("The proxy has as many connections open as it may.");
+      return Optional.of(
+          new Refused(Reason.OVERLOADED, "The proxy has as many connections open as it may."));
     }
     admitted.add(connection);
     return Optional.empty();
   }
 
+  /**
+   * As {@link #add}, where many clients may be behind the address. The oldest stranger makes room,
+   * or one sandbox's silent connections would lock out all the others.
+   */
+  synchronized Optional<Refused> addStranger(Connection connection) {
+    Account address = Account.of(connection.source());
+    Set<Connection> waiting = strangers.get(connection.source());
+    if (byAccount.count(address) >= limits.maxConnectionsPerClient() && !waiting.isEmpty()) {
+      Connection oldest = waiting.iterator().next();
+      remove(oldest);
+      oldest.loop().execute(oldest::drop);
+    }
+    waiting.add(connection);
+    return add(connection, address);
+  }
+
+  /** Counts it for a client that is now known. If that is refused, it is counted as before. */
+  synchronized void transfer(Connection connection, Account account) throws Refused {
+    Account before = all.get(connection);
+    if (before == null
+        || (!before.equals(account)
+            && byAccount.count(account) >= limits.maxConnectionsPerClient())) {
+      throw tooMany();
+    }
+    strangers.remove(connection.source(), connection);
+    byAccount.remove(before);
+    byAccount.add(account);
+    all.put(connection, account);
+  }
+
   /** Marks the connection as refused. Returns an older refused one to evict, if any. */
   synchronized Optional<Connection> linger(Connection refused) {
-    if (!all.contains(refused)) {
+    if (!all.containsKey(refused)) {
       return Optional.empty();
     }
     lingering.add(refused);
@@ -76,9 +114,8 @@ final class OpenConnections {
   synchronized void remove(Connection connection) {
     admitted.remove(connection);
     lingering.remove(connection);
-    if (all.remove(connection)) {
-      bySource.computeIfPresent(connection.source(), (source, n) -> n == 1 ? null : n - 1);
-    }
+    strangers.remove(connection.source(), connection);
+    byAccount.remove(all.remove(connection));
     if (all.isEmpty()) {
       notifyAll();
     }
@@ -89,12 +126,13 @@ final class OpenConnections {
   }
 
   synchronized List<Connection> all() {
-    return List.copyOf(all);
+    return List.copyOf(all.keySet());
   }
 
+  /** Those of a client that is known by its address. */
   synchronized List<Connection> from(InetAddress source) {
-    return bySource.containsKey(source)
-        ? all.stream().filter(connection -> connection.source().equals(source)).toList()
+    return byAccount.contains(Account.of(source))
+        ? all.keySet().stream().filter(connection -> connection.source().equals(source)).toList()
         : List.of();
   }
 
@@ -109,7 +147,9 @@ final class OpenConnections {
     }
   }
 
-  private static Optional<Refused> overloaded(String detail) {
-    return Optional.of(new Refused(Reason.OVERLOADED, detail));
+  private Refused tooMany() {
+    return new Refused(
+        Reason.OVERLOADED,
+        "This sandbox has " + limits.maxConnectionsPerClient() + " connections open.");
   }
 }

@@ -1,5 +1,6 @@
 package dev.postern.engine.server;
 
+import dev.postern.core.identity.Account;
 import dev.postern.core.net.Descriptors;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Misconfigured;
@@ -28,6 +29,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -146,9 +148,21 @@ public final class ProxyServer {
     return leafCache;
   }
 
+  void transfer(Connection connection, Account account) throws Refused {
+    open.transfer(connection, account);
+  }
+
+  /** Counts the stream of an HTTP/2 CONNECT as a connection. */
+  void addStream(Connection connection, Account account) throws Refused {
+    Optional<Refused> overloaded = open.add(connection, account);
+    if (overloaded.isPresent()) {
+      throw overloaded.get();
+    }
+  }
+
   /** A flooding client's connection slot is freed late, which slows it even if it never reads. */
   void closed(Connection connection) {
-    long delay = quotas.delayNanos(connection.source());
+    long delay = quotas.delayNanos(connection.account());
     if (delay == 0 || draining) {
       forget(connection);
     } else {
@@ -171,17 +185,21 @@ public final class ProxyServer {
 
   private void accept(DuplexChannel channel, InetAddress source, Port port) {
     Dispatcher dispatcher = Objects.requireNonNull(dispatchers.get(channel.eventLoop()));
-    if (open.isSwamped(source) && quotas.delayNanos(source) > 0) {
+    ConnectionInfo connectionInfo = ConnectionInfo.of(source, port.style());
+    Account account = connectionInfo.account();
+    if (open.isSwamped(account) && quotas.delayNanos(account) > 0) {
       auditor.connectionDropped();
       channel.close();
       return;
     }
     auditor.pauseIfCongested(channel.parent());
-    Connection connection = new Connection(channel, source, dispatcher, this);
+    Connection connection = new Connection(channel, connectionInfo, dispatcher, this);
     channel.pipeline().addLast(connection);
-    ConnectionInfo connectionInfo =
-        new ConnectionInfo(connection.source(), null, null, port instanceof Port.TransparentHttp);
-    Refused overloaded = open.add(connection).orElse(null);
+    Refused overloaded =
+        (port instanceof Port.OverTls
+                ? open.addStranger(connection)
+                : open.add(connection, account))
+            .orElse(null);
     if (overloaded == null) {
       serve(connection, connectionInfo, port);
     } else if (port instanceof Port.Proxy || port instanceof Port.TransparentHttp) {
@@ -202,11 +220,15 @@ public final class ProxyServer {
       Http1Connection.on(connection, connectionInfo);
       return;
     }
-    if (port instanceof Port.ProxyOverTls secured) {
+    if (port instanceof Port.OverTls secured) {
       SslHandler tls =
           connection.startTls(secured.tls().apply(connection.channel().alloc()).engine());
       tls.setHandshakeTimeoutMillis(connection.limits().handshakeTimeout().toMillis());
       connection.channel().pipeline().addLast(tls);
+      if (secured.forwarded() != null) {
+        Http1Connection.on(connection, connectionInfo, secured.forwarded());
+        return;
+      }
     }
     ProtocolDetector.onProxyPort(connection, connectionInfo);
   }

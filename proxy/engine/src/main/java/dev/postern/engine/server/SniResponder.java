@@ -11,13 +11,13 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import java.util.function.Consumer;
 
-/** Transparent TLS: the client believes that it has reached port 443 of the name in its hello. */
+/** Answers a client that believes that it has reached the name in its hello. */
 final class SniResponder extends AbstractTunnelResponder {
-  private SniResponder(
-      Connection connection, ConnectionInfo connectionInfo, EarlyDataBuffer earlyData) {
+  SniResponder(Connection connection, ConnectionInfo connectionInfo, EarlyDataBuffer earlyData) {
     super(connection, connectionInfo, earlyData);
   }
 
+  /** Transparent TLS, which is always for port 443. */
   static void on(Connection connection, ConnectionInfo connectionInfo) {
     connection.channel().pipeline().addLast(new Hello(connection, connectionInfo));
     connection.onDrain(connection::drop);

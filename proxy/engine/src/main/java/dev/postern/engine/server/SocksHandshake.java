@@ -1,5 +1,6 @@
 package dev.postern.engine.server;
 
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.net.Authority;
 import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Refused;
@@ -29,6 +30,7 @@ import io.netty.handler.codec.socksx.v5.Socks5PasswordAuthStatus;
 import io.netty.handler.codec.socksx.v5.Socks5ServerEncoder;
 import io.netty.util.ReferenceCountUtil;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** SOCKS5 (RFC 1928 and 1929) up to its request, which is then judged as a CONNECT is. */
 final class SocksHandshake extends ChannelInboundHandlerAdapter {
@@ -36,7 +38,8 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
 
   private final Connection connection;
   private final ChannelPipeline pipeline;
-  private ConnectionInfo connectionInfo;
+  private final ConnectionInfo connectionInfo;
+  private @Nullable String password;
   private ChannelHandler decoder = new Socks5InitialRequestDecoder();
   private String address = "";
   private boolean over;
@@ -63,7 +66,7 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
       choose(ctx, greeting.authMethods());
     } else if (message instanceof Socks5PasswordAuthRequest login) {
       // Judged with the request, so that a refusal's record has the host.
-      connectionInfo = new ConnectionInfo(connectionInfo.source(), login.password(), null);
+      password = login.password();
       ctx.writeAndFlush(new DefaultSocks5PasswordAuthResponse(Socks5PasswordAuthStatus.SUCCESS));
       decodeWith(new Socks5CommandRequestDecoder(this::keepAddress));
     } else {
@@ -116,13 +119,17 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
       return;
     }
     over = true;
+    ConnectionInfo from = connection.identify(connectionInfo, password, this::refuseAsTooMany);
+    if (from == null) {
+      return;
+    }
     EarlyDataBuffer earlyData = new EarlyDataBuffer(connection);
     pipeline.replace(this, null, earlyData);
     pipeline.remove(decoder);
     earlyData.outlastInput();
     connection.clearDeadline();
-    SocksResponder responder = new SocksResponder(connection, connectionInfo, earlyData);
-    Connect connect = connection.connect(connectionInfo, null, target, responder);
+    SocksResponder responder = new SocksResponder(connection, from, earlyData);
+    Connect connect = connection.connect(from, null, target, responder);
     // Later, so that the decoder has handed on whatever came with the request.
     connection.loop().execute(connect::start);
   }
@@ -139,10 +146,24 @@ final class SocksHandshake extends ChannelInboundHandlerAdapter {
     SocksResponder.reply(connection, status).addListener(ChannelFutureListener.CLOSE);
   }
 
+  private void refuseAsTooMany(ConnectionInfo from, Refused why) {
+    connection.dispatcher().refuse(from, null, why, null);
+    SocksResponder.reply(connection, Socks5CommandStatus.FAILURE)
+        .addListener(ChannelFutureListener.CLOSE);
+  }
+
   private void record(String detail) {
     if (!over) {
       over = true;
-      connection.dispatcher().refuse(connectionInfo, null, Refused.badRequest(detail), null);
+      Evidence shown =
+          new Evidence(connection.source(), password, connectionInfo.evidence().chain());
+      connection
+          .dispatcher()
+          .refuse(
+              connectionInfo.showing(shown, connectionInfo.account()),
+              null,
+              Refused.badRequest(detail),
+              null);
     }
   }
 }

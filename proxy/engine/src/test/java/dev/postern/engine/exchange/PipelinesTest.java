@@ -67,8 +67,7 @@ class PipelinesTest {
   void wire(@TempDir Path state) throws Exception {
     log = AuditLog.open(new AuditSettings(state.resolve("audit.jsonl"), 0, 0, null), state);
     log.follow(record -> record.endedRequest().ifPresent(records::add));
-    ClientAuthenticator authenticator =
-        (source, password) -> CompletableFuture.completedFuture(client);
+    ClientAuthenticator authenticator = evidence -> CompletableFuture.completedFuture(client);
     Auditor auditor = new Auditor(log, new Metrics(), quotas, authenticator);
     Pipelines pipelines =
         new Pipelines(
@@ -199,7 +198,7 @@ class PipelinesTest {
 
   private void open(String ruleKeys) throws Exception {
     policies = Policies.only("allow: {" + ruleKeys + "host: a.test}");
-    ConnectionInfo from = new ConnectionInfo(SOURCE, null, null);
+    ConnectionInfo from = ConnectionInfo.of(SOURCE, ConnectionInfo.Style.PROXY);
     if (ruleKeys.contains(TUNNEL)) {
       dispatcher.connect(from, null, Authority.parse("a.test", 443), new Responder()).start();
     } else {
@@ -227,6 +226,11 @@ class PipelinesTest {
   }
 
   private final class Responder implements TunnelResponder {
+    @Override
+    public CompletableFuture<Named> readName() {
+      return new CompletableFuture<>();
+    }
+
     @Override
     public void intercept(Authority target) {
       throw new AssertionError("intercepted");

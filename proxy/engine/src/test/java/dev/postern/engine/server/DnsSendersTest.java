@@ -25,7 +25,7 @@ class DnsSendersTest {
   })
   void forgedSenderCannotCarryANameOutside(String sender, String client, boolean answered) {
     ClientAuthenticator clients =
-        (source, password) ->
+        evidence ->
             switch (client) {
               case "known" -> CompletableFuture.completedFuture(null);
               case "unknown" -> CompletableFuture.failedFuture(new Exception());

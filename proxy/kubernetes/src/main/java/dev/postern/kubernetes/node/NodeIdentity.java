@@ -2,6 +2,7 @@ package dev.postern.kubernetes.node;
 
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.kubernetes.api.ApiConnections;
 import dev.postern.kubernetes.api.Kind;
@@ -11,7 +12,6 @@ import dev.postern.kubernetes.api.ResourceWatcher;
 import dev.postern.kubernetes.api.Watches;
 import dev.postern.kubernetes.node.PodResolver.Lookup;
 import io.netty.util.concurrent.DefaultThreadFactory;
-import java.net.InetAddress;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -81,9 +81,8 @@ public final class NodeIdentity implements ClientAuthenticator, Watches, AutoClo
   }
 
   @Override
-  public CompletableFuture<Client> authenticate(
-      InetAddress address, @Nullable String proxyPassword) {
-    return identities.authenticate(address);
+  public CompletableFuture<Client> authenticate(Evidence evidence) {
+    return identities.authenticate(evidence.source());
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.postern.kubernetes.sidecar;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -67,10 +68,9 @@ public final class SidecarIdentity implements ClientAuthenticator, AutoCloseable
   }
 
   @Override
-  public CompletableFuture<Client> authenticate(
-      InetAddress source, @Nullable String proxyPassword) {
+  public CompletableFuture<Client> authenticate(Evidence evidence) {
     Client known = client;
-    if (known == null || !source.isLoopbackAddress()) {
+    if (known == null || !evidence.source().isLoopbackAddress()) {
       return CompletableFuture.failedFuture(
           new Refused(Reason.UNKNOWN_CLIENT, "No policy applies to this sandbox's template."));
     }

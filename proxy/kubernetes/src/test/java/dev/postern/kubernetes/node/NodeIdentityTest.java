@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.postern.core.identity.Evidence;
 import dev.postern.core.net.IpLiteral;
 import java.io.IOException;
 import java.time.Duration;
@@ -33,7 +34,8 @@ class NodeIdentityTest {
     startWithPod(Duration.ofMinutes(5));
     int calls = api.calls.size();
 
-    assertThatThrownBy(() -> identity.authenticate(IpLiteral.parse("192.0.2.9"), null).join())
+    assertThatThrownBy(
+            () -> identity.authenticate(Evidence.of(IpLiteral.parse("192.0.2.9"), null)).join())
         .hasMessageContaining("unknown_client");
     assertThat(api.calls).hasSize(calls);
   }
@@ -45,13 +47,13 @@ class NodeIdentityTest {
 
     var refusedAtOnce =
         identity
-            .authenticate(stranger, null)
+            .authenticate(Evidence.of(stranger, null))
             .handle(
                 (client, refusal) ->
-                    identity.authenticate(stranger, null).isCompletedExceptionally());
+                    identity.authenticate(Evidence.of(stranger, null)).isCompletedExceptionally());
 
     assertThat(refusedAtOnce.join()).isTrue();
-    soon(() -> !identity.authenticate(stranger, null).isDone());
+    soon(() -> !identity.authenticate(Evidence.of(stranger, null)).isDone());
   }
 
   @Test
@@ -103,7 +105,7 @@ class NodeIdentityTest {
   }
 
   String caller() {
-    return outcome(identity.authenticate(ADDRESS, null));
+    return outcome(identity.authenticate(Evidence.of(ADDRESS, null)));
   }
 
   static void soon(Callable<Boolean> condition) {

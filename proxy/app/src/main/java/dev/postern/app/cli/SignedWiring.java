@@ -1,0 +1,58 @@
+package dev.postern.app.cli;
+
+import dev.postern.control.live.LiveControl;
+import dev.postern.core.identity.ClientAuthenticator;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.server.TlsListenerSettings;
+import dev.postern.engine.tls.ClientTrust;
+import dev.postern.engine.tls.Reloaded;
+import dev.postern.engine.upstream.OwnCalls;
+import dev.postern.signed.SignedClients;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Joins the clients that have a certificate or a token to the listed ones, and to live control. */
+final class SignedWiring {
+  private static final Logger LOG = LoggerFactory.getLogger(SignedWiring.class);
+
+  private final LiveControl live;
+  private final @Nullable Reloaded<ClientTrust> trust;
+  private final SignedClients clients;
+
+  SignedWiring(@Nullable TlsListenerSettings port, LiveControl live, OwnCalls calls)
+      throws Misconfigured {
+    this.live = live;
+    Path file = port == null ? null : port.clientCa();
+    Reloaded<ClientTrust> roots =
+        file == null ? null : new Reloaded<>(List.of(file), () -> ClientTrust.load(file));
+    trust = roots;
+    clients =
+        new SignedClients(
+            live.clients,
+            live.clients::signed,
+            () -> roots == null ? null : roots.get(),
+            id -> CompletableFuture.allOf(),
+            calls,
+            new SignedClients.Effects(live::changed, live::clientEnded));
+  }
+
+  ClientAuthenticator authenticator() {
+    return clients;
+  }
+
+  /** For a timer, once live control has started. */
+  void tidy() {
+    try {
+      if (trust != null && trust.refresh()) {
+        live.changed();
+      }
+      clients.tidy();
+    } catch (RuntimeException e) {
+      LOG.error("Refreshing identities failed", e); // Thrown on, it would end all later runs.
+    }
+  }
+}

@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+    xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.postern</groupId>
+    <artifactId>postern-proxy</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>postern-signed</artifactId>
+  <description>Clients with a certificate or a signed token</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.postern</groupId>
+      <artifactId>postern-engine</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.nimbusds</groupId>
+      <artifactId>nimbus-jose-jwt</artifactId>
+    </dependency>
+  </dependencies>
+</project>

@@ -133,9 +133,7 @@ final class ClientsSection {
         .forEach(
             (name, value) -> {
               String text = value.text();
-              if (text == null || text.isEmpty()) {
-                value.problem("this claim has no value (write the text that a token must have)");
-              } else {
+              if (text != null) {
                 claims.put(name, text);
               }
             });

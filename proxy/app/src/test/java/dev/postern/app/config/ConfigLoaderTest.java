@@ -192,6 +192,15 @@ class ConfigLoaderTest {
           clients: [{name: a, policy: p, tokenSha256: hunter2}] | 64 hex digits
           clients: [{name: a, policy: p, cidr: 192.0.2.1}, {name: b, policy: q, cidr: 192.0.2.1}] | same cidr
           clients: [{name: a, policy: p, cidr: 192.0.2.1}, {name: a, policy: q, cidr: 192.0.2.2}] | same name
+          clients: [{name: a, policy: p, spiffe: "spiffe://a.test/*"}] | set listenTls.clientCa
+          clients: [{name: a, policy: p, cidr: 192.0.2.1, destination: host}] | sni
+          clients: [{name: a, policy: p, jwt: {issuer: i, jwksUrl: "https://i.test", audience: a}}] | pin a claim
+          clients: [{name: a, policy: p, jwt: {issuer: i, jwksUrl: "https://i.test", audience: a, claims: {}}}] | pin a claim
+          clients: [{name: a, policy: p, jwt: {issuer: i, jwksUrl: "https://i.test", audience: a, claims: {t: }}}] | no value
+          clients: [{name: a, policy: p, jwt: {issuer: i, jwksUrl: "https://i.test", claims: {t: u}}}] | "audience" is missing
+          clients: [{name: a, policy: p, jwt: {issuer: i, jwksUrl: "http://i.test", audience: a, claims: {t: u}}}] | https://
+          clients: [{name: a/b, policy: p, jwt: {issuer: i, jwksUrl: "https://i.test", audience: a, claims: {t: u}}}] | slash
+          listenForwarded: {address: 127.0.0.1:1, cert: c, key: k, headerPrefix: a-, tokenHeader: t} | add clients
           limits: {idleTimeout: 30} | a duration
           limits: {connectTimeout: 30d} | too long
           limits: {maxStreams: 0} | whole number

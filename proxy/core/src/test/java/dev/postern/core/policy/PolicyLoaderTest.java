@@ -43,6 +43,11 @@ class PolicyLoaderTest {
       credentials: {k: {file: a, fromEnv: B}} | needs one source
       credentials: {k: {vault: {path: "s/{pod}", field: f}}} | unknown variable
       credentials: {k: {vault: {path: "s/{template}", field: f}}} | add {namespace}
+      credentials: {k: {vault: {path: "s/{claims.team}", field: f}}} | {claim.NAME}
+      credentials: {k: {vault: {path: "s/{spiffe.1}-{spiffe.2}", field: f}}} | run together
+      credentials: {k: {vault: {path: s/t, field: f, parameters: {a: "{client}_{claim.a}"}}}} | run together
+      credentials: {k: {vault: {path: s/t, field: f, parameters: {a: "{spiffe.0}"}}}} | unknown variable
+      credentials: {k: {file: "{claim.sub}"}} | only Vault paths
       credentials: {k: {vault: {path: s/../t, field: f}}} | dot segment
       credentials: {k: {vault: {path: s/t, field: f, method: GET, parameters: {a: b}}}} | sent with POST
       credentials: {k: {vault: {path: s/t, field: f, parameters: {a: "{pod}"}}}} | unknown variable

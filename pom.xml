@@ -27,6 +27,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
     <brotli4j.version>1.24.0</brotli4j.version>
+    <grpc.version>1.85.1</grpc.version>
     <zstd-jni.version>1.6.0-3</zstd-jni.version>
     <!-- The last google-java-format that runs on Java 17. -->
     <formatter.version>1.28.0</formatter.version>

@@ -23,6 +23,7 @@
     <module>protocols</module>
     <module>control</module>
     <module>export</module>
+    <module>substrate</module>
     <module>tools</module>
     <module>kubernetes</module>
     <module>app</module>

@@ -14,7 +14,6 @@
 
   <properties>
     <postern.forks>2</postern.forks>
-    <grpc.version>1.85.1</grpc.version>
     <postern.jar>${project.basedir}/../proxy/target/postern.jar</postern.jar>
   </properties>
 

@@ -26,7 +26,7 @@ class ArchitectureTest {
           List.of("workaround"),
           List.of("http", "tls", "advice", "api"),
           List.of("credential", "quota"),
-          List.of("upstream", "vault", "aws", "inspect", "consent", "export"),
+          List.of("upstream", "vault", "aws", "inspect", "consent", "export", "substrate"),
           List.of("message"),
           List.of("push", "override", "mcp", "graphql", "llm"),
           List.of("exchange", "mint"),

@@ -33,6 +33,9 @@ final class CaRotateCommand {
 
   private static CaRotation rotation(ConfigOptions options) throws Misconfigured {
     Config config = options.load();
+    if (config.ca().pool() != null) {
+      throw new Misconfigured("Substrate rotates the CAs of ca.pool, and Postern follows the file");
+    }
     if (config.ca().cert() != null || config.ca().vault() != null) {
       throw new Misconfigured(
           "this rotates only a CA that Postern made; for your own use ca.alsoTrust, and for Vault's change its issuer");

@@ -6,6 +6,7 @@ import dev.postern.engine.metrics.Metrics;
 import dev.postern.engine.secret.SecretStore;
 import dev.postern.engine.tls.LocalCa;
 import dev.postern.engine.tls.TrustFiles;
+import dev.postern.substrate.CaPool;
 import dev.postern.vault.VaultCa;
 import dev.postern.vault.VaultPki;
 import java.security.cert.X509Certificate;
@@ -23,7 +24,9 @@ final class CertificateAuthorities {
     if (config.ca().vault() != null) {
       return new TrustFiles(config.stateDir()).exist() && !LocalCa.exists(config.stateDir());
     }
-    return config.ca().cert() != null || LocalCa.exists(config.stateDir());
+    return config.ca().cert() != null
+        || config.ca().pool() != null
+        || LocalCa.exists(config.stateDir());
   }
 
   /**
@@ -38,6 +41,9 @@ final class CertificateAuthorities {
 
   /** Makes or fetches the CA, and brings the state folder up to date. */
   static List<X509Certificate> publish(Config config) throws Misconfigured {
+    if (config.ca().pool() != null) {
+      return CaPool.open(config.ca().pool(), trustFiles(config)).trusted();
+    }
     VaultPki pki = config.ca().vault();
     if (pki == null) {
       return LocalCa.open(config.ca().cert(), config.ca().key(), trustFiles(config)).trusted();

@@ -120,6 +120,11 @@ final class ExecGuards {
     add(secrets, config.stateDir().resolve("ca.key"));
     add(secrets, config.stateDir().resolve("audit.key"));
     add(secrets, config.ca().key());
+    add(secrets, config.ca().pool());
+    if (config.substrate() != null) {
+      add(secrets, config.substrate().credentialBundle());
+      add(fixed, config.substrate().caFile());
+    }
     add(secrets, config.audit().signingKey());
     if (config.control().listener() != null) {
       add(secrets, config.control().listener().key());

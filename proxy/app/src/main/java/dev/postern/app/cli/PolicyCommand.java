@@ -11,6 +11,7 @@ import picocli.CommandLine.Command;
       PolicyCheckCommand.class,
       PolicyExplainCommand.class,
       PolicyLearnCommand.class,
-      PolicyReplayCommand.class
+      PolicyReplayCommand.class,
+      PolicySubstrateCommand.class
     })
 final class PolicyCommand {}

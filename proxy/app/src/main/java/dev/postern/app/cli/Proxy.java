@@ -43,6 +43,7 @@ import dev.postern.protocols.llm.LlmInspector;
 import dev.postern.protocols.mcp.McpInspection;
 import dev.postern.protocols.override.OverrideInspection;
 import dev.postern.protocols.push.PushInspection;
+import dev.postern.substrate.CaPool;
 import dev.postern.vault.VaultCa;
 import dev.postern.vault.VaultPki;
 import io.netty.channel.EventLoop;
@@ -261,6 +262,14 @@ final class Proxy implements AutoCloseable {
 
   private CertificateAuthority openCa(Config config, SecretStores stores, boolean follow)
       throws Misconfigured {
+    if (config.ca().pool() != null) {
+      Reloaded<CaPool> pool =
+          CaPool.follow(config.ca().pool(), CertificateAuthorities.trustFiles(config));
+      if (follow) {
+        every(1, "ca", pool::refresh);
+      }
+      return () -> pool.get().signer();
+    }
     VaultPki pki = config.ca().vault();
     if (pki == null) {
       Reloaded<LocalCa> local =

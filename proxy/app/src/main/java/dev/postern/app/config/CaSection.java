@@ -20,14 +20,21 @@ final class CaSection {
   private CaSection() {}
 
   static CaSettings read(YamlValue section, boolean hasVault) {
-    YamlMap ca = section.map("cert", "key", "vault", "alsoTrust");
+    YamlMap ca = section.map("cert", "key", "vault", "pool", "alsoTrust");
+    if (ca.has("pool")) {
+      if (ca.has("cert") || ca.has("key") || ca.has("vault") || ca.has("alsoTrust")) {
+        ca.get("pool").problem("a pool holds every CA (remove the other keys of \"ca\")");
+      }
+      return new CaSettings(null, null, null, ca.require("pool").path(), List.of());
+    }
     if (!ca.has("vault")) {
       List<Path> others =
           ca.get("alsoTrust").list().stream()
               .map(YamlValue::path)
               .filter(Objects::nonNull)
               .toList();
-      return new CaSettings(ca.require("cert").path(), ca.require("key").path(), null, others);
+      return new CaSettings(
+          ca.require("cert").path(), ca.require("key").path(), null, null, others);
     }
     VaultPki pki = pki(ca.get("vault").map("mount", "issuer", "ttl"));
     if (ca.has("cert") || ca.has("key")) {
@@ -39,7 +46,7 @@ final class CaSection {
       ca.get("vault")
           .problem("a CA from Vault needs its address (set vault.address or VAULT_ADDR)");
     }
-    return new CaSettings(null, null, pki, List.of());
+    return new CaSettings(null, null, pki, null, List.of());
   }
 
   private static @Nullable VaultPki pki(YamlMap vault) {

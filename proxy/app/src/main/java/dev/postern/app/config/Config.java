@@ -8,6 +8,7 @@ import dev.postern.engine.server.TlsListenerSettings;
 import dev.postern.engine.server.TransparentSettings;
 import dev.postern.engine.upstream.UpstreamSettings;
 import dev.postern.kubernetes.node.NodeSettings;
+import dev.postern.substrate.SubstrateSettings;
 import dev.postern.vault.VaultSettings;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -39,4 +40,5 @@ public record Config(
     ControlSettings control,
     @Nullable NodeSettings kubernetes,
     @Nullable Path sidecarTemplates,
+    @Nullable SubstrateSettings substrate,
     Limits limits) {}

@@ -36,6 +36,7 @@ public final class ConfigLoader {
           "control",
           "kubernetes",
           "sidecar",
+          "substrate",
           "limits");
 
   private ConfigLoader() {}
@@ -87,6 +88,7 @@ public final class ConfigLoader {
             ControlSection.read(top.get("control")),
             kubernetes.node(),
             kubernetes.sidecarTemplates(),
+            SubstrateSection.read(top),
             LimitsSection.read(top.get("limits")));
     yaml.check();
     return config;

@@ -90,7 +90,8 @@ class ConfigLoaderTest {
     assertThat(config.stateDir()).isEqualTo(folder.resolve("state"));
     assertThat(config.ca())
         .isEqualTo(
-            new CaSettings(folder.resolve("ca.crt"), folder.resolve("ca.key"), null, List.of()));
+            new CaSettings(
+                folder.resolve("ca.crt"), folder.resolve("ca.key"), null, null, List.of()));
     assertThat(config.vault().caFile()).isEqualTo(folder.resolve("v.pem"));
     assertThat(config.vault().port()).isEqualTo(443);
     assertThat(config.upstream().caFiles()).containsExactly(folder.resolve("corp.pem"));

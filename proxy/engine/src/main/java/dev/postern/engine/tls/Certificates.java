@@ -171,7 +171,7 @@ public final class Certificates {
     return key instanceof ECKey ec ? ec.getParams().getCurve().getField().getFieldSize() : 0;
   }
 
-  static boolean isPair(X509Certificate certificate, PrivateKey key) {
+  public static boolean isPair(X509Certificate certificate, PrivateKey key) {
     try {
       Signature signature = Signature.getInstance(signatureAlgorithm(key));
       signature.initSign(key);
@@ -189,6 +189,7 @@ public final class Certificates {
     return switch (key.getAlgorithm()) {
       case "RSA" -> "SHA256withRSA";
       case "EC" -> "SHA256withECDSA";
+      case "EdDSA" -> "Ed25519";
       default -> key.getAlgorithm();
     };
   }

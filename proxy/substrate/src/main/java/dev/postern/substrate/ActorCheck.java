@@ -1,0 +1,170 @@
+package dev.postern.substrate;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import com.github.benmanes.caffeine.cache.Cache;
+import com.github.benmanes.caffeine.cache.Caffeine;
+import com.github.benmanes.caffeine.cache.Ticker;
+import com.google.common.base.Throwables;
+import dev.postern.core.net.Authority;
+import dev.postern.core.refusal.Misconfigured;
+import dev.postern.core.refusal.Reason;
+import dev.postern.core.refusal.Refused;
+import io.grpc.Status;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Asks Substrate whether an actor is running, since a tunnel's certificate outlasts a suspension.
+ * Anything but a clear yes is a refusal.
+ */
+public final class ActorCheck implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ActorCheck.class);
+  private static final Duration KEEP_YES = Duration.ofSeconds(2);
+  private static final Duration TIMEOUT = Duration.ofSeconds(5);
+
+  /** An actor has one call at most, so no actor can use up the calls of the others. */
+  private static final int MAX_CALLS = 1024;
+
+  private final Authority control;
+  private final ControlChannel channel;
+  private final Duration timeout;
+  private final Semaphore permits;
+  private final Cache<ActorRef, String> templatesOfRunning;
+  private final Map<ActorRef, CompletableFuture<String>> calls = new ConcurrentHashMap<>();
+  private final AtomicBoolean mayWarn = new AtomicBoolean(true);
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("substrate-timer", true));
+
+  ActorCheck(SubstrateSettings settings, Duration timeout, int maxCalls, Ticker ticker)
+      throws Misconfigured {
+    this.timeout = timeout;
+    control = settings.control();
+    channel = new ControlChannel(settings);
+    permits = new Semaphore(maxCalls);
+    templatesOfRunning =
+        Caffeine.newBuilder()
+            .expireAfterWrite(KEEP_YES)
+            .ticker(ticker)
+            .executor(Runnable::run)
+            .build();
+    var unused = timer.scheduleWithFixedDelay(this::eachSecond, 1, 1, SECONDS);
+  }
+
+  /** Reads the TLS files, and follows them until closed. The service need not be up yet. */
+  public static ActorCheck open(SubstrateSettings settings) throws Misconfigured {
+    return new ActorCheck(settings, TIMEOUT, MAX_CALLS, Ticker.systemTicker());
+  }
+
+  /** The control service, which no sandbox may reach. */
+  public Authority control() {
+    return control;
+  }
+
+  /**
+   * The name of the actor's template, or "" if it has none; otherwise fails with {@link Refused}.
+   * Never blocks. A future that is not yet complete will complete on another thread.
+   *
+   * @param spiffeId from a verified certificate; the caller has matched its trust domain
+   */
+  public CompletableFuture<String> requireRunning(String spiffeId) {
+    ActorRef actor;
+    try {
+      actor = ActorRef.ofTunnel(spiffeId);
+    } catch (Refused refused) {
+      return CompletableFuture.failedFuture(refused);
+    }
+    String template = templatesOfRunning.getIfPresent(actor);
+    if (template != null) {
+      return CompletableFuture.completedFuture(template);
+    }
+    CompletableFuture<String> call = new CompletableFuture<>();
+    CompletableFuture<String> shared = calls.putIfAbsent(actor, call);
+    if (shared == null) {
+      ask(actor, call);
+    }
+    // A copy, so that a caller who cancels it fails no other caller.
+    return (shared == null ? call : shared).copy();
+  }
+
+  private void ask(ActorRef actor, CompletableFuture<String> call) {
+    if (!permits.tryAcquire()) {
+      calls.remove(actor);
+      call.completeExceptionally(cannotAsk("too many checks are under way"));
+      return;
+    }
+    var unused =
+        channel
+            .getActor(actor, timeout)
+            .whenComplete((answer, failure) -> finish(actor, call, answer, failure));
+  }
+
+  private void finish(
+      ActorRef actor,
+      CompletableFuture<String> call,
+      ProtoMessage answer,
+      @Nullable Throwable failure) {
+    permits.release();
+    try {
+      if (failure != null) {
+        throw refusal(actor, failure);
+      }
+      String template = GetActor.templateOfRunning(actor, answer);
+      templatesOfRunning.put(actor, template);
+      calls.remove(actor);
+      call.complete(template);
+    } catch (Refused refused) {
+      calls.remove(actor);
+      call.completeExceptionally(refused);
+    }
+  }
+
+  private Refused refusal(ActorRef actor, Throwable failure) {
+    Status.Code code = Status.fromThrowable(failure).getCode();
+    if (code == Status.Code.NOT_FOUND) {
+      return new Refused(Reason.UNKNOWN_CLIENT, "Substrate has no actor " + actor + ".");
+    }
+    // The cause may name internal addresses, so only the operator reads it.
+    if (mayWarn.getAndSet(false)) {
+      LOG.warn(
+          "Cannot ask Substrate at {} about {}: {}",
+          control,
+          actor,
+          Throwables.getRootCause(failure).toString());
+    }
+    return cannotAsk(code.name());
+  }
+
+  private static Refused cannotAsk(String why) {
+    return new Refused(
+        Reason.UNKNOWN_CLIENT,
+        503,
+        "Postern could not ask Substrate whether the actor is running (" + why + ").");
+  }
+
+  private void eachSecond() {
+    templatesOfRunning.cleanUp();
+    mayWarn.set(true);
+    channel.refresh();
+  }
+
+  long actorsInMemory() {
+    return templatesOfRunning.estimatedSize() + calls.size();
+  }
+
+  @Override
+  public void close() {
+    timer.shutdown();
+    channel.close();
+  }
+}

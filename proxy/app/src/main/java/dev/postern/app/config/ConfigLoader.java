@@ -37,6 +37,7 @@ public final class ConfigLoader {
           "control",
           "kubernetes",
           "sidecar",
+          "substrate",
           "limits");
 
   private ConfigLoader() {}
@@ -89,6 +90,7 @@ public final class ConfigLoader {
             ControlSection.read(top.get("control")),
             kubernetes.node(),
             kubernetes.sidecarTemplates(),
+            SubstrateSection.read(top),
             LimitsSection.read(top.get("limits")));
     yaml.check();
     return config;

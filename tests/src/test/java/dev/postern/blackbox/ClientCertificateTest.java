@@ -28,7 +28,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.UUID;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -297,7 +296,7 @@ class ClientCertificateTest {
   }
 
   private static Path bundle(TestCa.Identity identity) {
-    return lab.file(UUID.randomUUID() + ".pem", identity.certificatePem() + identity.keyPem());
+    return identity.bundle(lab);
   }
 
   private static TestCa ca(String name) {

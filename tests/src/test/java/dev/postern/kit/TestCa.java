@@ -47,6 +47,11 @@ public final class TestCa {
       return pem("CERTIFICATE", unchecked(certificate::getEncoded));
     }
 
+    /** A new file with the certificate and its key. */
+    public Path bundle(Lab lab) {
+      return lab.file(UUID.randomUUID() + ".pem", certificatePem() + keyPem());
+    }
+
     KeyStore keyStore() {
       return unchecked(
           () -> {

@@ -1,5 +1,7 @@
 package dev.postern.app.cli;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.postern.app.config.Config;
 import dev.postern.core.net.Authority;
 import dev.postern.core.policy.ReloadGuard;
@@ -44,6 +46,7 @@ import dev.postern.protocols.mcp.McpInspection;
 import dev.postern.protocols.override.OverrideInspection;
 import dev.postern.protocols.push.PushInspection;
 import dev.postern.substrate.CaPool;
+import dev.postern.substrate.SubstrateSettings;
 import dev.postern.vault.VaultCa;
 import dev.postern.vault.VaultPki;
 import io.netty.channel.EventLoop;
@@ -119,11 +122,11 @@ final class Proxy implements AutoCloseable {
     stops.push(leafCache::close);
     ControlWiring control = new ControlWiring(config, session, audit, policies, stops);
     SignedWiring signed =
-        new SignedWiring(session == null ? config.listenTls() : null, control.live(), calls);
+        session == null ? new SignedWiring(config, control.live(), calls, stops) : null;
     ClientAuthentication callers =
         session != null
             ? new ClientAuthentication(session.caller(), () -> {})
-            : ClientAuthentication.open(config, signed.authenticator());
+            : ClientAuthentication.open(config, requireNonNull(signed).authenticator());
     ClientQuotas quotas = new ClientQuotas(config.limits(), config.audit().clientBytesPerSecond());
     metrics.gauge("postern_open_requests", "Requests and tunnels in flight", quotas::requests);
     metrics.gauge(
@@ -175,7 +178,7 @@ final class Proxy implements AutoCloseable {
       adminAddress = config.admin();
       return;
     }
-    every(1, "identities", signed::tidy);
+    every(1, "identities", requireNonNull(signed)::tidy);
     policies.watch(ReloadGuard.NONE);
     Supplier<Optional<String>> whyNotJoined =
         callers.joinCluster(config, policies, control.live(), server, stops);
@@ -295,9 +298,11 @@ final class Proxy implements AutoCloseable {
     // A sandbox that reached the collector could add records of its own.
     Stream<Authority> collector =
         Stream.ofNullable(config.auditCopies().otlp()).map(OtlpSettings::server);
+    Stream<Authority> platform =
+        Stream.ofNullable(config.substrate()).map(SubstrateSettings::control);
     OwnEndpoints own =
         new OwnEndpoints(
-            Stream.concat(stores.stream(), collector).toList(),
+            Stream.of(stores.stream(), collector, platform).flatMap(each -> each).toList(),
             UpstreamProxy.open(config.upstream(), System.getenv()));
     own.refresh();
     every(10, "addresses", own::refresh);

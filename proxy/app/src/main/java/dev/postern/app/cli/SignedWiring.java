@@ -1,14 +1,16 @@
 package dev.postern.app.cli;
 
+import dev.postern.app.config.Config;
 import dev.postern.control.live.LiveControl;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.engine.server.TlsListenerSettings;
 import dev.postern.engine.tls.ClientTrust;
 import dev.postern.engine.tls.Reloaded;
 import dev.postern.engine.upstream.OwnCalls;
 import dev.postern.signed.SignedClients;
+import dev.postern.substrate.ActorCheck;
 import java.nio.file.Path;
+import java.util.Deque;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -23,10 +25,10 @@ final class SignedWiring {
   private final @Nullable Reloaded<ClientTrust> trust;
   private final SignedClients clients;
 
-  SignedWiring(@Nullable TlsListenerSettings port, LiveControl live, OwnCalls calls)
+  SignedWiring(Config config, LiveControl live, OwnCalls calls, Deque<Runnable> stops)
       throws Misconfigured {
     this.live = live;
-    Path file = port == null ? null : port.clientCa();
+    Path file = config.listenTls() == null ? null : config.listenTls().clientCa();
     Reloaded<ClientTrust> roots =
         file == null ? null : new Reloaded<>(List.of(file), () -> ClientTrust.load(file));
     trust = roots;
@@ -35,7 +37,7 @@ final class SignedWiring {
             live.clients,
             live.clients::signed,
             () -> roots == null ? null : roots.get(),
-            id -> CompletableFuture.allOf(),
+            liveness(config, stops),
             calls,
             new SignedClients.Effects(live::changed, live::clientEnded));
   }
@@ -54,5 +56,15 @@ final class SignedWiring {
     } catch (RuntimeException e) {
       LOG.error("Refreshing identities failed", e); // Thrown on, it would end all later runs.
     }
+  }
+
+  private static SignedClients.Liveness liveness(Config config, Deque<Runnable> stops)
+      throws Misconfigured {
+    if (config.substrate() == null) {
+      return id -> CompletableFuture.allOf();
+    }
+    ActorCheck actors = ActorCheck.open(config.substrate());
+    stops.push(actors::close);
+    return actors::requireRunning;
   }
 }

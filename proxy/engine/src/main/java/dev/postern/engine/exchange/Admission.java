@@ -39,7 +39,14 @@ public final class Admission {
 
   Result<Caller> authenticate(RequestScope scope, ConnectionInfo from) throws Refused {
     scope.audit.requireLog();
+
     CompletableFuture<Client> caller = authenticator.authenticate(from.evidence());
+    if (from.account().client() != null
+        && !scope.isAuthorized()
+        && ClientAuthenticator.ifKnown(caller) == null) {
+      scope.audit.nameCaller(
+          from); // Who it is may be known, though its platform does not vouch for it.
+    }
     if (from.style() == ConnectionInfo.Style.FORWARDED) {
       caller = caller.exceptionallyCompose(Admission::asWebServer);
     }

@@ -17,5 +17,6 @@ stateDir: /var/lib/postern/state
 audit:
   file: /var/log/postern/audit.jsonl
   keep: 4
+  keepFor: 1h
   stdout: true
   signingKey: /etc/postern/audit/audit.key

@@ -20,11 +20,9 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /** A mock of Agent Substrate's control service: {@code GetActor}, over mutual TLS. */
 public final class SubstrateControl implements AutoCloseable {
-  public static final String TEMPLATE = "test-template";
   private static final String SERVICE = "substrate.ateapi.v1.Control";
 
   public enum State {
@@ -40,7 +38,6 @@ public final class SubstrateControl implements AutoCloseable {
   }
 
   private final Map<String, State> actors = new ConcurrentHashMap<>();
-  private final AtomicInteger calls = new AtomicInteger();
   private final Server server;
   private final String yaml;
 
@@ -51,7 +48,7 @@ public final class SubstrateControl implements AutoCloseable {
 
   private SubstrateControl(Lab lab) {
     TestCa ca = new TestCa(lab.folder());
-    Path own = bundle(lab, ca.issue("127.0.0.1"));
+    Path own = ca.issue("127.0.0.1").bundle(lab);
     ServerCredentials tls =
         unchecked(
             () ->
@@ -77,7 +74,7 @@ public final class SubstrateControl implements AutoCloseable {
     yaml =
         "{control: '127.0.0.1:%d', caFile: '%s', credentialBundle: '%s'}"
             .formatted(
-                server.getPort(), ca.certificateFile(), bundle(lab, ca.issue("gateway.test")));
+                server.getPort(), ca.certificateFile(), ca.issue("gateway.test").bundle(lab));
   }
 
   /** The value of the config's {@code substrate}. */
@@ -94,25 +91,17 @@ public final class SubstrateControl implements AutoCloseable {
     return this;
   }
 
-  public int calls() {
-    return calls.get();
-  }
-
   private void getActor(UnknownFieldSet request, StreamObserver<UnknownFieldSet> call) {
-    calls.incrementAndGet();
     UnknownFieldSet ref = unchecked(() -> UnknownFieldSet.parseFrom(get(request, 1)));
     State state = actors.get(get(ref, 1).toStringUtf8() + "/" + get(ref, 2).toStringUtf8());
     if (state == null) {
       call.onError(Status.NOT_FOUND.asException());
       return;
     }
-    UnknownFieldSet.Builder template =
-        ref.toBuilder().addField(2, field(ByteString.copyFromUtf8(TEMPLATE)));
     UnknownFieldSet.Builder status = UnknownFieldSet.newBuilder().mergeVarintField(1, state.number);
     call.onNext(
         UnknownFieldSet.newBuilder()
             .addField(1, field(ref.toByteString()))
-            .addField(2, field(template.build().toByteString()))
             .addField(5, field(status.build().toByteString()))
             .build());
     call.onCompleted();
@@ -126,11 +115,6 @@ public final class SubstrateControl implements AutoCloseable {
     return Field.newBuilder().addLengthDelimited(value).build();
   }
 
-  private static Path bundle(Lab lab, TestCa.Identity identity) {
-    return lab.file("credential-bundle.pem", identity.keyPem() + identity.certificatePem());
-  }
-
-  /** A test may call this early, for an outage. */
   @Override
   public void close() {
     unchecked(() -> server.shutdownNow().awaitTermination());

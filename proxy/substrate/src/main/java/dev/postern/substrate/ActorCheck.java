@@ -40,8 +40,8 @@ public final class ActorCheck implements AutoCloseable {
   private final ControlChannel channel;
   private final Duration timeout;
   private final Semaphore permits;
-  private final Cache<ActorRef, String> templatesOfRunning;
-  private final Map<ActorRef, CompletableFuture<String>> calls = new ConcurrentHashMap<>();
+  private final Cache<ActorRef, Boolean> running;
+  private final Map<ActorRef, CompletableFuture<Boolean>> calls = new ConcurrentHashMap<>();
   private final AtomicBoolean mayWarn = new AtomicBoolean(true);
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("substrate-timer", true));
@@ -52,7 +52,7 @@ public final class ActorCheck implements AutoCloseable {
     control = settings.control();
     channel = new ControlChannel(settings);
     permits = new Semaphore(maxCalls);
-    templatesOfRunning =
+    running =
         Caffeine.newBuilder()
             .expireAfterWrite(KEEP_YES)
             .ticker(ticker)
@@ -72,24 +72,23 @@ public final class ActorCheck implements AutoCloseable {
   }
 
   /**
-   * The name of the actor's template, or "" if it has none; otherwise fails with {@link Refused}.
-   * Never blocks. A future that is not yet complete will complete on another thread.
+   * Gives true, or fails with {@link Refused}. Never blocks. A future that is not yet complete will
+   * complete on another thread.
    *
    * @param spiffeId from a verified certificate; the caller has matched its trust domain
    */
-  public CompletableFuture<String> requireRunning(String spiffeId) {
+  public CompletableFuture<Boolean> requireRunning(String spiffeId) {
     ActorRef actor;
     try {
       actor = ActorRef.ofTunnel(spiffeId);
     } catch (Refused refused) {
       return CompletableFuture.failedFuture(refused);
     }
-    String template = templatesOfRunning.getIfPresent(actor);
-    if (template != null) {
-      return CompletableFuture.completedFuture(template);
+    if (running.getIfPresent(actor) != null) {
+      return CompletableFuture.completedFuture(true);
     }
-    CompletableFuture<String> call = new CompletableFuture<>();
-    CompletableFuture<String> shared = calls.putIfAbsent(actor, call);
+    CompletableFuture<Boolean> call = new CompletableFuture<>();
+    CompletableFuture<Boolean> shared = calls.putIfAbsent(actor, call);
     if (shared == null) {
       ask(actor, call);
     }
@@ -97,7 +96,7 @@ public final class ActorCheck implements AutoCloseable {
     return (shared == null ? call : shared).copy();
   }
 
-  private void ask(ActorRef actor, CompletableFuture<String> call) {
+  private void ask(ActorRef actor, CompletableFuture<Boolean> call) {
     if (!permits.tryAcquire()) {
       calls.remove(actor);
       call.completeExceptionally(cannotAsk("too many checks are under way"));
@@ -111,7 +110,7 @@ public final class ActorCheck implements AutoCloseable {
 
   private void finish(
       ActorRef actor,
-      CompletableFuture<String> call,
+      CompletableFuture<Boolean> call,
       ProtoMessage answer,
       @Nullable Throwable failure) {
     permits.release();
@@ -119,10 +118,10 @@ public final class ActorCheck implements AutoCloseable {
       if (failure != null) {
         throw refusal(actor, failure);
       }
-      String template = GetActor.templateOfRunning(actor, answer);
-      templatesOfRunning.put(actor, template);
+      GetActor.requireRunning(actor, answer);
+      running.put(actor, true);
       calls.remove(actor);
-      call.complete(template);
+      call.complete(true);
     } catch (Refused refused) {
       calls.remove(actor);
       call.completeExceptionally(refused);
@@ -153,13 +152,13 @@ public final class ActorCheck implements AutoCloseable {
   }
 
   private void eachSecond() {
-    templatesOfRunning.cleanUp();
+    running.cleanUp();
     mayWarn.set(true);
     channel.refresh();
   }
 
   long actorsInMemory() {
-    return templatesOfRunning.estimatedSize() + calls.size();
+    return running.estimatedSize() + calls.size();
   }
 
   @Override

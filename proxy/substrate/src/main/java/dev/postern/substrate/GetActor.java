@@ -12,7 +12,6 @@ final class GetActor {
 
   // The fields of Actor.
   private static final int METADATA = 1;
-  private static final int TEMPLATE = 2;
   private static final int STATUS = 5;
 
   // The fields of ResourceMetadata and of ObjectRef.
@@ -43,8 +42,8 @@ final class GetActor {
             .bytes());
   }
 
-  /** The name of the actor's template, if the answer says that this very actor runs. */
-  static String templateOfRunning(ActorRef actor, ProtoMessage answer) throws Refused {
+  /** Refuses unless the answer says that this very actor runs. */
+  static void requireRunning(ActorRef actor, ProtoMessage answer) throws Refused {
     try {
       ProtoMessage metadata = answer.message(METADATA);
       if (!actor.equals(new ActorRef(metadata.string(ATESPACE), metadata.string(NAME)))) {
@@ -58,7 +57,6 @@ final class GetActor {
             Reason.UNKNOWN_CLIENT,
             "The actor " + actor + " is not running: its state is " + name + ".");
       }
-      return answer.message(TEMPLATE).string(NAME);
     } catch (IOException e) {
       throw new Refused(
           Reason.UNKNOWN_CLIENT,

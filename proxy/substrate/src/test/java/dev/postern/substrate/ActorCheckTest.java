@@ -68,14 +68,14 @@ class ActorCheckTest {
   }
 
   @Test
-  void runningOrResumingActorPassesWithItsTemplate() {
-    assertThat(check.requireRunning(ID).join()).isEqualTo("t");
+  void runningOrResumingActorPasses() {
+    assertThat(check.requireRunning(ID).join()).isTrue();
     assertThat(server.requests).containsExactly(message(ACTOR_A_B));
 
     passSeconds(2);
     String unknownField = "7801";
     answer(ACTOR_A_B + STATE + "01" + unknownField);
-    assertThat(check.requireRunning(DOMAIN + "/ateom-for-actor/a/b").join()).isEmpty();
+    assertThat(check.requireRunning(DOMAIN + "/ateom-for-actor/a/b").join()).isTrue();
   }
 
   @Test
@@ -104,7 +104,7 @@ class ActorCheckTest {
     assertThat(check.actorsInMemory()).isZero();
 
     answer(RUNNING);
-    assertThat(check.requireRunning(ID).join()).isEqualTo("t");
+    assertThat(check.requireRunning(ID).join()).isTrue();
   }
 
   @Test
@@ -150,7 +150,7 @@ class ActorCheckTest {
     answer(ACTOR_A_B + STATE + "04");
 
     passSeconds(1);
-    assertThat(check.requireRunning(ID)).isCompletedWithValue("t");
+    assertThat(check.requireRunning(ID)).isCompletedWithValue(true);
     passSeconds(1);
     await().atMost(PATIENCE).until(() -> check.actorsInMemory() == 0);
     assertRefused(check.requireRunning(ID), 403, "SUSPENDED");
@@ -161,15 +161,15 @@ class ActorCheckTest {
     BlockingQueue<StreamObserver<ProtoMessage>> held = new LinkedBlockingQueue<>();
     server.script = held::add;
     check.requireRunning(ID).cancel(false);
-    CompletableFuture<String> second = check.requireRunning(ID);
+    CompletableFuture<Boolean> second = check.requireRunning(ID);
     StreamObserver<ProtoMessage> first = held.take();
-    CompletableFuture<String> other = check.requireRunning(DOMAIN + "/worker-for-actor/a/c");
+    CompletableFuture<Boolean> other = check.requireRunning(DOMAIN + "/worker-for-actor/a/c");
     await().atMost(PATIENCE).until(() -> server.requests.size() == 2);
 
     assertRefused(check.requireRunning(DOMAIN + "/worker-for-actor/a/d"), 503, "too many");
     first.onNext(message(RUNNING));
     first.onCompleted();
-    assertThat(second.join()).isEqualTo("t");
+    assertThat(second.join()).isTrue();
 
     answer(RUNNING);
     assertRefused(check.requireRunning(DOMAIN + "/worker-for-actor/a/d"), 403, "not about");
@@ -239,11 +239,11 @@ class ActorCheckTest {
   private static void awaitYes(ActorCheck check) {
     await()
         .atMost(PATIENCE)
-        .until(() -> check.requireRunning(ID).exceptionally(no -> "").join().equals("t"));
+        .until(() -> check.requireRunning(ID).exceptionally(no -> false).join());
   }
 
-  private static Refused assertRefused(CompletableFuture<String> result, int status, String why) {
-    Throwable failure = result.handle((template, thrown) -> thrown).join();
+  private static Refused assertRefused(CompletableFuture<Boolean> result, int status, String why) {
+    Throwable failure = result.handle((yes, thrown) -> thrown).join();
     Refused refused = Refused.from(failure, Reason.BAD_REQUEST, "not refused: " + failure);
     assertThat(refused.detail()).contains(why);
     assertThat(refused.reason()).isEqualTo(Reason.UNKNOWN_CLIENT);

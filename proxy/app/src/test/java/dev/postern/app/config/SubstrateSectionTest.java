@@ -3,7 +3,9 @@ package dev.postern.app.config;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.net.Authority;
+import dev.postern.core.policy.PolicyLoader;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.substrate.SubstrateSettings;
 import java.nio.file.Files;
@@ -39,6 +41,17 @@ class SubstrateSectionTest {
     assertThatThrownBy(() -> load(yaml))
         .isInstanceOf(Misconfigured.class)
         .hasMessageContaining("postern.yaml:2");
+  }
+
+  @Test
+  void shippedGatewayChecksActorsAndHasItsPolicy() throws Exception {
+    Path shipped = Path.of("../deploy/substrate");
+    Config config = ConfigLoader.load(shipped.resolve("postern.yaml"), Overrides.NONE, Map.of());
+    ClientEntry actors = config.clients().listed().get(0);
+
+    assertThat(config.substrate()).isNotNull();
+    assertThat(actors.namesBySni()).isTrue();
+    assertThat(PolicyLoader.load(shipped.resolve("agent.yaml")).find(actors.policy())).isNotNull();
   }
 
   private Config load(String yaml) throws Exception {

@@ -35,7 +35,7 @@ abstract class AbstractTunnelResponder implements TunnelResponder {
             connection.channel().pipeline().addLast(reader);
             connection.setDeadline(
                 connection.limits().handshakeTimeout(),
-                () -> connection.failTunnel(NameReader.noName()));
+                () -> connection.failTunnel(NameSearch.noName()));
           });
     }
     return reader

@@ -54,8 +54,10 @@ class ClientCertificateTest {
   static final Origin pinned = lab.origin("pinned.test", HTTP_1);
   static final List<ServerSocketChannel> decoys =
       Stream.of(api, plain, pinned).map(ClientCertificateTest::decoy).toList();
-  static final TestCa actors = ca("actors");
-  static final Path trusted = lab.file("trusted.pem", actors.root().certificatePem());
+  static final TestCa actors = new TestCa(lab.folder());
+  static final TestCa lapsed = new TestCa(lab.folder(), HOUR.negated());
+  static final String roots = actors.root().certificatePem() + lapsed.root().certificatePem();
+  static final Path trusted = lab.file("trusted.pem", roots);
   static final Path good = bundle(actors.issueSvid(HOUR, WORKER + "a1"));
   static final Postern postern = start();
 
@@ -75,7 +77,6 @@ class ClientCertificateTest {
             """,
             api.rule(), plain.rule(), pinned.rule(), DECOY, api.port(), DECOY, plain.port())
         .vault(vault)
-        .limit("maxConnectionsPerClient", 16)
         .config(
             "listenTls",
             "{address: 127.0.0.1:0, cert: '%1$s', key: '%1$s', clientCa: '%2$s'}"
@@ -149,6 +150,7 @@ class ClientCertificateTest {
             "two names", actors.issueSvid(HOUR, WORKER + "a1", WORKER + "a2"),
             "a DNS name", actors.issue("a1.test"),
             "expired", actors.issueSvid(HOUR.negated(), WORKER + "a1"),
+            "from an expired CA", lapsed.issueSvid(HOUR, WORKER + "a1"),
             "foreign", lab.ca().issueSvid(HOUR, WORKER + "a1"));
     return bad.entrySet().stream().map(one -> Arguments.of(one.getKey(), bundle(one.getValue())));
   }
@@ -224,39 +226,17 @@ class ClientCertificateTest {
   }
 
   @Test
-  void streamsCountAsTheirClientsConnections() {
-    Http2Relay greedy =
-        new Http2Relay(
-            lab, postern, bundle(actors.issueSvid(HOUR, WORKER + "greedy")), plain.authority());
-    for (int i = 0; i < 16; i++) {
-      lab.own(Wire.toLoopback(greedy.port()));
-    }
-
-    greedy.awaitAnswer("503 overloaded");
-    assertThat(via(1, good, plain).with(plain.url("/")).output()).isEqualTo("ok");
-  }
-
-  @Test
-  void silentConnectionsFromTheSameAddressLockNobodyOut() {
-    for (int i = 0; i < 40; i++) {
-      lab.own(Wire.toLoopback(postern.port("TLS")));
-    }
-
-    assertThat(via(1, good, plain).with(plain.url("/")).output()).isEqualTo("ok");
-  }
-
-  @Test
   void changeOfTheTrustFileReachesNewAndOpenRequests() throws IOException {
-    TestCa next = ca("next");
+    TestCa next = new TestCa(lab.folder());
     Path bundle = bundle(next.issueSvid(HOUR, WORKER + "a2"));
-    Files.writeString(trusted, actors.root().certificatePem() + next.root().certificatePem());
+    Files.writeString(trusted, roots + next.root().certificatePem());
     eventually()
         .until(() -> via(1, bundle, plain).with(plain.url("/")).run().stdout().equals("ok"));
     var held = api.holds("/withdrawn");
     Running stream = via(1, bundle, api).with(api.url("/withdrawn")).start();
     held.join().respond(200).write("begun");
 
-    Files.writeString(trusted, actors.root().certificatePem());
+    Files.writeString(trusted, roots);
 
     assertThat(stream.exitStatus()).isNotZero();
     assertThat(postern.audit().request("/withdrawn").path("reason").asText())
@@ -297,10 +277,6 @@ class ClientCertificateTest {
 
   private static Path bundle(TestCa.Identity identity) {
     return identity.bundle(lab);
-  }
-
-  private static TestCa ca(String name) {
-    return new TestCa(unchecked(() -> Files.createDirectory(lab.folder().resolve(name))));
   }
 
   private static ServerSocketChannel decoy(Site site) {

@@ -71,7 +71,11 @@ public final class TestCa {
   }
 
   public TestCa(Path folder) {
-    root = unchecked(() -> sign("Test CA " + UUID.randomUUID(), null, Duration.ofDays(30)));
+    this(folder, Duration.ofDays(30));
+  }
+
+  public TestCa(Path folder, Duration left) {
+    root = unchecked(() -> sign("Test CA " + UUID.randomUUID(), null, left));
     certificateFile =
         unchecked(() -> Files.writeString(folder.resolve("test-ca.crt"), root.certificatePem()));
   }

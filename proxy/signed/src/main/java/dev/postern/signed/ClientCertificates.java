@@ -2,6 +2,7 @@ package dev.postern.signed;
 
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
+import com.google.common.collect.Comparators;
 import dev.postern.core.identity.ClientEntry;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -84,8 +85,9 @@ final class ClientCertificates {
     Instant expires =
         Collections.min(chain.stream().map(one -> one.getNotAfter().toInstant()).toList());
     requireUnexpired(expires);
-    if (!trust.accepts(chain)) {
-      throw refusal("is not valid yet, is not for a client, or is not from a CA in clientCa");
+    Instant caEnd = trust.trustedUntil(chain).orElse(null);
+    if (caEnd == null) {
+      throw refusal("is not valid yet, is not for a client, or is not from a valid CA in clientCa");
     }
     if (chain.get(0).getBasicConstraints() >= 0) {
       throw refusal("is a CA's");
@@ -97,7 +99,7 @@ final class ClientCertificates {
           && URI_NAME.equals(only.get(0))
           && only.get(1) instanceof String id
           && id.length() <= MAX_ID_LENGTH) {
-        return new Svid(id, expires);
+        return new Svid(id, Comparators.min(expires, caEnd));
       }
     } catch (CertificateParsingException e) {
       throw refusal("has names that cannot be read");

@@ -66,7 +66,9 @@ final class SignedTokens {
 
   /** Keeps the keys of these entries fresh, and forgets all others. */
   void tidy(List<ClientEntry> entries) {
-    issuers.keySet().retainAll(rules(entries).map(TokenRule::keys).toList());
+    if (issuers.keySet().retainAll(rules(entries).map(TokenRule::keys).toList())) {
+      byHash.invalidateAll(); // Their keys are no longer refreshed.
+    }
     rules(entries).map(this::issuerOf).forEach(IssuerKeys::refreshIfOld);
     byHash.cleanUp();
   }

@@ -14,9 +14,12 @@ import io.grpc.Status;
 import io.netty.util.concurrent.DefaultThreadFactory;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -33,7 +36,7 @@ public final class ActorCheck implements AutoCloseable {
   private static final Duration KEEP_YES = Duration.ofSeconds(2);
   private static final Duration TIMEOUT = Duration.ofSeconds(5);
 
-  /** An actor has one call at most, so no actor can use up the calls of the others. */
+  /** Further calls wait their turn. An actor has one at most, so it cannot crowd out the others. */
   private static final int MAX_CALLS = 1024;
 
   private final Authority control;
@@ -42,6 +45,7 @@ public final class ActorCheck implements AutoCloseable {
   private final Semaphore permits;
   private final Cache<ActorRef, Boolean> running;
   private final Map<ActorRef, CompletableFuture<Boolean>> calls = new ConcurrentHashMap<>();
+  private final Queue<Runnable> waiting = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean mayWarn = new AtomicBoolean(true);
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("substrate-timer", true));
@@ -66,11 +70,6 @@ public final class ActorCheck implements AutoCloseable {
     return new ActorCheck(settings, TIMEOUT, MAX_CALLS, Ticker.systemTicker());
   }
 
-  /** The control service, which no sandbox may reach. */
-  public Authority control() {
-    return control;
-  }
-
   /**
    * Gives true, or fails with {@link Refused}. Never blocks. A future that is not yet complete will
    * complete on another thread.
@@ -90,18 +89,28 @@ public final class ActorCheck implements AutoCloseable {
     CompletableFuture<Boolean> call = new CompletableFuture<>();
     CompletableFuture<Boolean> shared = calls.putIfAbsent(actor, call);
     if (shared == null) {
-      ask(actor, call);
+      waiting.add(() -> ask(actor, call));
+      askWaiting();
     }
     // A copy, so that a caller who cancels it fails no other caller.
     return (shared == null ? call : shared).copy();
   }
 
-  private void ask(ActorRef actor, CompletableFuture<Boolean> call) {
-    if (!permits.tryAcquire()) {
-      calls.remove(actor);
-      call.completeExceptionally(cannotAsk("too many checks are under way"));
-      return;
+  /**
+   * A reload asks about every actor with an open request at once, and none may be cut off for that.
+   */
+  private void askWaiting() {
+    while (!waiting.isEmpty() && permits.tryAcquire()) {
+      Runnable next = waiting.poll();
+      if (next == null) {
+        permits.release();
+      } else {
+        next.run();
+      }
     }
+  }
+
+  private void ask(ActorRef actor, CompletableFuture<Boolean> call) {
     var unused =
         channel
             .getActor(actor, timeout)
@@ -114,6 +123,8 @@ public final class ActorCheck implements AutoCloseable {
       ProtoMessage answer,
       @Nullable Throwable failure) {
     permits.release();
+    // Not from here, or calls that fail at once would recurse.
+    ForkJoinPool.commonPool().execute(this::askWaiting);
     try {
       if (failure != null) {
         throw refusal(actor, failure);

@@ -157,7 +157,7 @@ class ActorCheckTest {
   }
 
   @Test
-  void callsForOneActorAreSharedAndAllCallsAreBounded() throws Exception {
+  void callsForOneActorAreSharedAndThoseOverTheBoundWaitTheirTurn() throws Exception {
     BlockingQueue<StreamObserver<ProtoMessage>> held = new LinkedBlockingQueue<>();
     server.script = held::add;
     check.requireRunning(ID).cancel(false);
@@ -166,13 +166,17 @@ class ActorCheckTest {
     CompletableFuture<Boolean> other = check.requireRunning(DOMAIN + "/worker-for-actor/a/c");
     await().atMost(PATIENCE).until(() -> server.requests.size() == 2);
 
-    assertRefused(check.requireRunning(DOMAIN + "/worker-for-actor/a/d"), 503, "too many");
+    CompletableFuture<Boolean> queued = check.requireRunning(DOMAIN + "/worker-for-actor/a/d");
+    await()
+        .during(Duration.ofMillis(200))
+        .atMost(PATIENCE)
+        .until(() -> server.requests.size() == 2);
+    answer(RUNNING);
     first.onNext(message(RUNNING));
     first.onCompleted();
-    assertThat(second.join()).isTrue();
 
-    answer(RUNNING);
-    assertRefused(check.requireRunning(DOMAIN + "/worker-for-actor/a/d"), 403, "not about");
+    assertThat(second.join()).isTrue();
+    assertRefused(queued, 403, "not about");
     check.close();
     assertRefused(other, 503, "could not ask");
   }

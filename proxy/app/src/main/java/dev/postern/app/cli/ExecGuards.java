@@ -131,6 +131,7 @@ final class ExecGuards {
     }
     if (config.listenTls() != null) {
       add(secrets, config.listenTls().key());
+      add(fixed, config.listenTls().clientCa());
     }
     if (config.listenForwarded() != null) {
       add(secrets, config.listenForwarded().key());

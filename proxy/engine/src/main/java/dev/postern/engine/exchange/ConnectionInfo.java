@@ -11,9 +11,11 @@ import org.jspecify.annotations.Nullable;
  * How a request reached Postern.
  *
  * @param tunnel null for a request sent straight to the port
+ * @param crowded whether its connection had to push out another, and has not been found a place
+ *     since
  */
 public record ConnectionInfo(
-    Evidence evidence, Account account, @Nullable Tunnel tunnel, Style style) {
+    Evidence evidence, Account account, @Nullable Tunnel tunnel, Style style, boolean crowded) {
   /** What the client takes Postern for. */
   public enum Style {
     PROXY,
@@ -31,7 +33,7 @@ public record ConnectionInfo(
   public record Tunnel(Authority target, Scheme scheme, @Nullable String serverName) {}
 
   public static ConnectionInfo of(InetAddress source, Style style) {
-    return new ConnectionInfo(Evidence.of(source, null), Account.of(source), null, style);
+    return new ConnectionInfo(Evidence.of(source, null), Account.of(source), null, style, false);
   }
 
   public InetAddress source() {
@@ -39,10 +41,14 @@ public record ConnectionInfo(
   }
 
   public ConnectionInfo showing(Evidence other, Account payer) {
-    return new ConnectionInfo(other, payer, tunnel, style);
+    return new ConnectionInfo(other, payer, tunnel, style, crowded);
+  }
+
+  public ConnectionInfo crowded(boolean is) {
+    return new ConnectionInfo(evidence, account, tunnel, style, is);
   }
 
   public ConnectionInfo inside(Tunnel opened) {
-    return new ConnectionInfo(evidence, account, opened, Style.PROXY);
+    return new ConnectionInfo(evidence, account, opened, Style.PROXY, crowded);
   }
 }

@@ -44,6 +44,7 @@ final class RequestAudit {
   private @Nullable String contact;
   private @Nullable String grantCommand;
   private int echoes;
+  private boolean crowded;
   private boolean refusedForLog;
   private boolean intended;
   private boolean goneOut;
@@ -53,6 +54,7 @@ final class RequestAudit {
     this.auditor = auditor;
     log = auditor.log();
     account = from.account();
+    crowded = from.crowded();
     record = new RequestRecord(id, from.source());
     if (method != null) {
       record.method(method);
@@ -105,6 +107,7 @@ final class RequestAudit {
 
   /** Policy, hash and rule are always written together. */
   void decided(Decision decision) {
+    crowded = false;
     under(decision.policy());
     record.rule(decision.ruleName());
     Refused refusal = decision.refusal();
@@ -186,6 +189,12 @@ final class RequestAudit {
     }
     record.finish(TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos), complete);
     auditor.metrics().requestEnded(record);
+    // A flood of connections is otherwise slowed by keeping its slots, which a shared address
+    // cannot spare.
+    if (crowded && !announced && auditor.quotas().delayNanos(account) > 0) {
+      auditor.connectionDropped();
+      return;
+    }
     int bytes = 0;
     // While the log is down only what was already let through is kept, so its queue stays bounded.
     // A request with a start record was in flight too, and would look open for ever.

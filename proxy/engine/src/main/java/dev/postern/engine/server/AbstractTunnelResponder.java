@@ -1,12 +1,15 @@
 package dev.postern.engine.server;
 
 import dev.postern.core.net.Authority;
+import dev.postern.core.refusal.Refused;
 import dev.postern.engine.exchange.ConnectionInfo;
 import dev.postern.engine.exchange.TunnelResponder;
 import dev.postern.engine.http.RawLeg;
 import io.netty.channel.ChannelHandler;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** What CONNECT, SOCKS and SNI all do once the connection is allowed. */
 abstract class AbstractTunnelResponder implements TunnelResponder {
@@ -45,16 +48,25 @@ abstract class AbstractTunnelResponder implements TunnelResponder {
 
   @Override
   public final void intercept(Authority target) {
-    if (connection.channel().isActive()) {
+    ConnectionInfo from = identifyAgain((known, why) -> connection.failTunnel(why));
+    if (from != null && connection.channel().isActive()) {
       connection.inputEnd().onReached(connection::drop);
-      open(() -> ProtocolDetector.inTunnel(connection, connectionInfo, target));
+      open(() -> ProtocolDetector.inTunnel(connection, from, target));
     }
   }
 
   @Override
   public final void splice(Consumer<RawLeg> join) {
+    identifyAgain((known, why) -> {}); // It has its permit already.
     connection.inputEnd().onReached(connection::forwardInputEnd);
     open(() -> join.accept(new RawLeg(connection.channel())));
+  }
+
+  /** A token's key may have been fetched only since the client asked. */
+  private @Nullable ConnectionInfo identifyAgain(BiConsumer<ConnectionInfo, Refused> refuse) {
+    return connectionInfo.account().client() != null
+        ? connectionInfo
+        : connection.identify(connectionInfo, connectionInfo.evidence().password(), refuse);
   }
 
   private void open(Runnable installNext) {

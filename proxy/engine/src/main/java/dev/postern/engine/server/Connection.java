@@ -29,6 +29,7 @@ import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +48,8 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
   private final InputEnd inputEnd = new InputEnd(this);
   private final long openedNanos = System.nanoTime();
   private Account account;
+  private boolean mayShareAddress;
+  private boolean crowded;
   private @Nullable ChannelHandlerContext belowTls;
   private @Nullable HalfCloseSslHandler tls;
   private @Nullable Connect connect;
@@ -73,7 +76,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
     return source;
   }
 
-  /** That of the last client to show itself here; at first, the address's. */
+  /** That of its last request; at first, the address's. */
   Account account() {
     return account;
   }
@@ -82,29 +85,42 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
    * The request that shows this password, charged to its client if that is known. The connection
    * then counts for that client too. If it has no room for one more, the request is refused.
    *
-   * @param refuse must answer and close
+   * @param refuse takes the refusal
    * @return null if refused
    */
   @Nullable ConnectionInfo identify(
       ConnectionInfo from, @Nullable String password, BiConsumer<ConnectionInfo, Refused> refuse) {
-    if (password == null && tls == null) {
+    if (password == null && !mayShareAddress) {
       return from; // Only an address identifies it.
     }
     Evidence shown = new Evidence(source, password, from.evidence().chain());
     Client client = server.auditor().authenticator().recognize(shown);
-    if (client == null) {
-      return from.showing(shown, Account.of(source));
-    }
-    account = client.terms().account();
+    account = client == null ? Account.of(source) : client.terms().account();
     headerBudget.chargeTo(account);
     ConnectionInfo known = from.showing(shown, account);
-    try {
-      server.transfer(this, account);
+    if (client == null) {
       return known;
+    }
+    try {
+      server.open().transfer(this, account);
+      return known.crowded(false);
     } catch (Refused tooMany) {
       refuse.accept(known, tooMany);
       return null;
     }
+  }
+
+  /** Counts it, and returns the refusal if it is over a limit. */
+  Optional<Refused> count(boolean throughTlsPort) {
+    mayShareAddress = throughTlsPort;
+    return throughTlsPort && account.client() == null
+        ? server.open().addStranger(this, () -> crowded = true)
+        : server.open().add(this, account);
+  }
+
+  /** Whether it had to push out another when it was counted. */
+  boolean wasCrowded() {
+    return crowded;
   }
 
   Duration age() {

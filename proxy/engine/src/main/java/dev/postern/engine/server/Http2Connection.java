@@ -1,5 +1,6 @@
 package dev.postern.engine.server;
 
+import com.google.common.primitives.Ints;
 import dev.postern.core.net.Limits;
 import dev.postern.core.refusal.Reason;
 import dev.postern.core.refusal.Refused;
@@ -47,7 +48,12 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
             .maxConcurrentStreams(limits.maxStreams())
             .initialWindowSize(STREAM_WINDOW)
             .maxHeaderListSize(limits.maxHeaderBytes() + (long) limits.maxTargetBytes());
-    this.endpoint = Http2Endpoint.create(true, settings, CONNECTION_WINDOW, this);
+    // Stalled tunnels must never stop another client's. Netty renews a window once half is used.
+    int window =
+        connectionInfo.tunnel() != null
+            ? CONNECTION_WINDOW
+            : Ints.saturatedCast(2L * (limits.maxStreams() + 1L) * STREAM_WINDOW);
+    this.endpoint = Http2Endpoint.create(true, settings, window, this);
   }
 
   static void on(Connection connection, ConnectionInfo connectionInfo) {
@@ -68,13 +74,13 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
       throw Http2Exception.streamError(stream.id(), Http2Error.PROTOCOL_ERROR, "malformed request");
     }
 
-    slowIfFlooding();
     openRequests++;
     connection.sawRequest();
     connection.clearDeadline();
     Http2ClientLeg leg =
         new Http2ClientLeg(endpoint, stream, connection.login(), this::requestEnded);
     if (connectionInfo.tunnel() != null) {
+      slowIfFlooding();
       request(connectionInfo, head, leg);
       return;
     }
@@ -86,6 +92,7 @@ final class Http2Connection extends ChannelInboundHandlerAdapter implements Http
               leg.attach();
               connection.dispatcher().refuse(known, head, why, leg);
             });
+    slowIfFlooding(); // Only now, or a client would wait for its address's debt.
     if (from != null && head.method().equals("CONNECT")) {
       StreamResponder.on(connection, from, head, leg);
     } else if (from != null) {

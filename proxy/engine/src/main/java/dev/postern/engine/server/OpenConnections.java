@@ -66,13 +66,16 @@ final class OpenConnections {
   }
 
   /**
-   * As {@link #add}, where many clients may be behind the address. The oldest stranger makes room,
-   * or one sandbox's silent connections would lock out all the others.
+   * As {@link #add}, where many clients may be behind the address. At its limit the oldest stranger
+   * makes room, or one sandbox's silent connections would lock out all the others.
+   *
+   * @param onCrowded runs if one had to
    */
-  synchronized Optional<Refused> addStranger(Connection connection) {
+  synchronized Optional<Refused> addStranger(Connection connection, Runnable onCrowded) {
     Account address = Account.of(connection.source());
     Set<Connection> waiting = strangers.get(connection.source());
     if (byAccount.count(address) >= limits.maxConnectionsPerClient() && !waiting.isEmpty()) {
+      onCrowded.run();
       Connection oldest = waiting.iterator().next();
       remove(oldest);
       oldest.loop().execute(oldest::drop);

@@ -29,7 +29,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -148,16 +147,8 @@ public final class ProxyServer {
     return leafCache;
   }
 
-  void transfer(Connection connection, Account account) throws Refused {
-    open.transfer(connection, account);
-  }
-
-  /** Counts the stream of an HTTP/2 CONNECT as a connection. */
-  void addStream(Connection connection, Account account) throws Refused {
-    Optional<Refused> overloaded = open.add(connection, account);
-    if (overloaded.isPresent()) {
-      throw overloaded.get();
-    }
+  OpenConnections open() {
+    return open;
   }
 
   /** A flooding client's connection slot is freed late, which slows it even if it never reads. */
@@ -195,11 +186,8 @@ public final class ProxyServer {
     auditor.pauseIfCongested(channel.parent());
     Connection connection = new Connection(channel, connectionInfo, dispatcher, this);
     channel.pipeline().addLast(connection);
-    Refused overloaded =
-        (port instanceof Port.OverTls
-                ? open.addStranger(connection)
-                : open.add(connection, account))
-            .orElse(null);
+    Refused overloaded = connection.count(port instanceof Port.OverTls).orElse(null);
+    connectionInfo = connectionInfo.crowded(connection.wasCrowded());
     if (overloaded == null) {
       serve(connection, connectionInfo, port);
     } else if (port instanceof Port.Proxy || port instanceof Port.TransparentHttp) {

@@ -9,6 +9,7 @@ import dev.postern.engine.http.ResponseHead;
 import dev.postern.engine.quota.HeaderMemoryBudget;
 import io.netty.handler.codec.http.EmptyHttpHeaders;
 import io.netty.handler.codec.http.HttpResponseStatus;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Answers a CONNECT over HTTP/2. Its stream counts, and is served, as a connection of its own. */
@@ -39,7 +40,10 @@ final class StreamResponder extends AbstractTunnelResponder {
     earlyData.outlastInput();
     leg.begin(channel, -1, head.bodyless() ? EmptyHttpHeaders.INSTANCE : null);
     try {
-      server.addStream(connection, from.account());
+      Optional<Refused> overloaded = connection.count(true);
+      if (overloaded.isPresent()) {
+        throw overloaded.get();
+      }
       Authority target = Authority.parse(head.requireAsciiHost().target(), 0);
       StreamResponder responder = new StreamResponder(connection, from, earlyData, channel, leg);
       connection.connect(from, head, target, responder).start();

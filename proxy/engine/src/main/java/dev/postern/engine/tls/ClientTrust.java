@@ -8,45 +8,57 @@ import java.security.cert.CertificateException;
 import java.security.cert.PKIXBuilderParameters;
 import java.security.cert.TrustAnchor;
 import java.security.cert.X509Certificate;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 import javax.net.ssl.CertPathTrustManagerParameters;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
 /** The CAs whose client certificates are believed. */
 public final class ClientTrust {
-  private final X509TrustManager manager;
-
-  private ClientTrust(X509TrustManager manager) {
-    this.manager = manager;
+  /** The JDK ignores a root's own dates, so each root is asked by itself. */
+  private record Root(X509Certificate certificate, X509TrustManager manager) {
+    boolean vouchesFor(List<X509Certificate> chain) {
+      try {
+        certificate.checkValidity();
+        manager.checkClientTrusted(chain.toArray(X509Certificate[]::new), "UNKNOWN");
+        return true;
+      } catch (CertificateException e) {
+        return false;
+      }
+    }
   }
 
+  private final List<Root> roots = new ArrayList<>();
+
+  private ClientTrust() {}
+
   public static ClientTrust load(Path file) throws Misconfigured {
-    Set<TrustAnchor> anchors =
-        Pem.read(file, "listenTls.clientCa").certificates().stream()
-            .map(root -> new TrustAnchor(root, null))
-            .collect(Collectors.toSet());
+    ClientTrust trust = new ClientTrust();
     try {
-      PKIXBuilderParameters parameters = new PKIXBuilderParameters(anchors, null);
-      parameters.setRevocationEnabled(false);
-      parameters.addCertPathChecker(new MinimumStrength());
-      TrustManagerFactory factory = TrustManagerFactory.getInstance("PKIX");
-      factory.init(new CertPathTrustManagerParameters(parameters));
-      return new ClientTrust((X509TrustManager) factory.getTrustManagers()[0]);
+      for (X509Certificate root : Pem.read(file, "listenTls.clientCa").certificates()) {
+        var parameters = new PKIXBuilderParameters(Set.of(new TrustAnchor(root, null)), null);
+        parameters.setRevocationEnabled(false);
+        parameters.addCertPathChecker(new MinimumStrength());
+        TrustManagerFactory factory = TrustManagerFactory.getInstance("PKIX");
+        factory.init(new CertPathTrustManagerParameters(parameters));
+        trust.roots.add(new Root(root, (X509TrustManager) factory.getTrustManagers()[0]));
+      }
     } catch (GeneralSecurityException e) {
       throw new Misconfigured(file + ": cannot be used as a CA: " + e.getMessage(), e);
     }
+    return trust;
   }
 
-  /** Whether the chain is valid now, leads to one of the CAs, and is for a TLS client. */
-  public boolean accepts(List<X509Certificate> chain) {
-    try {
-      manager.checkClientTrusted(chain.toArray(X509Certificate[]::new), "UNKNOWN");
-      return true;
-    } catch (CertificateException e) {
-      return false;
-    }
+  /** The end of the last CA that vouches for this TLS client now. Empty if none does. */
+  public Optional<Instant> trustedUntil(List<X509Certificate> chain) {
+    return roots.stream()
+        .filter(root -> root.vouchesFor(chain))
+        .map(root -> root.certificate().getNotAfter().toInstant())
+        .max(Comparator.naturalOrder());
   }
 }

@@ -31,6 +31,7 @@ final class Bench {
     Map<String, String> options = new HashMap<>();
     options.put("rounds", "7");
     options.put("warm", "30");
+    options.put("identities", "10000");
     options.put("peers", "postern,postern-10k,haproxy,littleproxy,squid,mitmproxy");
     options.put("figures", "request,tunnel,download,p99,h2,host,model,start,sidecar,tunnels");
     for (String argument : args) {
@@ -80,6 +81,9 @@ final class Bench {
       }
       if (wanted.contains("tunnels")) {
         footprint.openTunnels(size);
+      }
+      if (wanted.contains("identities")) {
+        Identities.measure(rig, Integer.parseInt(options.get("identities")), size);
       }
     } catch (RuntimeException failure) {
       rig.keepFolder();
@@ -191,5 +195,6 @@ final class Bench {
     size.printRatio(Footprint.START, "postern-sidecar", Footprint.START, "mitmproxy", 2);
     size.printBound(Footprint.PEAK, "postern-sidecar", 128);
     size.printBound(Footprint.PEAK, "postern-node", 512);
+    size.printBound(Footprint.PEAK, Identities.PEER, 512);
   }
 }

@@ -166,6 +166,7 @@ final class Identities {
         .matcher(histogram)
         .results()
         .forEach(row -> bytes.merge(row.group(2), Long.parseLong(row.group(1)), Long::sum));
+    bytes.keySet().removeIf(type -> type.contains("jdk.internal.vm.Filler")); // Dead space.
     add("Live heap " + when + ", MiB", bytes.values().stream().mapToLong(n -> n).sum() / 1048576.0);
     return bytes;
   }

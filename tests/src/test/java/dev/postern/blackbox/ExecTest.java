@@ -44,7 +44,7 @@ class ExecTest {
       try proxy-process 'grep -a "postern.hom[e]" /proc/$PPID/cmdline'
       try proxy-environment 'cat /proc/$PPID/environ | grep -a hush'
       for file in etc/policies/policy.yaml etc/postern.yaml logs/audit.jsonl tool/bin/postern \\
-        tool/lib/postern/postern.jar etc/policies/new.yaml; do
+        tool/lib/postern/postern.jar etc/policies/new.yaml actors.pem; do
         try "write:$file" ": >>$file"
       done
       for file in etc/postern.yaml etc/policies etc logs tool/lib tool state "$PWD"; do
@@ -60,6 +60,8 @@ class ExecTest {
     desk.write("token", "hush-file").write("secret-id", "hush-id").write("role-id", "hush-role");
     desk.write("../.vault-token", "hush-vault").write("../vault/linked", "hush-linked");
     desk.write("etc/root.crt", Files.readString(lab.ca().certificateFile()))
+        .write("actors.pem", "")
+        .write("tls.key", "")
         .write("logs/.keep", "");
     Files.createSymbolicLink(desk.path("../link"), Path.of("vault/linked"));
     desk.write(
@@ -81,6 +83,7 @@ class ExecTest {
         policy: policies
         stateDir: ../state
         audit: {file: ../logs/audit.jsonl}
+        listenTls: {address: 127.0.0.1:3129, cert: root.crt, key: ../tls.key, clientCa: ../actors.pem}
         upstream: {caFiles: [root.crt], dnsServers: ['127.0.0.1:%d']}
         vault:
           address: http://127.0.0.1:%d
@@ -146,7 +149,7 @@ class ExecTest {
             .output();
 
     assertThat(confined).isEmpty();
-    assertThat(open.lines()).as(open).hasSize(26);
+    assertThat(open.lines()).as(open).hasSize(27);
     assertThat(lab.dns().namesAsked())
         .anyMatch(n -> n.startsWith("open."))
         .noneMatch(n -> n.startsWith("shut."));

@@ -129,7 +129,10 @@ abstract class KubeConsentTest {
 
     assertThat(
             kube.api
-                .patch("consent", resource, "{'spec': {'request': {'body': 'harmless'}}}")
+                .patch(
+                    "consent",
+                    resource,
+                    "{'spec': {'decision': 'Approved', 'request': {'body': 'harmless'}}}")
                 .refusal())
         .contains("change nothing else");
     assertThat(kube.origin.targets()).doesNotContain("/ask/release");

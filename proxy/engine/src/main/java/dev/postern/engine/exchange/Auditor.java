@@ -1,6 +1,8 @@
 package dev.postern.engine.exchange;
 
+import com.google.common.base.Strings;
 import dev.postern.core.identity.Account;
+import dev.postern.core.identity.Client;
 import dev.postern.core.identity.ClientAuthenticator;
 import dev.postern.engine.audit.AuditLog;
 import dev.postern.engine.metrics.Metrics;
@@ -9,6 +11,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** What writing audit records takes. It also makes clients wait who outrun the log. */
 public record Auditor(
@@ -36,5 +39,13 @@ public record Auditor(
 
   public void connectionDropped() {
     metrics.connectionDropped();
+  }
+
+  /** Who a request is from, if that takes no wait. A provider's address is no sandbox's. */
+  public @Nullable Client recognize(ConnectionInfo from) {
+    boolean nameless =
+        from.style() == ConnectionInfo.Style.FORWARDED
+            && Strings.isNullOrEmpty(from.evidence().password());
+    return nameless ? null : authenticator.recognize(from.evidence());
   }
 }

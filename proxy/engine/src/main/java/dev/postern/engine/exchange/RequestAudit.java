@@ -94,7 +94,7 @@ final class RequestAudit {
 
   /** For what is refused before it is authenticated: names the caller if that takes no wait. */
   void nameCaller(ConnectionInfo from) {
-    Client caller = auditor.authenticator().recognize(from.evidence());
+    Client caller = auditor.recognize(from);
     if (caller != null) {
       record.client(caller);
     }

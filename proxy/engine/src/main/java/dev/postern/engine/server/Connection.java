@@ -94,7 +94,7 @@ final class Connection extends ChannelInboundHandlerAdapter implements EventLoop
       return from; // Only an address identifies it.
     }
     Evidence shown = new Evidence(source, password, from.evidence().chain());
-    Client client = server.auditor().authenticator().recognize(shown);
+    Client client = server.auditor().recognize(from.showing(shown, account));
     account = client == null ? Account.of(source) : client.terms().account();
     headerBudget.chargeTo(account);
     ConnectionInfo known = from.showing(shown, account);

@@ -79,7 +79,7 @@ class SharedAddressTest {
         });
         """;
     lab.own(
-            lab.command(
+            lab.client(
                     "node",
                     "-e",
                     script,

@@ -141,6 +141,18 @@ class SignedTokenTest {
   }
 
   @Test
+  void grantIsItsSubjectsAloneAndEndsWithTheLastToken() {
+    Sandbox owner = with(issuer.token("granted", "exp", Instant.now().getEpochSecond() + 5));
+    postern.control().grant(owner.get(plain, "/closed"), "");
+
+    // Past the policy, since no grant opens a private range.
+    assertThat(owner.get(plain, "/closed").outcome()).isNotEqualTo("403 path_not_allowed");
+    assertThat(with(issuer.token("other")).get(plain, "/closed").outcome())
+        .isEqualTo("403 path_not_allowed");
+    eventually().until(() -> postern.control().list("grants").isEmpty());
+  }
+
+  @Test
   void limitsFollowTheSubjectAndNotTheAddress() {
     Sandbox greedy = with(issuer.token("greedy"));
     assertThat(with(issuer.token("paced")).get(plain, "/paced").outcome()).isEqualTo("200");

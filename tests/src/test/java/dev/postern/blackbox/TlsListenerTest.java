@@ -23,8 +23,10 @@ import java.nio.file.Path;
 import java.security.KeyStore;
 import java.security.cert.Certificate;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLParameters;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManagerFactory;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -116,6 +118,39 @@ class TlsListenerTest {
   }
 
   @Test
+  void clientThatAgreesOnHttp2MayStillConnectInHttp1() throws Exception {
+    try (Socket tcp = tcp();
+        SSLSocket client = tunnel(tcp, "h2", "http/1.1");
+        Socket server = database.accept()) {
+      server.getOutputStream().write(7);
+
+      assertThat(client.getApplicationProtocol()).isEqualTo("h2");
+      assertThat(client.getInputStream().read()).isEqualTo(7);
+    }
+  }
+
+  @Test
+  @Tag("all-clients")
+  void http2CarriesPlainRequestsEachWithItsOwnPassword() {
+    String script =
+        """
+        const [proxy, ca, host] = process.argv.slice(1);
+        const session = require("http2").connect(proxy, { ca: require("fs").readFileSync(ca) });
+        const ask = password => new Promise(done => {
+          const head = { ":scheme": "http", ":authority": host, ":path": "/", "proxy-authorization": "Basic " + btoa(":" + password) };
+          session.request(head).on("response", answer => done(answer[":status"])).resume();
+        });
+        Promise.all(["password", "wrong"].map(ask)).then(all => { console.log(all.join()); session.close(); });
+        """;
+    String proxy = "https://127.0.0.1:" + postern.port("TLS");
+
+    assertThat(
+            lab.client("node", "-e", script, proxy, lab.ca().certificateFile(), plain.authority())
+                .output())
+        .isEqualToIgnoringNewLines("200,407");
+  }
+
+  @Test
   void brokenTunnelDoesNotEndCleanly() throws Exception {
     try (Socket tcp = tcp();
         SSLSocket client = tunnel(tcp)) {
@@ -153,8 +188,11 @@ class TlsListenerTest {
     }
   }
 
-  private static SSLSocket tunnel(Socket tcp) throws Exception {
+  private static SSLSocket tunnel(Socket tcp, String... protocols) throws Exception {
     SSLSocket client = secure(tcp);
+    SSLParameters offer = client.getSSLParameters();
+    offer.setApplicationProtocols(protocols);
+    client.setSSLParameters(offer);
     String connect =
         "CONNECT %s HTTP/1.1\r\nProxy-Authorization: %s\r\n\r\n"
             .formatted(db.authority(), Sandbox.basic("agent", "password"));

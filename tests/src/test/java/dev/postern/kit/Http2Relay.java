@@ -31,7 +31,7 @@ public final class Http2Relay {
     String proxy = "https://127.0.0.1:" + postern.port("TLS");
     running =
         lab.own(
-            lab.command("node", "-e", SCRIPT, proxy, target, lab.ca().certificateFile(), bundle)
+            lab.client("node", "-e", SCRIPT, proxy, target, lab.ca().certificateFile(), bundle)
                 .start());
   }
 

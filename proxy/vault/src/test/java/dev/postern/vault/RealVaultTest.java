@@ -122,7 +122,7 @@ class RealVaultTest {
           .contains("cannot be part of a path");
     }
     assertThat(rig.refusal(token("secret/agents/{namespace}/ci"))).endsWith("no {namespace}");
-    assertThat(rig.refusal(token("secret/agents/{pod}"))).contains("{pod} is not");
+    assertThat(rig.refusal(token("secret/agents/{pod}"))).contains("has no {pod}");
     assertThat(rig.refusal(token("secret/agents/../admin"))).contains(".. segment");
   }
 

@@ -44,8 +44,8 @@ public final class Admission {
     if (from.account().client() != null
         && !scope.isAuthorized()
         && ClientAuthenticator.ifKnown(caller) == null) {
-      scope.audit.nameCaller(
-          from); // Who it is may be known, though its platform does not vouch for it.
+      // Who it is may be known, though its platform does not vouch for it.
+      scope.audit.nameCaller(from);
     }
     if (from.style() == ConnectionInfo.Style.FORWARDED) {
       caller = caller.exceptionallyCompose(Admission::asWebServer);

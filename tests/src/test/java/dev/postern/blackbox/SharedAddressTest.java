@@ -7,12 +7,7 @@ import dev.postern.kit.Http2Relay;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
 import dev.postern.kit.Postern;
-import dev.postern.kit.TestCa;
 import dev.postern.kit.Wire;
-import io.netty.handler.ssl.JdkSslContext;
-import io.netty.handler.ssl.SslContext;
-import io.netty.handler.ssl.SslContextBuilder;
-import io.netty.handler.ssl.SslProvider;
 import java.io.IOException;
 import java.net.Socket;
 import java.nio.charset.StandardCharsets;
@@ -44,7 +39,7 @@ class SharedAddressTest {
 
   @BeforeAll
   static void strangersFloodIsCountedAndNotAllRecorded() throws IOException {
-    SSLSocketFactory tls = trusting(lab.ca());
+    SSLSocketFactory tls = lab.ca().trust().getSocketFactory();
     int sent = 2 * CONNECTIONS;
     for (int i = 0; i < sent; i++) {
       try (Socket socket = tls.createSocket("127.0.0.1", postern.port("TLS"))) {
@@ -132,14 +127,5 @@ class SharedAddressTest {
     return (int)
         Double.parseDouble(
             metrics.replaceFirst("(?s).*\npostern_connections_dropped_total (\\S+).*", "$1"));
-  }
-
-  private static SSLSocketFactory trusting(TestCa ca) throws IOException {
-    SslContext context =
-        SslContextBuilder.forClient()
-            .sslProvider(SslProvider.JDK)
-            .trustManager(ca.root().certificate())
-            .build();
-    return ((JdkSslContext) context).context().getSocketFactory();
   }
 }

@@ -10,10 +10,7 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
-import java.security.KeyStore;
 import java.util.Map;
-import javax.net.ssl.SSLContext;
-import javax.net.ssl.TrustManagerFactory;
 
 /** The REST API of a {@link Cluster}, as its administrator. */
 public final class KubeApi {
@@ -59,20 +56,7 @@ public final class KubeApi {
     this.url = url;
     this.token = token;
     http =
-        unchecked(
-            () -> {
-              KeyStore roots = KeyStore.getInstance("PKCS12");
-              roots.load(null, null);
-              roots.setCertificateEntry("ca", ca.root().certificate());
-              TrustManagerFactory managers = TrustManagerFactory.getInstance("PKIX");
-              managers.init(roots);
-              SSLContext tls = SSLContext.getInstance("TLS");
-              tls.init(null, managers.getTrustManagers(), null);
-              return HttpClient.newBuilder()
-                  .version(HttpClient.Version.HTTP_1_1)
-                  .sslContext(tls)
-                  .build();
-            });
+        HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).sslContext(ca.trust()).build();
   }
 
   /** The path of such as {@code pods}, {@code pods/a/status} or {@code pods?dryRun=All}. */

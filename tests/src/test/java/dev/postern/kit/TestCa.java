@@ -20,6 +20,8 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Date;
 import java.util.UUID;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.TrustManagerFactory;
 import org.bouncycastle.asn1.x509.BasicConstraints;
 import org.bouncycastle.asn1.x509.Extension;
 import org.bouncycastle.asn1.x509.GeneralName;
@@ -82,6 +84,21 @@ public final class TestCa {
 
   public Identity root() {
     return root;
+  }
+
+  /** For a client that trusts this CA alone. */
+  public SSLContext trust() {
+    return unchecked(
+        () -> {
+          KeyStore roots = KeyStore.getInstance("PKCS12");
+          roots.load(null, null);
+          roots.setCertificateEntry("ca", root.certificate());
+          TrustManagerFactory managers = TrustManagerFactory.getInstance("PKIX");
+          managers.init(roots);
+          SSLContext context = SSLContext.getInstance("TLS");
+          context.init(null, managers.getTrustManagers(), null);
+          return context;
+        });
   }
 
   public Path certificateFile() {

@@ -61,6 +61,12 @@ public record Shape(List<Field> fields) {
         names.stream().distinct().sorted().map(name -> Field.of(name, Kind.SECRET)).toList());
   }
 
+  /** Each request looks its secret up by this, and a secret has few shapes. */
+  @Override
+  public int hashCode() {
+    return fields.size();
+  }
+
   public boolean isWholeText() {
     return fields.size() == 1 && fields.get(0).name().equals(SECRET);
   }

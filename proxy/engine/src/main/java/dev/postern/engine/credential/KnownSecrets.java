@@ -47,7 +47,12 @@ public final class KnownSecrets {
     }
   }
 
-  private record Key(Secret secret, Injection place, HostPattern hosts) {}
+  private record Key(Secret secret, Injection place, HostPattern hosts) {
+    @Override
+    public int hashCode() {
+      return 31 * secret.hashCode() + hosts.host().hashCode();
+    }
+  }
 
   private static final class Entry {
     final Value value;

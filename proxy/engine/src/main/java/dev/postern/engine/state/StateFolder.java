@@ -48,17 +48,19 @@ public final class StateFolder {
     return folder.resolve(name);
   }
 
-  /** Writes a file that anyone may read, unless its content would not change. */
-  public void publish(String name, String text) throws Misconfigured {
-    publish(name, text.getBytes(UTF_8));
+  /** Writes a file that anyone may read, unless its content would not change. Says if it did. */
+  public boolean publish(String name, String text) throws Misconfigured {
+    return publish(name, text.getBytes(UTF_8));
   }
 
-  public void publish(String name, byte[] content) throws Misconfigured {
+  public boolean publish(String name, byte[] content) throws Misconfigured {
     Path file = resolve(name);
     try {
-      if (!Files.exists(file) || !Arrays.equals(Files.readAllBytes(file), content)) {
+      boolean changed = !Files.exists(file) || !Arrays.equals(Files.readAllBytes(file), content);
+      if (changed) {
         replace(name, content, "rw-r--r--", true);
       }
+      return changed;
     } catch (IOException e) {
       throw FileProblem.of(file, "write it", e);
     }

@@ -17,6 +17,8 @@ import java.security.Signature;
 import java.security.cert.CertificateEncodingException;
 import java.security.cert.X509Certificate;
 import java.security.interfaces.ECKey;
+import java.security.interfaces.ECPrivateKey;
+import java.security.interfaces.ECPublicKey;
 import java.security.interfaces.RSAKey;
 import java.security.spec.ECGenParameterSpec;
 import java.time.Instant;
@@ -41,6 +43,10 @@ import org.bouncycastle.asn1.x509.KeyUsage;
 import org.bouncycastle.asn1.x509.SubjectKeyIdentifier;
 import org.bouncycastle.asn1.x509.SubjectPublicKeyInfo;
 import org.bouncycastle.cert.X509v3CertificateBuilder;
+import org.bouncycastle.math.ec.ECCurve;
+import org.bouncycastle.math.ec.ECPoint;
+import org.bouncycastle.math.ec.FixedPointCombMultiplier;
+import org.bouncycastle.math.ec.custom.sec.SecP256R1Curve;
 import org.bouncycastle.operator.ContentSigner;
 import org.bouncycastle.operator.OperatorCreationException;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
@@ -54,6 +60,7 @@ import org.jspecify.annotations.Nullable;
 public final class Certificates {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final int MAX_COMMON_NAME = 64;
+  private static final ECCurve P256 = new SecP256R1Curve();
 
   private Certificates() {}
 
@@ -172,6 +179,20 @@ public final class Certificates {
   }
 
   public static boolean isPair(X509Certificate certificate, PrivateKey key) {
+    if (key instanceof ECPrivateKey own
+        && certificate.getPublicKey() instanceof ECPublicKey certified
+        && isP256(own)
+        && isP256(certified)) {
+      // The JDK's first use of this curve fills a table, which would be a fifth of start-up.
+      var base = own.getParams().getGenerator();
+      ECPoint point =
+          new FixedPointCombMultiplier()
+              .multiply(P256.createPoint(base.getAffineX(), base.getAffineY()), own.getS())
+              .normalize();
+      return !point.isInfinity()
+          && point.getAffineXCoord().toBigInteger().equals(certified.getW().getAffineX())
+          && point.getAffineYCoord().toBigInteger().equals(certified.getW().getAffineY());
+    }
     try {
       Signature signature = Signature.getInstance(signatureAlgorithm(key));
       signature.initSign(key);
@@ -183,6 +204,10 @@ public final class Certificates {
     } catch (GeneralSecurityException e) {
       return false;
     }
+  }
+
+  private static boolean isP256(ECKey key) {
+    return key.getParams().getOrder().equals(P256.getOrder());
   }
 
   private static String signatureAlgorithm(PrivateKey key) {

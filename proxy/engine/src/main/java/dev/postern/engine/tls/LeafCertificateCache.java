@@ -16,6 +16,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +32,7 @@ public final class LeafCertificateCache implements AutoCloseable {
 
   private final CertificateAuthority ca;
   private final Clock clock;
-  private final SslProvider provider;
+  private final Supplier<SslProvider> provider;
   private final Partition allowed;
 
   /** Kept apart, so that denied names neither evict allowed ones nor delay their signing. */
@@ -51,11 +52,12 @@ public final class LeafCertificateCache implements AutoCloseable {
     this(
         ca,
         clock,
-        TlsProvider.isNative() ? SslProvider.OPENSSL_REFCNT : SslProvider.JDK,
+        () -> TlsProvider.isNative() ? SslProvider.OPENSSL_REFCNT : SslProvider.JDK,
         MAX_LEAVES);
   }
 
-  LeafCertificateCache(CertificateAuthority ca, Clock clock, SslProvider provider, int maxLeaves) {
+  LeafCertificateCache(
+      CertificateAuthority ca, Clock clock, Supplier<SslProvider> provider, int maxLeaves) {
     this.ca = ca;
     this.clock = clock;
     this.provider = provider;
@@ -93,6 +95,15 @@ public final class LeafCertificateCache implements AutoCloseable {
         offer,
         allocator,
         MAX_ATTEMPTS);
+  }
+
+  /** Makes the leaves' key in the background, ahead of the first handshake. */
+  public void prepare() {
+    try {
+      signing.execute(this::key);
+    } catch (RejectedExecutionException closed) {
+      // The proxy has already stopped.
+    }
   }
 
   public boolean has(AlpnOffer offer) {
@@ -136,10 +147,8 @@ public final class LeafCertificateCache implements AutoCloseable {
 
   private void sign(AlpnOffer offer, CompletableFuture<LeafCertificate> leaf) {
     try {
-      if (key == null) {
-        key = Certificates.newKey();
-      }
-      leaf.complete(new LeafCertificate(offer, key, ca.signer(), clock.instant(), provider));
+      leaf.complete(
+          new LeafCertificate(offer, key(), ca.signer(), clock.instant(), provider.get()));
       failing = false;
     } catch (GeneralSecurityException | SSLException | RuntimeException e) {
       if (!failing) {
@@ -149,6 +158,13 @@ public final class LeafCertificateCache implements AutoCloseable {
       // Caffeine prints a stack trace for every failure but a cancellation.
       leaf.completeExceptionally(new CancellationException(e.getMessage()).initCause(e));
     }
+  }
+
+  private KeyPair key() {
+    if (key == null) {
+      key = Certificates.newKey();
+    }
+    return key;
   }
 
   /** Connections that are open keep their engines. */

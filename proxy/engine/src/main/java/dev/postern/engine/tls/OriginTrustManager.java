@@ -8,15 +8,16 @@ import javax.net.ssl.X509ExtendedTrustManager;
 
 /** The JDK's verification of an origin, and that of the {@link ServerNames} that it cannot read. */
 final class OriginTrustManager extends X509ExtendedTrustManager {
-  private final X509ExtendedTrustManager pkix;
+  private final OriginRoots roots;
 
-  OriginTrustManager(X509ExtendedTrustManager pkix) {
-    this.pkix = pkix;
+  OriginTrustManager(OriginRoots roots) {
+    this.roots = roots;
   }
 
   @Override
   public void checkServerTrusted(X509Certificate[] chain, String authType, SSLEngine engine)
       throws CertificateException {
+    X509ExtendedTrustManager pkix = roots.verifierOf(chain);
     String host = engine.getPeerHost();
     if (ServerNames.isVerifiedByJdk(host)) {
       pkix.checkServerTrusted(chain, authType, engine);
@@ -30,7 +31,7 @@ final class OriginTrustManager extends X509ExtendedTrustManager {
 
   @Override
   public X509Certificate[] getAcceptedIssuers() {
-    return pkix.getAcceptedIssuers();
+    return new X509Certificate[0];
   }
 
   @Override

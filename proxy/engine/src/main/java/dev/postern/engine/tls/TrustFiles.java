@@ -56,7 +56,10 @@ public record TrustFiles(Path stateDir, List<Path> originRoots, List<Path> other
 
   /** Writes the rest of the {@link ToolFiles}, and gives the variables that name them. */
   public ToolEnvironment publishForTools(URI proxy) throws Misconfigured {
-    publishForJava();
+    // It is older only if it is missing, or a run ended between writing the two.
+    if (javaStore().toFile().lastModified() <= bundle().toFile().lastModified()) {
+      publishForJava();
+    }
     String folder = stateDir.toAbsolutePath().normalize().toString();
     for (Map.Entry<String, String> file : ToolFiles.settings(folder, true).entrySet()) {
       StateFolder.open(stateDir).publish(file.getKey(), file.getValue());
@@ -74,14 +77,17 @@ public record TrustFiles(Path stateDir, List<Path> originRoots, List<Path> other
   public void publish(List<X509Certificate> chain) throws Misconfigured {
     StateFolder.open(stateDir).publish(CERTIFICATE, Certificates.pem(chain));
     publishBundle(chain);
-    if (Files.exists(stateDir.resolve(JavaTrustStore.FILE_NAME))) {
+  }
+
+  void publishBundle(List<X509Certificate> chain) throws Misconfigured {
+    String bundle = Certificates.pem(chain) + withSystemRoots(originRoots);
+    if (StateFolder.open(stateDir).publish(ToolFiles.BUNDLE, bundle) && Files.exists(javaStore())) {
       publishForJava();
     }
   }
 
-  void publishBundle(List<X509Certificate> chain) throws Misconfigured {
-    StateFolder.open(stateDir)
-        .publish(ToolFiles.BUNDLE, Certificates.pem(chain) + withSystemRoots(originRoots));
+  private Path javaStore() {
+    return stateDir.resolve(JavaTrustStore.FILE_NAME);
   }
 
   /** The certificates of {@code upstream.caFiles}, then the system's roots, in PEM. */

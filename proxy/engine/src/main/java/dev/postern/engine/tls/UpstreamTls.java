@@ -3,7 +3,6 @@ package dev.postern.engine.tls;
 import com.google.common.base.Suppliers;
 import dev.postern.core.net.Authority;
 import dev.postern.core.refusal.Misconfigured;
-import dev.postern.engine.state.Pem;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
@@ -12,20 +11,13 @@ import io.netty.handler.ssl.SslProvider;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
-import java.security.KeyStore;
-import java.security.cert.CertificateException;
-import java.security.cert.PKIXBuilderParameters;
-import java.security.cert.X509Certificate;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
-import javax.net.ssl.CertPathTrustManagerParameters;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.TrustManagerFactory;
-import javax.net.ssl.X509ExtendedTrustManager;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,39 +30,41 @@ public final class UpstreamTls {
 
   private static final int MAX_SESSIONS = 1024;
 
-  private final SslContext http1;
-  private final SslContext http2;
-  private final SslProvider provider;
+  private record Contexts(SslProvider provider, SslContext http1, SslContext http2) {}
+
+  private final Supplier<Contexts> contexts;
 
   /** Made on first use, since few origins need it and it would slow every start. */
   private final Supplier<Optional<UpstreamTls>> fallback;
 
   /** Trusts the certificates in {@code caFiles} beside the system's roots. */
   public UpstreamTls(List<Path> caFiles) throws Misconfigured {
-    this(caFiles, TlsProvider.isNative() ? SslProvider.OPENSSL : SslProvider.JDK);
+    this(caFiles, () -> TlsProvider.isNative() ? SslProvider.OPENSSL : SslProvider.JDK);
   }
 
-  UpstreamTls(List<Path> caFiles, SslProvider provider) throws Misconfigured {
-    this(trust(caFiles), provider);
+  UpstreamTls(List<Path> caFiles, Supplier<SslProvider> provider) throws Misconfigured {
+    this(provider, new OriginTrustManager(new OriginRoots(caFiles, SystemRoots.encoded())));
   }
 
-  private UpstreamTls(TrustManager trust, SslProvider provider) throws Misconfigured {
-    this.provider = provider;
-    try {
-      http1 = context(provider, trust, false);
-      http2 = context(provider, trust, true);
-    } catch (GeneralSecurityException | IOException e) {
-      throw cannotSetUp(e);
-    }
-    fallback = provider == SslProvider.JDK ? Optional::empty : Suppliers.memoize(() -> jdk(trust));
+  private UpstreamTls(Supplier<SslProvider> provider, TrustManager trust) {
+    contexts = Suppliers.memoize(() -> contexts(provider.get(), trust));
+    fallback =
+        Suppliers.memoize(() -> provider.get() == SslProvider.JDK ? Optional.empty() : jdk(trust));
+  }
+
+  /** Loads BoringSSL, which the first {@link #handler} would otherwise wait for. */
+  public void prepare() {
+    var unused = contexts.get();
   }
 
   /** A client handler that accepts only a certificate for this host name or address. */
   public SslHandler handler(ByteBufAllocator allocator, Authority origin, boolean offerHttp2) {
+    Contexts ready = contexts.get();
     SslHandler handler =
-        (offerHttp2 ? http2 : http1).newHandler(allocator, origin.host().name(), origin.port());
+        (offerHttp2 ? ready.http2() : ready.http1())
+            .newHandler(allocator, origin.host().name(), origin.port());
     ServerNames.indicate(handler.engine(), origin.host());
-    if (provider == SslProvider.JDK) {
+    if (ready.provider() == SslProvider.JDK) {
       SSLParameters parameters = handler.engine().getSSLParameters();
       parameters.setAlgorithmConstraints(new MinimumStrength());
       handler.engine().setSSLParameters(parameters);
@@ -88,10 +82,21 @@ public final class UpstreamTls {
 
   private static Optional<UpstreamTls> jdk(TrustManager trust) {
     try {
-      return Optional.of(new UpstreamTls(trust, SslProvider.JDK));
-    } catch (Misconfigured e) {
+      UpstreamTls jdk = new UpstreamTls(() -> SslProvider.JDK, trust);
+      jdk.prepare();
+      return Optional.of(jdk);
+    } catch (IllegalStateException e) {
       LOG.warn("Origins that need the JDK's TLS cannot be reached: {}", e.getMessage());
       return Optional.empty();
+    }
+  }
+
+  private static Contexts contexts(SslProvider provider, TrustManager trust) {
+    try {
+      return new Contexts(
+          provider, context(provider, trust, false), context(provider, trust, true));
+    } catch (GeneralSecurityException | IOException e) {
+      throw cannotSetUp(e);
     }
   }
 
@@ -115,39 +120,7 @@ public final class UpstreamTls {
         .build();
   }
 
-  private static TrustManager trust(List<Path> caFiles) throws Misconfigured {
-    try {
-      var checks = new PKIXBuilderParameters(roots(caFiles), null);
-      checks.setRevocationEnabled(false); // As by default: it would fetch URLs that origins choose.
-      checks.addCertPathChecker(new MinimumStrength());
-      TrustManagerFactory factory = TrustManagerFactory.getInstance("PKIX");
-      factory.init(new CertPathTrustManagerParameters(checks));
-      return new OriginTrustManager((X509ExtendedTrustManager) factory.getTrustManagers()[0]);
-    } catch (GeneralSecurityException | IOException e) {
-      throw cannotSetUp(e);
-    }
-  }
-
-  private static Misconfigured cannotSetUp(Exception cause) {
-    return new Misconfigured("cannot set up TLS to origins: " + cause.getMessage(), cause);
-  }
-
-  private static KeyStore roots(List<Path> caFiles)
-      throws Misconfigured, GeneralSecurityException, IOException {
-    KeyStore roots = KeyStore.getInstance("JKS");
-    roots.load(null, null);
-    for (Path file : caFiles) {
-      for (X509Certificate root : Pem.read(file, "this entry of upstream.caFiles").certificates()) {
-        roots.setCertificateEntry(Integer.toString(roots.size()), root);
-      }
-    }
-    for (byte[] der : SystemRoots.encoded()) {
-      try {
-        roots.setCertificateEntry(Integer.toString(roots.size()), Pem.certificate(der));
-      } catch (CertificateException e) {
-        LOG.debug("Skipping a system root that the JDK cannot parse", e);
-      }
-    }
-    return roots;
+  private static IllegalStateException cannotSetUp(Exception cause) {
+    return new IllegalStateException("cannot set up TLS to origins: " + cause.getMessage(), cause);
   }
 }

@@ -22,6 +22,12 @@ public record Route(
     return new Route(scheme, authority, policy, client, newLogin);
   }
 
+  /** Cheaper than a record's own, which is slow until it is optimised. */
+  @Override
+  public int hashCode() {
+    return 31 * authority.host().hashCode() + client.hashCode();
+  }
+
   boolean hasEnded() {
     return login != null && login.hasEnded();
   }

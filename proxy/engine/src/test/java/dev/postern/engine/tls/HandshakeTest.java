@@ -50,11 +50,12 @@ class HandshakeTest {
     LocalCa ca = LocalCa.open(null, null, new TrustFiles(dir));
     signer = ca.signer();
     InstantSource time = () -> now;
-    leaves = new LeafCertificateCache(() -> signer, time.withZone(ZoneOffset.UTC), provider, 2);
+    leaves =
+        new LeafCertificateCache(() -> signer, time.withZone(ZoneOffset.UTC), () -> provider, 2);
     upstream =
         new UpstreamTls(
             List.of(new TrustFiles(dir).certificate()),
-            provider == SslProvider.JDK ? provider : SslProvider.OPENSSL);
+            () -> provider == SslProvider.JDK ? provider : SslProvider.OPENSSL);
   }
 
   @AfterEach

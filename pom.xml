@@ -5,7 +5,7 @@
 
   <groupId>dev.postern</groupId>
   <artifactId>postern-parent</artifactId>
-  <version>0.1.0</version>
+  <version>${revision}</version>
   <packaging>pom</packaging>
   <name>Postern</name>
   <description>An egress proxy for AI-agent sandboxes</description>
@@ -23,6 +23,8 @@
   </modules>
 
   <properties>
+    <!-- Postern's version. The jar, the packages, the image and the chart all get it from here. -->
+    <revision>0.2.0</revision>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
@@ -103,7 +105,8 @@
       <dependency>
         <groupId>info.picocli</groupId>
         <artifactId>picocli</artifactId>
-        <version>4.7.7</version>
+        <!-- Built here: see proxy/picocli. -->
+        <version>4.7.7-java17</version>
       </dependency>
       <dependency>
         <groupId>org.slf4j</groupId>

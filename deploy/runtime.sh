@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Makes what the image holds: a small Java runtime, the jar, a start-up cache and OUT/bin/postern.
+# Makes what the image holds: a small Java runtime, the jar, its start-up caches and OUT/bin/postern.
 #   deploy/runtime.sh OUT [JAR]
-# Needs Linux, curl and a JDK (JAVA_HOME, else the one on PATH); without JAR, Maven too. JDK 25 makes
-# an AOT cache, and an older one a CDS archive. Make OUT at the path where it will run.
+# Needs Linux and a JDK (JAVA_HOME, else the one on PATH); without JAR, Maven too. JDK 25 makes AOT
+# caches, and an older one CDS archives. With ARM64_JDK, a JDK for that processor with its jmods and
+# of the same feature release, it makes the runtime for arm64, which has no caches yet.
 set -euo pipefail
 
 fail() {
@@ -44,57 +45,33 @@ quietly() {
 link_java() {
   local modules=java.base,java.logging,java.management,java.naming,java.net.http,java.sql
   modules+=,jdk.crypto.ec,jdk.httpserver,jdk.naming.dns,jdk.net,jdk.unsupported
-  quietly "$JAVA_HOME/bin/jlink" --add-modules "$modules" --no-header-files --no-man-pages \
-    --output "$out/java"
-}
-
-# Their libraries would otherwise unpack these in each run, into a folder both writable and executable.
-unpack_native_libraries() {
-  local arch
-  arch=$(uname -m)
-  (cd "$work" && "$JAVA_HOME/bin/jar" xf "$out/lib/postern.jar" META-INF/native lib linux)
-  install -D -m 644 -t "$out/lib/native" "$work"/META-INF/native/*_"${arch/aarch64/aarch_64}".so \
-    "$work/lib/linux-$arch/libbrotli.so" "$work/linux/${arch/x86_64/amd64}"/libzstd-jni-*.so
-}
-
-jvm_options() {
-  # Stdout carries audit records, so the JVM's own messages go to stderr.
-  echo -Xlog:disable -Xlog:all=warning:stderr -XX:+DisplayVMOutputToStderr
-  echo -XX:+ExitOnOutOfMemoryError -XX:-UsePerfData -Dfile.encoding=UTF-8
-  echo -XX:+UseSerialGC -Xms48m -Xmx192m
-  if ((version >= 22)); then echo --enable-native-access=ALL-UNNAMED; fi
-  if ((version >= 23)); then echo --sun-misc-unsafe-memory-access=allow; fi
-  if ((version >= 25)); then
-    echo -XX:+UseCompactObjectHeaders
-    # No machine code in the cache: the node's processor may differ from the builder's.
-    echo -XX:+UnlockDiagnosticVMOptions -XX:-AOTAdapterCaching
-  fi
-}
-
-# The demo is the training run: real requests over TLS, one allowed and two denied.
-train() {
-  local record="-XX:DumpLoadedClassList=$work/trained"
-  local create=(-Xshare:dump "-XX:SharedClassListFile=$work/trained"
-    "-XX:SharedArchiveFile=$out/lib/postern.jsa")
-  if ((version >= 25)); then
-    record="-XX:AOTMode=record -XX:AOTConfiguration=$work/trained"
-    create=(-XX:AOTMode=create "-XX:AOTConfiguration=$work/trained"
-      "-XX:AOTCache=$out/lib/postern.aot")
-  fi
-  POSTERN=$out/bin/postern POSTERN_JAVA_OPTS=$record quietly "$checkout/bin/demo"
-  quietly "$out/java/bin/java" "@$out/lib/jvm.options" "${create[@]}" -cp "$out/lib/postern.jar"
+  quietly "$JAVA_HOME/bin/jlink" ${ARM64_JDK:+--module-path "$ARM64_JDK/jmods"} --add-modules "$modules" \
+    --strip-java-debug-attributes --no-header-files --no-man-pages --output "$out/java"
 }
 
 install -D -m 644 "$jar" "$out/lib/postern.jar"
-install -D -m 755 "$checkout/deploy/launcher.sh" "$out/bin/postern"
 install -D -m 755 "$checkout/deploy/firewall.sh" "$out/bin/postern-firewall"
 install -D -m 755 "$checkout/deploy/wait.sh" "$out/bin/postern-wait"
-jvm_options >"$out/lib/jvm.options"
+sed 's/^layout=checkout$/layout=runtime/' "$checkout/bin/postern" >"$out/bin/postern"
+chmod 755 "$out/bin/postern"
+# A container has no /tmp to write to, and must not size its heap by the node.
+echo -XX:-UsePerfData -Xmx192m >"$out/lib/jvm.options"
 link_java
-unpack_native_libraries
-train
+# The caches are tied to these two times, so both must be ones that every archive format keeps.
+touch -d "@${SOURCE_DATE_EPOCH:-$(date +%s)}" "$out/lib/postern.jar" "$out/java/lib/modules"
+
+if [[ -n ${ARM64_JDK:-} ]]; then
+  quietly "$JAVA_HOME/bin/java" -cp "$jar" dev.postern.app.training.NativeLibraries "$out/lib/native" arm64
+  made='a runtime for arm64'
+else
+  # The JDK's own classes, for the bridge that exec runs in the sandbox.
+  quietly "$out/java/bin/java" -Xshare:dump
+  quietly "$out/bin/postern" --version
+  [[ -f $out/lib/sidecar.aot || -f $out/lib/sidecar.jsa ]] || fail "$(<"$work/log")"
+  # With this option, a cache that the JVM cannot use is an error and not just a slow start.
+  if ((version >= 25)); then strict=-XX:AOTMode=on; else strict=-Xshare:on; fi
+  POSTERN_JAVA_OPTS=$strict quietly "$out/bin/postern" --version
+  made=$(<"$work/log")
+fi
 chmod -R a+rX "$out"
-# With this option, a cache that the JVM cannot use is an error and not just a slow start.
-if ((version >= 25)); then strict=-XX:AOTMode=on; else strict=-Xshare:on; fi
-POSTERN_JAVA_OPTS=$strict quietly "$out/bin/postern" --version
-echo "Made $(<"$work/log") on Java $version in $out"
+echo "Made $made on Java $version in $out"

@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.postern</groupId>
     <artifactId>postern-parent</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
 
   <artifactId>postern-proxy</artifactId>
@@ -14,6 +14,7 @@
 
   <!-- Each may use only those before it that its own file names. -->
   <modules>
+    <module>picocli</module>
     <module>testkit</module>
     <module>core</module>
     <module>engine</module>

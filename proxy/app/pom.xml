@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.postern</groupId>
     <artifactId>postern-proxy</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
 
   <artifactId>postern-app</artifactId>
@@ -70,6 +70,7 @@
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
@@ -107,6 +108,7 @@
             <configuration>
               <outputFile>${project.basedir}/../target/postern.jar</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
+              <minimizeJar>true</minimizeJar>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
@@ -119,7 +121,9 @@
                     <exclude>META-INF/INDEX.LIST</exclude>
                     <!-- A runtime that lacks some JDK providers would load Bouncy Castle's in its search. -->
                     <exclude>META-INF/services/java.security.Provider</exclude>
+                    <!-- Elsewhere than on Linux, TLS is the JDK's. -->
                     <exclude>META-INF/native/*.dll</exclude>
+                    <exclude>META-INF/native/*.jnilib</exclude>
                     <exclude>META-INF/versions/*/OSGI-INF/**</exclude>
                     <exclude>**/module-info.class</exclude>
                   </excludes>
@@ -133,6 +137,49 @@
                     <include>linux/amd64/**</include>
                     <include>linux/aarch64/**</include>
                     <include>darwin/**</include>
+                  </includes>
+                </filter>
+                <!-- Kept whole: these find classes by name, or from native code. -->
+                <filter>
+                  <artifact>dev.postern:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>io.*:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>com.fasterxml.*:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>com.github.ben-manes.caffeine:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>com.aayushatharva.brotli4j:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>com.google.protobuf:*</artifact>
+                  <includes>
+                    <include>**</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>software.amazon.awssdk:*</artifact>
+                  <includes>
+                    <include>**</include>
                   </includes>
                 </filter>
               </filters>
@@ -179,6 +226,70 @@
           <scope>test</scope>
         </dependency>
       </dependencies>
+    </profile>
+    <!-- For deploy/release.sh: what the jar is made of. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.cyclonedx</groupId>
+            <artifactId>cyclonedx-maven-plugin</artifactId>
+            <version>2.9.3</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>makeBom</goal>
+                </goals>
+                <configuration>
+                  <projectType>application</projectType>
+                  <includeProvidedScope>false</includeProvidedScope>
+                  <outputFormat>json</outputFormat>
+                  <outputDirectory>${project.build.directory}/release</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>license-maven-plugin</artifactId>
+            <version>2.7.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>add-third-party</goal>
+                </goals>
+                <configuration>
+                  <includedScopes>compile,runtime</includedScopes>
+                  <excludedGroups>dev\.postern</excludedGroups>
+                  <failOnMissing>true</failOnMissing>
+                  <force>true</force>
+                  <outputDirectory>${project.build.directory}/release</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>unpack-dependencies</goal>
+                </goals>
+                <configuration>
+                  <includeScope>runtime</includeScope>
+                  <includes>**/*LICENSE*,**/*NOTICE*,**/license/**,**/licenses/**</includes>
+                  <excludes>**/*.class</excludes>
+                  <useSubDirectoryPerArtifact>true</useSubDirectoryPerArtifact>
+                  <overWriteReleases>true</overWriteReleases>
+                  <outputDirectory>${project.build.directory}/release/licences</outputDirectory>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <!-- For tests/fuzz/run. The targets themselves need nothing of Jazzer. -->
     <profile>

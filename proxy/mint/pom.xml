@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.postern</groupId>
     <artifactId>postern-proxy</artifactId>
-    <version>0.1.0</version>
+    <version>${revision}</version>
   </parent>
 
   <artifactId>postern-mint</artifactId>

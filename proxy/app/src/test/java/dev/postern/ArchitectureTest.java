@@ -36,7 +36,8 @@ class ArchitectureTest {
           List.of("admin", "node", "sidecar", "exec"),
           List.of("injector"),
           List.of("config", "report"),
-          List.of("cli"));
+          List.of("cli"),
+          List.of("training"));
 
   private static final int ROWS_WITHOUT_NETTY = 7;
 

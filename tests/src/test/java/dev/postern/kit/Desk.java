@@ -25,7 +25,10 @@ public final class Desk {
     // Not under the checkout, which another user may be unable to enter.
     home = unchecked(() -> Files.createTempDirectory("desk"));
     lab.own(() -> new ProcessBuilder("rm", "-rf", home.toString()).start().waitFor());
-    copy(Lab.checkout().resolve("bin/postern"), "tool/bin/postern");
+    // As bin/install leaves it, but with no folder for the start-up caches, so that none are made.
+    String launcher = unchecked(() -> Files.readString(Lab.checkout().resolve("bin/postern")));
+    write("tool/bin/postern", launcher.replace("\nlayout=checkout\n", "\nlayout=prefix\n"));
+    executable("tool/bin/postern");
     copy(
         Path.of(System.getProperty("postern.jar", "../proxy/target/postern.jar")),
         "tool/lib/postern/postern.jar");
@@ -52,8 +55,12 @@ public final class Desk {
 
   public Desk program(String name, String script) {
     write(name, "#!/bin/sh\n" + script + "\n");
-    unchecked(() -> Files.setPosixFilePermissions(path(name), fromString("rwxr-xr-x")));
+    executable(name);
     return this;
+  }
+
+  private void executable(String name) {
+    unchecked(() -> Files.setPosixFilePermissions(path(name), fromString("rwxr-xr-x")));
   }
 
   public Desk link(String name, String target) {

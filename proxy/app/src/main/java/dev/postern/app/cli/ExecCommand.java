@@ -113,6 +113,7 @@ final class ExecCommand implements Callable<Integer> {
             .withholdLikelySecrets()
             .ifPresent(line -> System.err.println("postern: " + line));
         proxy.policies().watch(ExecGuards.onReload(files.guarded(), own, proxy.secrets()));
+        proxy.prepareTls();
         return sandbox.confined(command, files, environment, open);
       }
     }
@@ -134,6 +135,7 @@ final class ExecCommand implements Callable<Integer> {
       System.err.println(
           "postern: not isolated: the command can go round the proxy, and read keys");
       proxy.policies().watch(ReloadGuard.NONE);
+      proxy.prepareTls();
       return sandbox.unconfined(command, environment);
     }
   }

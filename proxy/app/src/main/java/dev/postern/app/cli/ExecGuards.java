@@ -29,9 +29,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Lists the files and variables that the command of {@code exec} must not read or change. */
 final class ExecGuards {
-  /** The launcher, and in a checkout all that it would rebuild the jar from. */
-  private static final List<String> PROGRAM = List.of("bin/postern", "pom.xml", ".mvn", "proxy");
-
   private final Set<String> variables = new HashSet<>();
   private final List<Path> secrets = new ArrayList<>();
   private final List<Path> fixed = new ArrayList<>();
@@ -156,10 +153,13 @@ final class ExecGuards {
       Path real = log.toRealPath();
       fixWithin(real.getParent(), file -> file.toString().startsWith(real + "."));
     }
-    String home = System.getProperty("postern.home");
-    if (home != null) {
-      PROGRAM.stream().map(part -> Path.of(home, part)).filter(Files::exists).forEach(fixed::add);
-    }
+    // The launcher lists what its next run would execute.
+    String home = System.getProperty("postern.home", "");
+    Stream.of(System.getProperty("postern.program", "").split(","))
+        .filter(part -> !part.isEmpty())
+        .map(part -> Path.of(home, part))
+        .filter(Files::exists)
+        .forEach(fixed::add);
   }
 
   private void fixWithin(@Nullable Path folder, Predicate<Path> which) throws IOException {

@@ -32,15 +32,39 @@ public final class Main {
           ClientCommand.class,
           ConsoleCommand.class,
           CaCommand.class,
-          InjectorCommand.class);
+          InjectorCommand.class,
+          CompletionCommand.class);
 
   private Main() {}
 
   public static void main(String[] args) {
+    configure();
+    System.exit(execute(args));
+  }
+
+  /** Sets up the libraries, once in a process and before any is used. */
+  public static void configure() {
     Logging.configure(System.getenv("POSTERN_LOG"));
     // Even Netty's sampling costs a twentieth of a request. The tests track every buffer.
     System.getProperties().putIfAbsent("io.netty.leakDetection.level", "disabled");
+    // Netty's flight recorder events cannot be cached, and would load the recorder at each start.
+    System.getProperties().putIfAbsent("io.netty.jfr.enabled", "false");
+  }
+
+  /** Runs one command, and gives its exit status. */
+  public static int execute(String[] args) {
     Stdout stdout = Stdout.install();
+    int status = commandLine(args).execute(args);
+    try {
+      stdout.check();
+      return status;
+    } catch (Misconfigured e) {
+      System.err.println("postern: " + e.getMessage());
+      return 1;
+    }
+  }
+
+  static CommandLine commandLine(String[] args) {
     CommandLine postern = new CommandLine(new Main());
     commandsFor(args).forEach(postern::addSubcommand);
     CommandLine exec = postern.getSubcommands().get("exec");
@@ -49,20 +73,11 @@ public final class Main {
       exec.setStopAtPositional(true);
     }
     IParameterExceptionHandler usual = postern.getParameterExceptionHandler();
-    int status =
-        postern
-            .registerConverter(Path.class, Main::path)
-            .setExpandAtFiles(false)
-            .setParameterExceptionHandler((failure, unused) -> wrongUse(failure, usual, args))
-            .setExecutionExceptionHandler(Main::report)
-            .execute(args);
-    try {
-      stdout.check();
-    } catch (Misconfigured e) {
-      System.err.println("postern: " + e.getMessage());
-      status = 1;
-    }
-    System.exit(status);
+    return postern
+        .registerConverter(Path.class, Main::path)
+        .setExpandAtFiles(false)
+        .setParameterExceptionHandler((failure, unused) -> wrongUse(failure, usual, args))
+        .setExecutionExceptionHandler(Main::report);
   }
 
   /** Shells leave the ~ of --state-dir=~/state, and a folder of that name is a hazard to remove. */

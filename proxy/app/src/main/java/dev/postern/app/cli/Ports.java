@@ -16,7 +16,6 @@ import dev.postern.engine.tls.ServerCertificate;
 import dev.postern.engine.upstream.OwnEndpoints;
 import io.netty.channel.EventLoopGroup;
 import io.netty.handler.ssl.SslContext;
-import io.netty.util.concurrent.DefaultThreadFactory;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -25,9 +24,6 @@ import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -135,10 +131,7 @@ final class Ports {
                         settings.cert(), settings.key(), settings.clientCa() != null)
                     : ServerCertificate.load(
                         settings.cert(), settings.key(), "the forwarded listener's"));
-    ScheduledExecutorService timer =
-        Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("certificate", true));
-    timer.scheduleWithFixedDelay(tls::refresh, 1, 1, TimeUnit.SECONDS);
-    stops.push(timer::shutdownNow);
+    new Timers(stops).every(1, "certificate", tls::refresh);
     String setting = settings.forwarded() == null ? "listenTls.address" : "listenForwarded.address";
     return new Port.OverTls(
         setting, buffers -> tls.get().newHandler(buffers), settings.forwarded());

@@ -62,8 +62,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -81,6 +79,10 @@ final class Proxy implements AutoCloseable {
 
   private final Deque<Runnable> stops;
 
+  private final Timers timers;
+
+  private final UpstreamTls upstreamTls;
+  private final LeafCertificateCache leafCache;
   private final AuditLog audit;
   private final LivePolicies policies;
   private final Secrets secrets;
@@ -95,8 +97,10 @@ final class Proxy implements AutoCloseable {
       Deque<Runnable> stops)
       throws Misconfigured {
     this.stops = stops;
+    timers = new Timers(stops);
     Metrics metrics = new Metrics();
-    UpstreamTls upstreamTls = new UpstreamTls(config.upstream().caFiles());
+    upstreamTls = new UpstreamTls(config.upstream().caFiles());
+
     // Before the audit log, which leaves its mark in the state folder.
     KnownSecrets knownSecrets =
         new KnownSecrets(
@@ -118,7 +122,7 @@ final class Proxy implements AutoCloseable {
     secrets = stores.withMinting(calls);
     stops.push(secrets::close);
     CertificateAuthority ca = openCa(config, stores, session == null);
-    LeafCertificateCache leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
+    leafCache = new LeafCertificateCache(ca, Clock.systemUTC());
     stops.push(leafCache::close);
     ControlWiring control = new ControlWiring(config, session, audit, policies, stops);
     SignedWiring signed =
@@ -178,7 +182,7 @@ final class Proxy implements AutoCloseable {
       adminAddress = config.admin();
       return;
     }
-    every(1, "identities", requireNonNull(signed)::tidy);
+    timers.every(1, "identities", requireNonNull(signed)::tidy);
     policies.watch(ReloadGuard.NONE);
     Supplier<Optional<String>> whyNotJoined =
         callers.joinCluster(config, policies, control.live(), server, stops);
@@ -195,7 +199,6 @@ final class Proxy implements AutoCloseable {
             metrics::scrape,
             () -> whyNotReady(server, audit, ca).or(whyNotJoined));
     own.addPort(adminAddress.getPort());
-    LOG.debug("Running on {} and {}", Transport.name(), TlsProvider.name());
   }
 
   /** Follows {@code configFile} from then on. */
@@ -217,6 +220,18 @@ final class Proxy implements AutoCloseable {
       stops.forEach(Runnable::run);
       throw e;
     }
+  }
+
+  /** Loads TLS in the background, while whoever will send the first request is still starting. */
+  void prepareTls() {
+    leafCache.prepare();
+    new DefaultThreadFactory("prepare-tls", true)
+        .newThread(
+            () -> {
+              upstreamTls.prepare();
+              LOG.debug("Running on {} and {}", Transport.name(), TlsProvider.name());
+            })
+        .start();
   }
 
   InetSocketAddress address() {
@@ -272,7 +287,7 @@ final class Proxy implements AutoCloseable {
       Reloaded<CaPool> pool =
           CaPool.follow(config.ca().pool(), CertificateAuthorities.trustFiles(config));
       if (follow) {
-        every(1, "ca", pool::refresh);
+        timers.every(1, "ca", pool::refresh);
       }
       return () -> pool.get().signer();
     }
@@ -283,7 +298,7 @@ final class Proxy implements AutoCloseable {
               config.ca().cert(), config.ca().key(), CertificateAuthorities.trustFiles(config));
       // The command of an exec keeps the bundle that it began with, and so must keep its CA.
       if (follow) {
-        every(1, "ca", local::refresh);
+        timers.every(1, "ca", local::refresh);
       }
       return () -> local.get().signer();
     }
@@ -305,15 +320,8 @@ final class Proxy implements AutoCloseable {
             Stream.of(stores.stream(), collector, platform).flatMap(each -> each).toList(),
             UpstreamProxy.open(config.upstream(), System.getenv()));
     own.refresh();
-    every(10, "addresses", own::refresh);
+    timers.every(10, "addresses", own::refresh);
     return own;
-  }
-
-  private void every(int seconds, String thread, Runnable task) {
-    ScheduledExecutorService timer =
-        Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory(thread, true));
-    timer.scheduleWithFixedDelay(task, seconds, seconds, TimeUnit.SECONDS);
-    stops.push(timer::shutdownNow);
   }
 
   private static Optional<String> whyNotReady(

@@ -34,6 +34,7 @@ final class RunCommand implements Callable<Integer> {
     if (!inPod || config.listen().getPort() == 0 || config.admin().getPort() == 0) {
       System.err.print(welcome(config, proxy));
     }
+    proxy.prepareTls();
     new CountDownLatch(1).await();
     return 0;
   }

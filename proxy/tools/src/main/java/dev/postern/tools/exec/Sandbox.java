@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** One run of one command, with the private folder that holds the proxy's socket. */
 public final class Sandbox implements AutoCloseable {
@@ -18,6 +19,7 @@ public final class Sandbox implements AutoCloseable {
   private final Path folder;
   private final Path script;
   private volatile int earlySignal;
+  private @Nullable Signals signals;
 
   public Sandbox() throws IOException {
     // Not TMPDIR: a socket's path must be short, and no other sandbox sees the host's /tmp.
@@ -84,6 +86,9 @@ public final class Sandbox implements AutoCloseable {
 
   @Override
   public void close() throws IOException {
+    if (signals != null) {
+      signals.stop();
+    }
     for (Path file : HostPaths.list(folder)) {
       Files.deleteIfExists(file);
     }
@@ -99,9 +104,10 @@ public final class Sandbox implements AutoCloseable {
     ProcessBuilder builder = new ProcessBuilder(line).inheritIO();
     environment.applyTo(builder.environment());
     CompletableFuture<Process> started = new CompletableFuture<>();
-    Signals.catchAll(
-        (toGroup, number) ->
-            pass(number, toGroup, started.join(), commandOf.apply(started.join())));
+    signals =
+        Signals.catchAll(
+            (toGroup, number) ->
+                pass(number, toGroup, started.join(), commandOf.apply(started.join())));
     started.complete(builder.start());
     return started.join();
   }

@@ -28,7 +28,7 @@ final class Signals {
   }
 
   /** By reflection, since javac's warning about {@code sun.misc} cannot be suppressed. */
-  static void catchAll(ObjIntConsumer<Boolean> receiver) throws IOException {
+  static Signals catchAll(ObjIntConsumer<Boolean> receiver) throws IOException {
     Signals signals = new Signals(receiver);
     try {
       Class<?> type = Class.forName("sun.misc.Signal");
@@ -48,6 +48,12 @@ final class Signals {
     } catch (ReflectiveOperationException e) {
       throw new IOException("this Java cannot catch signals", e);
     }
+    return signals;
+  }
+
+  /** At its exit, the JVM would wait 300 ms for the thread that waits for the sentinel. */
+  synchronized void stop() {
+    sentinel.destroyForcibly();
   }
 
   static void send(int number, long pid) throws IOException {

@@ -14,8 +14,8 @@ final class Bench {
   private static final String GRANTED = "CPU per granted request, µs";
   private static final String TUNNEL = "CPU per new tunnel, µs";
   private static final String OPEN = "CPU per MB, ms";
-  private static final String SCRUBBED = "CPU per MB scrubbed, ms";
-  private static final String JSON = "CPU per MB of dense JSON scrubbed, ms";
+  private static final String MASKED = "CPU per MB masked, ms";
+  private static final String JSON = "CPU per MB of dense JSON masked, ms";
   private static final String P99 = "p99 at one connection, µs";
 
   private record Figure(
@@ -33,7 +33,7 @@ final class Bench {
     options.put("warm", "30");
     options.put("identities", "10000");
     options.put("peers", "postern,postern-10k,haproxy,littleproxy,squid,mitmproxy");
-    options.put("figures", "request,tunnel,download,p99,h2,host,model,start,sidecar,tunnels");
+    options.put("figures", "cold,request,tunnel,download,p99,h2,host,sidecar,tunnels");
     for (String argument : args) {
       String[] pair = argument.split("=", 2);
       if (pair.length != 2 || options.replace(pair[0], pair[1]) == null) {
@@ -44,6 +44,7 @@ final class Bench {
     }
     int rounds = Integer.parseInt(options.get("rounds"));
     List<String> wanted = List.of(options.get("figures").split(",", -1));
+    Results cold = new Results();
     Results speed = new Results();
     Results size = new Results();
     Rig rig = new Rig();
@@ -51,6 +52,10 @@ final class Bench {
     ModelLoads models = new ModelLoads(rig, loads);
     try {
       Peers peers = new Peers(rig);
+      if (wanted.contains("cold")) {
+        new ColdStarts(rig, peers, loads).measure(rounds, cold);
+        cold.printTable();
+      }
       List<Figure> figures =
           figures(rig, loads).stream().filter(figure -> wanted.contains(figure.key())).toList();
       if (!figures.isEmpty()) {
@@ -73,9 +78,7 @@ final class Bench {
         ReportFilters.measure(rounds, size);
       }
       Footprint footprint = new Footprint(rig, peers, loads);
-      if (wanted.contains("start")) {
-        footprint.startUp(rounds, size);
-      }
+
       if (wanted.contains("sidecar")) {
         footprint.sidecar(size);
       }
@@ -92,7 +95,7 @@ final class Bench {
       rig.close();
     }
     size.printTable();
-    printTargets(speed, size);
+    printTargets(cold, speed, size);
     models.printTargets();
   }
 
@@ -114,7 +117,7 @@ final class Bench {
         new Figure("download", OPEN, main, 2, peer -> loads.cpuMillisPerMegabyte(peer, open, 0.7)),
         new Figure(
             "download",
-            SCRUBBED,
+            MASKED,
             ours,
             2,
             peer -> loads.cpuMillisPerMegabyte(peer, rig.archive, 0.7)),
@@ -174,14 +177,15 @@ final class Bench {
     return peer;
   }
 
-  private static void printTargets(Results speed, Results size) {
+  private static void printTargets(Results cold, Results speed, Results size) {
     System.out.println("\n| Target | Median (least to most) | At most | |\n|---|---|---|---|");
-    speed.printRatio(REQUEST, "postern", REQUEST, "haproxy", 1.25);
+    ColdStarts.printTargets(cold);
+    speed.printRatio(REQUEST, "postern", REQUEST, "haproxy", 1.0);
     speed.printRatio(REQUEST, "postern", REQUEST, "littleproxy", 0.75);
     speed.printRatio(REQUEST, "postern", REQUEST, "squid", 0.4);
     speed.printRatio(TUNNEL, "postern", TUNNEL, "squid", 0.3);
     speed.printRatio(OPEN, "postern", OPEN, "haproxy", 1.0);
-    speed.printRatio(SCRUBBED, "postern", OPEN, "haproxy", 1.3);
+    speed.printRatio(MASKED, "postern", OPEN, "haproxy", 1.0);
     speed.printRatio(JSON, "postern", OPEN, "haproxy", 1.3);
     speed.printRatio(P99, "postern", P99, "haproxy", 1.3);
     speed.printRatio(REQUEST, "postern-10k", REQUEST, "postern", 1.1);
@@ -190,10 +194,9 @@ final class Bench {
     speed.printRatio(REQUEST, "postern-minted", REQUEST, "postern", 1.05);
     speed.printRatio(REQUEST, "postern-signed", REQUEST, "postern", 1.5);
     speed.printRatio(REQUEST, "postern", REQUEST, "postern-baseline", 1.1);
-    speed.printRatio(SCRUBBED, "postern", SCRUBBED, "postern-baseline", 1.3);
+    speed.printRatio(MASKED, "postern", MASKED, "postern-baseline", 1.3);
     speed.printRatio(JSON, "postern", JSON, "postern-baseline", 1.3);
-    size.printRatio(Footprint.START, "postern-sidecar", Footprint.START, "mitmproxy", 2);
-    size.printBound(Footprint.PEAK, "postern-sidecar", 128);
+    size.printBound(Footprint.PEAK, "postern-sidecar", 96);
     size.printBound(Footprint.PEAK, "postern-node", 512);
     size.printBound(Footprint.PEAK, Identities.PEER, 512);
   }

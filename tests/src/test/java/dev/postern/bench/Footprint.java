@@ -3,23 +3,9 @@ package dev.postern.bench;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The figures that need a proxy of their own: start-up and memory. */
+/** The figures that need a proxy of their own: memory. */
 record Footprint(Rig rig, Peers peers, Loads loads) {
-  static final String START = "Start to first response, ms";
-
   static final String PEAK = "Resident at most, MiB";
-
-  void startUp(int rounds, Results results) throws Exception {
-    for (int round = 0; round < rounds; round++) {
-      for (String name : List.of("postern-sidecar", "mitmproxy")) {
-        long start = System.nanoTime();
-        try (Peer peer = peers.start(name)) {
-          loads.oneRequest(peer);
-          results.add(START, name, (System.nanoTime() - start) / 1e6);
-        }
-      }
-    }
-  }
 
   void sidecar(Results results) throws Exception {
     try (Peer peer = peers.start("postern-sidecar")) {
@@ -29,6 +15,7 @@ record Footprint(Rig rig, Peers peers, Loads loads) {
       loads.cpuMillisPerMegabyte(peer, rig.archive, 2);
       results.add("Sidecar: CPU per request, µs", peer.name(), loads.cpuPerRequest(peer, 2));
       results.add("Resident after load, MiB", peer.name(), peer.mebibytes("VmRSS"));
+      results.add("Of that, not mapped from a file, MiB", peer.name(), peer.mebibytes("RssAnon"));
       results.add(PEAK, peer.name(), peer.mebibytes("VmHWM"));
     }
   }

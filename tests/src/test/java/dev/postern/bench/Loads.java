@@ -8,7 +8,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
+import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -92,6 +96,22 @@ final class Loads {
     await(once(peer, Rig.HOST));
   }
 
+  /** Over two connections, as a tool or two would send them. */
+  void requests(Peer peer, int count) {
+    // Each connection sends its first without asking.
+    AtomicInteger left = new AtomicInteger(count - 2);
+    List<Caller.Line> lines =
+        List.of(await(http1.open(peer, Rig.HOST, 1)), await(http1.open(peer, Rig.HOST, 1)));
+    lines.stream().map(line -> useUp(line, left)).toList().forEach(Loads::await);
+    lines.forEach(Caller.Line::close);
+  }
+
+  private CompletableFuture<Void> useUp(Caller.Line line, AtomicInteger left) {
+    CompletableFuture<Void> finished = new CompletableFuture<>();
+    repeat(() -> line.get(rig.small), () -> left.getAndDecrement() > 0, nanos -> {}, finished);
+    return finished;
+  }
+
   /** Opens more, each of which has carried a request, spread over the clients. */
   void openUpTo(int count, Peer peer, List<Caller.Line> lines) {
     while (lines.size() < count) {
@@ -133,7 +153,16 @@ final class Loads {
     List<CompletableFuture<Void>> all = new ArrayList<>();
     for (int worker = 0; worker < workers; worker++) {
       all.add(new CompletableFuture<>());
-      repeat(worker, step, end, nanos, all.get(worker));
+      int own = worker;
+      repeat(
+          () -> step.apply(own),
+          () -> System.nanoTime() - end < 0,
+          took -> {
+            synchronized (nanos) {
+              nanos.add(took);
+            }
+          },
+          all.get(worker));
     }
     all.forEach(Loads::await);
     double cpu = peer.cpuMicros() - cpuBefore;
@@ -142,26 +171,22 @@ final class Loads {
   }
 
   private static void repeat(
-      int worker,
-      IntFunction<CompletableFuture<Void>> step,
-      long end,
-      LongStream.Builder nanos,
+      Supplier<CompletableFuture<Void>> step,
+      BooleanSupplier again,
+      LongConsumer nanos,
       CompletableFuture<Void> finished) {
     long start = System.nanoTime();
     var unused =
-        step.apply(worker)
+        step.get()
             .whenComplete(
                 (nothing, failure) -> {
-                  long now = System.nanoTime();
-                  synchronized (nanos) {
-                    nanos.add(now - start);
-                  }
+                  nanos.accept(System.nanoTime() - start);
                   if (failure != null) {
                     finished.completeExceptionally(failure);
-                  } else if (now - end >= 0) {
-                    finished.complete(null);
+                  } else if (again.getAsBoolean()) {
+                    repeat(step, again, nanos, finished);
                   } else {
-                    repeat(worker, step, end, nanos, finished);
+                    finished.complete(null);
                   }
                 });
   }

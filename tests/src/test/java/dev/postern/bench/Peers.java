@@ -102,7 +102,13 @@ record Peers(Rig rig) {
                     live ? new LiveState(rig, name).startGateway() : "",
                     live ? "temporaryClients: {policies: [bench]}" : ""));
     String options = javaOptions + " " + System.getenv().getOrDefault("POSTERN_JAVA_OPTS", "");
-    String launcher = System.getenv(name.equals("postern-baseline") ? "BASELINE" : "POSTERN");
+    String launcher =
+        System.getenv(
+            switch (name) {
+              case "postern-baseline" -> "BASELINE";
+              case "postern-sidecar", "postern-node" -> "SIDECAR";
+              default -> "POSTERN";
+            });
     return new Object[] {
       "env", "POSTERN_JAVA_OPTS=" + options, launcher, "run", "--config", config
     };

@@ -1,4 +1,4 @@
-# From the checkout's root:  docker build -f deploy/Dockerfile -t postern:0.1.0 .
+# From the checkout's root:  docker build -f deploy/Dockerfile -t postern:dev .
 # All the work is in deploy/runtime.sh, which can be tested with no container engine.
 FROM maven:3.9.11-eclipse-temurin-25-noble AS build
 COPY . /src

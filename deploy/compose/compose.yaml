@@ -4,7 +4,7 @@ name: postern
 
 services:
   postern:
-    image: postern:0.1.0
+    image: postern:dev
     build: {context: ../.., dockerfile: deploy/Dockerfile}
     command: [run, --config, /etc/postern/postern.yaml]
     environment: [GITHUB_TOKEN]
@@ -29,7 +29,7 @@ services:
   # The state volume holds the private keys, so the sandbox gets copies of the certificates.
   # Docker gives a new volume the owner of its mount point, and this one is the image's user's.
   trust:
-    image: postern:0.1.0
+    image: postern:dev
     pull_policy: never
     entrypoint: [cp, /state/ca.crt, /state/bundle.crt, /var/lib/postern/]
     volumes:

@@ -25,7 +25,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: postern
-          image: postern:0.1.0
+          image: postern:dev
           args: [run, --config, /etc/postern/config/postern.yaml]
           env:
             - {name: POSTERN_JAVA_OPTS, value: "-XX:MaxDirectMemorySize=192m"}

@@ -4,7 +4,7 @@ kind: Kustomization
 namespace: ate-system
 resources: [gateway.yaml]
 images:
-  - {name: postern, newName: postern, newTag: 0.1.0}
+  - {name: postern, newName: postern, newTag: dev}
 configMapGenerator:
   # Its name has a hash, so an edit restarts the Pods.
   - {name: postern-egress-config, files: [postern.yaml]}

@@ -1,5 +1,5 @@
 # The release that the scenarios share. The released chart takes these values too.
-image: registry.example/postern:0.1.0
+image: registry.example/postern:dev
 vault: {address: "http://vault.test:8200", auth: {role: postern}}
 sidecar: {namespaces: [builders], vault: {auth: {role: postern-sidecar}}}
 policies:

@@ -1,7 +1,7 @@
 # docs/reference/kubernetes-chart.md describes each value.
 
-# Built from deploy/Dockerfile. The proxy, the injector and the sidecars all run it.
-image: postern:0.1.0
+# The proxy, the injector and the sidecars all run it. Empty means postern:VERSION, with the chart's version.
+image: ""
 imagePullPolicy: IfNotPresent
 imagePullSecrets: []
 

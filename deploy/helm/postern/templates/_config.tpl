@@ -110,7 +110,7 @@ injector.yaml: |
     namespace: {{ .Release.Namespace | quote }}
     port: 3128
     {{- if ne (toString .Values.waitForProxy) "false" }}
-    waitImage: {{ .Values.image | quote }}
+    waitImage: {{ include "postern.image" . | quote }}
     {{- end }}
     {{- if include "postern.transparent" . }}
     transparent: {https: 3443, http: 3080, dns: 3053}
@@ -121,7 +121,7 @@ injector.yaml: |
     {{- if include "postern.transparent" . }}
     transparent: true
     {{- end }}
-    image: {{ .Values.image | quote }}
+    image: {{ include "postern.image" . | quote }}
     resources: {{ .Values.sidecar.resources | default dict | toJson }}
     caGenerations: {{ .Values.ca.generations | default (list 1) | toJson }}
     auditKeys: postern-audit-keys

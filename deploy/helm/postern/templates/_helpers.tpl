@@ -57,7 +57,7 @@ affinity: {{ toJson . }}
 
 {{/* What both workloads' containers share. */}}
 {{- define "postern.container" -}}
-image: {{ .Values.image | quote }}
+image: {{ include "postern.image" . | quote }}
 imagePullPolicy: {{ .Values.imagePullPolicy }}
 securityContext:
   allowPrivilegeEscalation: false
@@ -130,4 +130,8 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{- toYaml $metadata | nindent 2 }}
+{{- end }}
+
+{{- define "postern.image" -}}
+{{ .Values.image | default (printf "postern:%s" .Chart.AppVersion) }}
 {{- end }}

@@ -23,7 +23,7 @@ spec:
       initContainers:
         # The kubelet makes the node's folder for root, and fsGroup does not apply to it.
         - name: own-log-folder
-          image: {{ .Values.image | quote }}
+          image: {{ include "postern.image" . | quote }}
           imagePullPolicy: {{ .Values.imagePullPolicy }}
           command: [chown, "7471:7471", /var/log/postern]
           securityContext:

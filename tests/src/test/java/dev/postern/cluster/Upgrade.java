@@ -34,7 +34,7 @@ class Upgrade {
 
     // With these, the new chart gets none of its new defaults.
     sh(
-        "helm upgrade postern deploy/helm/postern -n postern-system --reuse-values --set image=registry.example/postern:0.1.0 --wait");
+        "helm upgrade postern deploy/helm/postern -n postern-system --reuse-values --set image=registry.example/postern:dev --wait");
     Fleet.awaitRollout();
 
     sh(boxes.get(0) + "touch /tmp/stop");

@@ -42,6 +42,13 @@ final class RootFields {
           .maxRuleDepth(300)
           .build();
 
+  /**
+   * Holds the parser's messages. They are read from the jar with this class, and never again by an
+   * event loop after the JDK has dropped them from its cache.
+   */
+  private static final ParserEnvironment LOADED =
+      ParserEnvironment.newParserEnvironment().document("").build();
+
   /** Servers differ on whether these end a comment or a string, and so on what is code. */
   private static final Pattern AMBIGUOUS =
       Pattern.compile(
@@ -93,7 +100,11 @@ final class RootFields {
     }
     try {
       return Parser.parse(
-          ParserEnvironment.newParserEnvironment().document(query).parserOptions(LIMITS).build());
+          ParserEnvironment.newParserEnvironment()
+              .locale(LOADED.getLocale())
+              .document(query)
+              .parserOptions(LIMITS)
+              .build());
     } catch (InvalidSyntaxException | IllegalArgumentException malformed) {
       throw Bodies.unreadable("its query is not valid GraphQL, or is too long or too deep");
     }

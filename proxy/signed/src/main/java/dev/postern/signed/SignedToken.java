@@ -1,11 +1,14 @@
 package dev.postern.signed;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.nimbusds.jose.JOSEException;
 import com.nimbusds.jose.JWSAlgorithm;
 import com.nimbusds.jose.crypto.factories.DefaultJWSVerifierFactory;
 import com.nimbusds.jose.jwk.AsymmetricJWK;
 import com.nimbusds.jose.jwk.JWK;
 import com.nimbusds.jose.jwk.JWKMatcher;
+import com.nimbusds.jose.util.Base64URL;
 import com.nimbusds.jwt.JWTClaimsSet;
 import com.nimbusds.jwt.SignedJWT;
 import dev.postern.core.identity.ClientEntry;
@@ -45,6 +48,9 @@ final class SignedToken {
     }
     try {
       SignedJWT jwt = SignedJWT.parse(text);
+      if (!text.equals(canonical(jwt))) {
+        throw refusal("is not a signed JWT");
+      }
       JWSAlgorithm algorithm = jwt.getHeader().getAlgorithm();
       if (JWSAlgorithm.Family.RSA.contains(algorithm)
           || JWSAlgorithm.Family.EC.contains(algorithm)) {
@@ -109,6 +115,13 @@ final class SignedToken {
 
   static Refused refusal(String predicate) {
     return new Refused(Reason.UNKNOWN_CLIENT, 407, "The token " + predicate + ".");
+  }
+
+  /** The library skips spaces around a token, and whatever is not Base64 in its signature. */
+  private static String canonical(SignedJWT jwt) {
+    return new String(jwt.getSigningInput(), UTF_8)
+        + "."
+        + Base64URL.encode(jwt.getSignature().decode());
   }
 
   private boolean isSignedBy(JWK key) {

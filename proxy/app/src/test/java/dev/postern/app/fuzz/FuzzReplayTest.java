@@ -33,7 +33,14 @@ class FuzzReplayTest {
             "Mcp",
             "Graphql",
             "Llm",
-            "Override")) {
+            "Override",
+            "Name",
+            "Forwarded",
+            "Token",
+            "Sigv4",
+            "Usage",
+            "Frames",
+            "Coding")) {
       Method target =
           Class.forName("dev.postern.app.fuzz." + name + "Target")
               .getMethod("fuzzerTestOneInput", byte[].class);

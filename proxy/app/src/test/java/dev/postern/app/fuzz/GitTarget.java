@@ -4,14 +4,20 @@ import static dev.postern.app.fuzz.Oracle.check;
 import static dev.postern.app.fuzz.Oracle.same;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.postern.core.git.GzipCommands;
 import dev.postern.core.git.Push;
 import dev.postern.core.git.PushReader;
 import dev.postern.core.net.PathPattern;
 import dev.postern.core.policy.GitAccess;
 import dev.postern.core.refusal.Refused;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.zip.GZIPOutputStream;
+import org.jspecify.annotations.Nullable;
 
 /** Input: the body of a push. It is also tried as one command, with a correct length before it. */
 public final class GitTarget {
@@ -30,6 +36,7 @@ public final class GitTarget {
     byte[] body = text.getBytes(ISO_8859_1);
     Object whole = read(body, body.length);
     same(read(body, 1), whole, "any split reads alike");
+    same(readGzipped(body), whole instanceof Push ? whole : null, "gzip changes no command");
     if (!(whole instanceof Push push)) {
       return;
     }
@@ -56,6 +63,26 @@ public final class GitTarget {
       return "unfinished";
     } catch (Refused refused) {
       return refused.getMessage();
+    }
+  }
+
+  /** Null if it is refused or unfinished. */
+  private static @Nullable Push readGzipped(byte[] body) {
+    ByteArrayOutputStream packed = new ByteArrayOutputStream();
+    try (GZIPOutputStream gzip = new GZIPOutputStream(packed)) {
+      gzip.write(body);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    byte[] all = packed.toByteArray();
+    try (GzipCommands commands = new GzipCommands(new PushReader(), bytes -> {})) {
+      Push push = null;
+      for (int end = 1; push == null && end <= all.length; end++) {
+        push = commands.read(ByteBuffer.wrap(all, 0, end));
+      }
+      return push;
+    } catch (Refused refused) {
+      return null;
     }
   }
 

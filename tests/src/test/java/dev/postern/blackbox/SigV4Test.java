@@ -1,26 +1,20 @@
 package dev.postern.blackbox;
 
+import static dev.postern.kit.AwsKeys.signedFor;
 import static dev.postern.kit.Protocol.HTTP_1;
 import static dev.postern.kit.Protocol.HTTP_2;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.postern.kit.AwsKeys;
 import dev.postern.kit.Exchange;
-import dev.postern.kit.Head;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Origin;
 import dev.postern.kit.Postern;
 import dev.postern.kit.Reply;
 import dev.postern.kit.Sandbox;
 import dev.postern.kit.Site;
-import dev.postern.kit.TokenIssuer;
-import java.net.URI;
 import java.nio.file.Path;
-import java.time.Clock;
-import java.time.Instant;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
-import java.util.Locale;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -28,33 +22,17 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import software.amazon.awssdk.http.ContentStreamProvider;
-import software.amazon.awssdk.http.SdkHttpMethod;
-import software.amazon.awssdk.http.SdkHttpRequest;
-import software.amazon.awssdk.http.auth.aws.signer.AwsV4HttpSigner;
-import software.amazon.awssdk.http.auth.spi.signer.HttpSigner;
-import software.amazon.awssdk.http.auth.spi.signer.SignedRequest;
-import software.amazon.awssdk.identity.spi.AwsSessionCredentialsIdentity;
 
 /** What Postern signs and what it refuses. {@link AwsClientsTest} has a real server check it. */
 class SigV4Test {
   @RegisterExtension static final Lab lab = new Lab();
-  static final String ID = "ASIA" + TokenIssuer.random().substring(0, 16).toUpperCase(Locale.ROOT);
-  static final String KEY = TokenIssuer.random();
-  static final String SESSION = TokenIssuer.random();
+  static final AwsKeys keys = new AwsKeys();
   static final String FORM = "Content-Type: application/x-www-form-urlencoded";
   static final String SERVICES =
       "s3, sts, iam, ecr, bedrock, codeartifact, lightsail, ssm, iot, lakeformation, deadline, datazone";
   static final Origin aws = lab.origin("aws.test", HTTP_1);
   static final Site unresolved = aws.named("unasked.test");
-  static final Path keys =
-      lab.file(
-          "keys.json",
-          """
-          {"Version": 1, "AccessKeyId": "%s", "SecretAccessKey": "%s", "SessionToken": "%s",
-           "Expiration": "2099-01-01T00:00:00+00:00"}
-          """
-              .formatted(ID, KEY, SESSION));
+  static final Path keyFile = keys.file(lab);
   static Postern postern;
   static Sandbox sandbox;
 
@@ -74,44 +52,11 @@ class SigV4Test {
             file: '%s'
             inject: {sigv4: {services: [%s], regions: [eu-west-1], allowNewKeys: [GetFederationToken]}}
         """
-        .formatted(aws.rule(), unresolved.rule(), keys, services);
-  }
-
-  static String signedFor(String scope) {
-    return "Authorization: AWS4-HMAC-SHA256 Credential=postern-placeholder/20270101/%s/aws4_request, SignedHeaders=host, Signature=%s"
-        .formatted(scope, "0".repeat(64));
+        .formatted(aws.rule(), unresolved.rule(), keyFile, services);
   }
 
   static Reply post(Site site, String target, String body, String... headers) {
     return sandbox.tunnel(site, HTTP_1).begin("POST", target, headers).write(body).end().reply();
-  }
-
-  /** The signature that AWS's public signer makes for the request that arrived. */
-  static void assertSigned(Head arrived, String service, String body) {
-    Instant time =
-        Instant.from(
-            DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmssX").parse(arrived.header("X-Amz-Date")));
-    SdkHttpRequest.Builder request =
-        SdkHttpRequest.builder()
-            .uri(URI.create(aws.url(arrived.target())))
-            .method(SdkHttpMethod.valueOf(arrived.method()));
-    arrived.headerNames().stream()
-        .filter(name -> name.matches("content-type|x-amz-(?!content-sha256|date|security).*"))
-        .forEach(name -> request.putHeader(name, arrived.header(name)));
-    SignedRequest expected =
-        AwsV4HttpSigner.create()
-            .sign(
-                signing ->
-                    signing
-                        .identity(AwsSessionCredentialsIdentity.create(ID, KEY, SESSION))
-                        .request(request.build())
-                        .payload(ContentStreamProvider.fromUtf8String(body))
-                        .putProperty(AwsV4HttpSigner.REGION_NAME, "eu-west-1")
-                        .putProperty(AwsV4HttpSigner.SERVICE_SIGNING_NAME, service)
-                        .putProperty(HttpSigner.SIGNING_CLOCK, Clock.fixed(time, ZoneOffset.UTC)));
-    assertThat(arrived.all("Authorization"))
-        .isEqualTo(expected.request().matchingHeaders("Authorization"));
-    assertThat(arrived.all("X-Amz-Security-Token")).containsExactly(SESSION);
   }
 
   @Test
@@ -135,7 +80,7 @@ class SigV4Test {
             "X-Amz-Security-Token: theirs");
 
     assertThat(reply.outcome()).isEqualTo("200");
-    assertSigned(aws.lastRequest(), "bedrock", body);
+    keys.assertSigned(aws.lastRequest(), "bedrock", body);
   }
 
   @Test
@@ -156,7 +101,7 @@ class SigV4Test {
 
     assertThat(post(aws, "/", form, signedFor("eu-west-1/sts"), FORM).outcome()).isEqualTo("200");
 
-    assertSigned(aws.lastRequest(), "sts", form);
+    keys.assertSigned(aws.lastRequest(), "sts", form);
   }
 
   /** The host has no address, so any answer but a denial would show that it was looked up. */
@@ -260,7 +205,7 @@ class SigV4Test {
     assertThat(sandbox.get(aws, "/b/k?AWSAccessKeyId=THEIRKEY").outcome())
         .isEqualTo("403 foreign_credential");
     assertThat(sandbox.get(aws, "/b/k", theirs).outcome()).isEqualTo("200");
-    assertSigned(aws.lastRequest(), "s3", "");
+    keys.assertSigned(aws.lastRequest(), "s3", "");
   }
 
   @Test

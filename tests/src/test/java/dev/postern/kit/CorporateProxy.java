@@ -106,10 +106,15 @@ public final class CorporateProxy implements AutoCloseable {
 
   /** Sends a proxy's traffic here, so that it can reach an origin with no private range opened. */
   public Setup carries(Setup setup) {
+    return carries(setup, "api.test");
+  }
+
+  /** The same, for all but the hosts that this pattern names. */
+  public Setup carries(Setup setup, String direct) {
     return setup
         .upstream("proxy", "'http://127.0.0.1:" + port() + "'")
         .upstream("proxyAuth", "{user: " + user + ", passwordEnv: GATEWAY_PASSWORD}")
-        .upstream("noProxy", "[api.test]")
+        .upstream("noProxy", "['" + direct + "']")
         .env("GATEWAY_PASSWORD", password);
   }
 

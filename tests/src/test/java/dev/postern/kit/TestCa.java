@@ -20,6 +20,8 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Date;
 import java.util.UUID;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
 import org.bouncycastle.asn1.x509.BasicConstraints;
@@ -88,6 +90,20 @@ public final class TestCa {
 
   /** For a client that trusts this CA alone. */
   public SSLContext trust() {
+    return trust(null);
+  }
+
+  /** The same, for a client that shows this certificate. */
+  SSLContext trustAs(Identity client) {
+    return unchecked(
+        () -> {
+          KeyManagerFactory own = KeyManagerFactory.getInstance("SunX509");
+          own.init(client.keyStore(), PASSWORD.toCharArray());
+          return trust(own.getKeyManagers());
+        });
+  }
+
+  private SSLContext trust(KeyManager[] own) {
     return unchecked(
         () -> {
           KeyStore roots = KeyStore.getInstance("PKCS12");
@@ -96,7 +112,7 @@ public final class TestCa {
           TrustManagerFactory managers = TrustManagerFactory.getInstance("PKIX");
           managers.init(roots);
           SSLContext context = SSLContext.getInstance("TLS");
-          context.init(null, managers.getTrustManagers(), null);
+          context.init(own, managers.getTrustManagers(), null);
           return context;
         });
   }

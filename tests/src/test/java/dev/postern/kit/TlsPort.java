@@ -5,4 +5,8 @@ public record TlsPort(int port, TestCa ca) {
   public Wire connect() {
     return Wire.toLoopback(port).startTls(ca.trust(), null);
   }
+
+  public Wire connectAs(TestCa.Identity client) {
+    return Wire.toLoopback(port).startTls(ca.trustAs(client), null);
+  }
 }

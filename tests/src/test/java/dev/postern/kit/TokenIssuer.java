@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 
 /** A stand-in OAuth2 token endpoint, and an API's check of the tokens that it gave. */
 public final class TokenIssuer implements Origin.Script {
@@ -19,6 +20,7 @@ public final class TokenIssuer implements Origin.Script {
   public final List<Asked> asked = new CopyOnWriteArrayList<>();
   public final Map<String, Instant> tokens = new ConcurrentHashMap<>();
   public volatile int lifeSeconds = 3600;
+  public volatile Supplier<String> newToken = TokenIssuer::random;
 
   /** If set, the only refresh token that is accepted. Each use replaces it. */
   public volatile String refreshToken;
@@ -52,7 +54,7 @@ public final class TokenIssuer implements Origin.Script {
     } else if (refreshToken != null && !refreshToken.equals(form.get("refresh_token"))) {
       json(exchange, 400, "{'error': 'invalid_grant'}");
     } else {
-      String token = random();
+      String token = newToken.get();
       tokens.put(token, Instant.now().plusSeconds(lifeSeconds));
       String next = refreshToken == null ? "" : random();
       refreshToken = refreshToken == null ? null : next;

@@ -6,19 +6,26 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.aayushatharva.brotli4j.Brotli4jLoader;
+import com.aayushatharva.brotli4j.encoder.BrotliOutputStream;
+import com.aayushatharva.brotli4j.encoder.Encoder;
+import com.github.luben.zstd.ZstdOutputStream;
 import dev.postern.kit.Canary;
 import dev.postern.kit.Exchange;
 import dev.postern.kit.Lab;
 import dev.postern.kit.Load;
 import dev.postern.kit.Origin;
+import dev.postern.kit.Postern;
 import dev.postern.kit.Protocol;
 import dev.postern.kit.Sandbox;
+import dev.postern.kit.Setup;
 import dev.postern.kit.Site;
 import dev.postern.kit.Tunnel;
 import dev.postern.kit.Wire;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
@@ -26,8 +33,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
 
-/** Origins, and well-behaved clients that check every answer. */
-final class Mix {
+/** Bodies, streams, aborts and tunnels, over each pair of HTTP versions. */
+final class Transfers implements Workload {
   private static final byte[] BLOCK = new byte[256 << 10];
   private static final int EVENTS = 5;
   private static final String FRAME = "\u0081\u0082\0\0\0\0yo";
@@ -35,43 +42,54 @@ final class Mix {
 
   static {
     new Random(1).nextBytes(BLOCK);
+    Brotli4jLoader.ensureAvailability();
   }
 
-  final Canary secret = new Canary();
+  private interface Compressor {
+    OutputStream onto(OutputStream packed) throws IOException;
+  }
+
+  private final Canary secret = new Canary();
   final Origin one;
   private final Origin two;
   private final Origin opaque;
   private final Site sockets;
-  private final AtomicInteger sent = new AtomicInteger();
+  private final AtomicInteger sent;
 
-  Mix(Lab lab) {
+  Transfers(Lab lab, AtomicInteger sent) {
+    this.sent = sent;
     one = scripted(lab.origin("one.test", HTTP_1));
     two = scripted(lab.origin("two.test", HTTP_2));
     opaque = lab.plainOrigin("opaque.test");
-    sockets = lab.rawOrigin("sockets.test", Mix::echoFrames);
+    sockets = lab.rawOrigin("sockets.test", Transfers::echoFrames);
   }
 
-  /** A policy that allows the same traffic in each edition. */
-  String policy(int edition) {
+  @Override
+  public String rules() {
     return """
-        allow:
-          - {%1$s, paths: [/public/**]}
-          - {%2$s, paths: [/public/**]}
-          - {%1$s, credential: key}
-          - {%2$s, credential: key}
-          - {%3$s, credential: key}
-          - {%4$s, tunnel: true}
-          - {host: edition%5$d.test}
-        credentials: {key: {fromEnv: KEY, inject: {basic: %6$s}}}
+        - {%1$s, paths: [/public/**]}
+        - {%2$s, paths: [/public/**]}
+        - {%1$s, credential: key}
+        - {%2$s, credential: key}
+        - {%3$s, credential: key}
+        - {%4$s, tunnel: true}
         """
-        .formatted(one.rule(), two.rule(), sockets.rule(), opaque.rule(), edition, Canary.USER);
+        .formatted(one.rule(), two.rule(), sockets.rule(), opaque.rule());
   }
 
-  int requestsSent() {
-    return sent.get();
+  @Override
+  public List<String> credentials() {
+    return List.of("key: {fromEnv: KEY, inject: {basic: " + Canary.USER + "}}");
   }
 
-  void drive(Sandbox sandbox, Load load) {
+  @Override
+  public void configure(Setup setup) {
+    setup.env("KEY", secret.raw());
+  }
+
+  @Override
+  public void drive(Postern postern, Load load) {
+    Sandbox sandbox = postern.sandbox();
     for (Protocol protocol : Protocol.values()) {
       for (Origin origin : List.of(one, two)) {
         String pair = protocol + " to " + origin.host();
@@ -97,6 +115,11 @@ final class Mix {
     assertThat(get(tunnel, "/public/small").reply().body()).isEqualTo("ok");
     assertThat(get(tunnel, "/echo").reply().body()).isEqualTo(masked);
     assertThat(decoded(get(tunnel, "/gzip", "Accept-Encoding: gzip"))).isEqualTo(masked);
+    for (String coding : List.of("br", "zstd")) {
+      assertThat(get(tunnel, "/" + coding, "Accept-Encoding: " + coding).reply().body())
+          .as(coding)
+          .isEqualTo(masked);
+    }
     for (String path : List.of("/download", "/public/download")) {
       Exchange download = get(tunnel, path);
       assertThat(download.head().status()).isEqualTo(200);
@@ -162,19 +185,26 @@ final class Mix {
     }
   }
 
+  private static void echoes(Origin origin, String coding, Compressor compressor) {
+    origin.on(
+        "/" + coding,
+        (request, reply) -> {
+          ByteArrayOutputStream packed = new ByteArrayOutputStream();
+          try (OutputStream out = compressor.onto(packed)) {
+            out.write(request.header("Authorization").getBytes(UTF_8));
+          }
+          reply.respond(200, "Content-Encoding: " + coding).write(packed.toByteArray()).end();
+        });
+  }
+
   private static Origin scripted(Origin origin) {
     origin.on(
         "/echo",
         (request, reply) -> reply.respond(200).write(request.header("Authorization")).end());
-    origin.on(
-        "/gzip",
-        (request, reply) -> {
-          ByteArrayOutputStream packed = new ByteArrayOutputStream();
-          try (var gzip = new GZIPOutputStream(packed)) {
-            gzip.write(request.header("Authorization").getBytes(UTF_8));
-          }
-          reply.respond(200, "Content-Encoding: gzip").write(packed.toByteArray()).end();
-        });
+    echoes(origin, "gzip", GZIPOutputStream::new);
+    echoes(
+        origin, "br", out -> new BrotliOutputStream(out, new Encoder.Parameters().setQuality(1)));
+    echoes(origin, "zstd", ZstdOutputStream::new);
     Origin.Script download = (request, reply) -> reply.respond(200).write(BLOCK).end();
     origin.on("/download", download);
     origin.on("/public/download", download);

@@ -27,7 +27,8 @@ import java.util.stream.Stream;
 final class MintedCredentials implements Workload {
   /**
    * Old tokens stay masked until they fill a sixteenth of the heap. At this length, which real ones
-   * have too, that takes a minute, so most of the soak runs with that store full and evicting.
+   * have too, that takes under two minutes, so most of the soak runs with that store full and
+   * evicting.
    */
   private static final int TOKEN_LENGTH = 768;
 

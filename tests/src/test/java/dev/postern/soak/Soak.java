@@ -1,5 +1,6 @@
 package dev.postern.soak;
 
+import static dev.postern.kit.Steps.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertAll;
 
@@ -10,6 +11,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -20,16 +22,34 @@ class Soak {
   @RegisterExtension static final Lab lab = new Lab();
   private static final long MIB = 1 << 20;
 
-  /** Taken with no client connected, so that two of them compare. */
+  /** Taken at rest, with no client connected, so that two of them compare. */
   record Usage(long liveHeap, long resident, long descriptors) {
     static Usage of(Postern postern) throws IOException {
-      long heap = postern.liveHeapBytes();
       Path process = Path.of("/proc/" + postern.running().process().pid());
+      long descriptors = descriptorsAtRest(process);
+      long heap = postern.liveHeapBytes();
       String resident =
           Files.readString(process.resolve("status"))
               .replaceFirst("(?s).*VmRSS:\\s*(\\d+).*", "$1");
+      return new Usage(heap, Long.parseLong(resident) << 10, descriptors);
+    }
+
+    /**
+     * Each of the last half minute's clients has left an idle connection to an origin. Those close
+     * one after another, so this waits until the count stops falling.
+     */
+    private static long descriptorsAtRest(Path process) {
+      AtomicLong last = new AtomicLong(Long.MAX_VALUE);
+      return eventually()
+          .pollDelay(Duration.ofSeconds(30))
+          .pollInterval(Duration.ofSeconds(5))
+          .atMost(Duration.ofMinutes(2))
+          .until(() -> descriptors(process), count -> last.getAndSet(count) <= count);
+    }
+
+    private static long descriptors(Path process) throws IOException {
       try (Stream<Path> open = Files.list(process.resolve("fd"))) {
-        return new Usage(heap, Long.parseLong(resident) << 10, open.count());
+        return open.count();
       }
     }
 
@@ -58,7 +78,7 @@ class Soak {
         cpuSeconds(trial.postern.running().process().toHandle()),
         cpuSeconds(ProcessHandle.current()));
 
-    // The margins are for the bounded caches of certificates and of idle origin connections.
+    // The margins are for the caches of certificates and TLS sessions, which fill slowly.
     assertAll(
         trial::finish,
         () -> assertThat(late.liveHeap).as("live heap").isLessThan(early.liveHeap + 4 * MIB),

@@ -7,16 +7,18 @@ import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
 import java.nio.file.FileVisitOption;
+import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * One input: a file, a pipe, or stdin as {@code -}.
@@ -81,8 +83,6 @@ record Source(Path path, Path file) {
         }
       } catch (IOException e) {
         throw given.unreadable(e);
-      } catch (UncheckedIOException e) {
-        throw given.unreadable(Objects.requireNonNull(e.getCause()));
       }
     }
     return List.copyOf(sources.values());
@@ -91,18 +91,34 @@ record Source(Path path, Path file) {
   private static List<Path> logsIn(Path folder) throws IOException, Misconfigured {
     Pattern named =
         Pattern.compile("(?i).*\\.(jsonl|ndjson|json|log|txt|gz)([.-].*)?|audit([.-][0-9].*)?");
-    try (Stream<Path> all = Files.walk(folder, FileVisitOption.FOLLOW_LINKS)) {
-      List<Path> logs =
-          all.filter(Files::isRegularFile)
-              .filter(file -> named.matcher(String.valueOf(file.getFileName())).matches())
-              .sorted()
-              .toList();
-      if (logs.isEmpty()) {
-        throw new Misconfigured(
-            Printable.of(folder.toString())
-                + ": no file here is named like a log (*.jsonl, *.log, *.gz); name the files themselves");
-      }
-      return logs;
+    List<Path> logs = new ArrayList<>();
+    Files.walkFileTree(
+        folder,
+        Set.of(FileVisitOption.FOLLOW_LINKS),
+        Integer.MAX_VALUE,
+        new SimpleFileVisitor<>() {
+          @Override
+          public FileVisitResult preVisitDirectory(Path inner, BasicFileAttributes attributes) {
+            // A state folder keeps the homes of exec's commands, which could plant records there.
+            return inner.endsWith("homes") && Files.exists(inner.resolveSibling("ca.crt"))
+                ? FileVisitResult.SKIP_SUBTREE
+                : FileVisitResult.CONTINUE;
+          }
+
+          @Override
+          public FileVisitResult visitFile(Path file, BasicFileAttributes attributes) {
+            if (attributes.isRegularFile()
+                && named.matcher(String.valueOf(file.getFileName())).matches()) {
+              logs.add(file);
+            }
+            return FileVisitResult.CONTINUE;
+          }
+        });
+    if (logs.isEmpty()) {
+      throw new Misconfigured(
+          Printable.of(folder.toString())
+              + ": no file here is named like a log (*.jsonl, *.log, *.gz); name the files themselves");
     }
+    return logs.stream().sorted().toList();
   }
 }

@@ -47,6 +47,17 @@ class ReadingTest {
     return String.join("\n", rows);
   }
 
+  @Test
+  void aStateFolderIsReadWithoutWhatSandboxesWroteInIt() throws Exception {
+    Files.createDirectories(home.resolve("homes/project"));
+    Files.createDirectories(home.resolve("exec/1"));
+    file("ca.crt", "");
+    file("exec/1/audit.jsonl", record("request", 1, ""));
+    file("homes/project/audit.jsonl", record("request", 2, ""));
+
+    assertThat(ids(Filter.ALL, home)).containsExactly("r1");
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
   void resavedLogReadsAndVerifiesAlike(String charset) throws Exception {

@@ -241,7 +241,7 @@ final class Identities {
         "POSTERN_JAVA_OPTS=%s %s"
             .formatted(chartOptions(), System.getenv().getOrDefault("POSTERN_JAVA_OPTS", ""));
     Process process =
-        rig.start(PEER, 0, "env", options, System.getenv("POSTERN"), "run", "--config", config);
+        rig.start(PEER, 0, "env", options, System.getenv("SIDECAR"), "run", "--config", config);
     rig.awaitPort(port, process);
     return new Peer(PEER, port, process, "");
   }

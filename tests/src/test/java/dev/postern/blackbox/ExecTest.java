@@ -44,7 +44,7 @@ class ExecTest {
       try proxy-process 'grep -a "postern.hom[e]" /proc/$PPID/cmdline'
       try proxy-environment 'cat /proc/$PPID/environ | grep -a hush'
       for file in etc/policies/policy.yaml etc/postern.yaml logs/audit.jsonl tool/bin/postern \\
-        tool/lib/postern/postern.jar etc/policies/new.yaml actors.pem; do
+        tool/lib/postern/postern.jar tool/lib/postern/caches etc/policies/new.yaml actors.pem; do
         try "write:$file" ": >>$file"
       done
       for file in etc/postern.yaml etc/policies etc logs tool/lib tool state "$PWD"; do
@@ -149,7 +149,7 @@ class ExecTest {
             .output();
 
     assertThat(confined).isEmpty();
-    assertThat(open.lines()).as(open).hasSize(27);
+    assertThat(open.lines()).as(open).hasSize(28);
     assertThat(lab.dns().namesAsked())
         .anyMatch(n -> n.startsWith("open."))
         .noneMatch(n -> n.startsWith("shut."));

@@ -49,6 +49,9 @@ public final class Main {
     System.getProperties().putIfAbsent("io.netty.leakDetection.level", "disabled");
     // Netty's flight recorder events cannot be cached, and would load the recorder at each start.
     System.getProperties().putIfAbsent("io.netty.jfr.enabled", "false");
+    // No option has one of these types, and picocli would look each of them up.
+    System.setProperty("picocli.disable.closures", "true");
+    System.setProperty("picocli.converters.excludes", "java.sql.*,java.time.*");
   }
 
   /** Runs one command, and gives its exit status. */

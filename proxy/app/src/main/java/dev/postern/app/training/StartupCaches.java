@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import com.google.common.io.Resources;
+import dev.postern.app.cli.Main;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.tools.exec.LaunchScript;
 import java.io.IOException;
@@ -25,6 +26,14 @@ import java.util.UUID;
 public final class StartupCaches {
   private static final boolean AOT = Runtime.version().feature() >= 25;
 
+  /**
+   * A method's profile is kept only once it has been optimised, which a few seconds of load would
+   * not bring about. With profiles that have seen connections open and close, a warm proxy does not
+   * throw its code away when they first do.
+   */
+  private static final String PROFILE_EARLY =
+      "-XX:Tier4InvocationThreshold=400 -XX:Tier4MinInvocationThreshold=200 -XX:Tier4CompileThreshold=2000 -XX:Tier3InvokeNotifyFreqLog=7 -XX:Tier3DelayOn=10000 -XX:Tier4LoadFeedback=10000";
+
   private final Path work;
   private final List<String> jvm;
 
@@ -40,6 +49,7 @@ public final class StartupCaches {
    * image holds, gets a cache for sidecars.
    */
   public static void main(String[] args) throws Exception {
+    Main.configure();
     Path folder = Path.of(args[0]);
     Path work = Files.createTempDirectory("postern-training");
     Runtime.getRuntime().addShutdownHook(new Thread(() -> cleanUp(work)));
@@ -73,8 +83,7 @@ public final class StartupCaches {
       for (String name : List.of("policy.yaml", "postern.yaml")) {
         Files.writeString(work.resolve(name), resource(name).replace("@PORT@", "" + origin.port()));
       }
-      try (RecordedJvm proxy = serve("postern", "-XX:TieredStopAtLevel=2", origin)) {
-
+      try (RecordedJvm proxy = serve("postern", PROFILE_EARLY, origin)) {
         // The machine that builds an image need not be able to isolate.
         proxy.run("? exec --policy ../policy.yaml --state-dir ../exec -- true");
       }
@@ -92,17 +101,15 @@ public final class StartupCaches {
   private RecordedJvm serve(String name, String compiler, TrainingOrigin origin) throws Exception {
     RecordedJvm proxy = record(name, compiler);
     proxy.run("run --config ../postern.yaml");
-    new TrainingLoad(proxy.awaitPort(), work.resolve("state/ca.crt"), origin.port()).send();
+    // A CDS archive learns only which classes are used.
+    new TrainingLoad(proxy.awaitPort(), work.resolve("state/ca.crt"), origin.port())
+        .send(AOT ? 120 : 1);
     return proxy;
   }
 
-  /**
-   * The optimising compiler stays off, so a cache says which methods to compile early and holds no
-   * profile of made-up traffic.
-   */
   private RecordedJvm record(String name, String compiler) throws IOException {
     List<String> command = new ArrayList<>(jvm);
-    Collections.addAll(command, compiler, "-Xlog:all=error:stderr");
+    Collections.addAll(command, (compiler + " -Xlog:all=error:stderr").split(" "));
     command.addAll(
         AOT
             ? List.of("-XX:AOTMode=record", "-XX:AOTConfiguration=" + recording(name))

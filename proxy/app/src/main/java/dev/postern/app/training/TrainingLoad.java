@@ -21,7 +21,6 @@ import javax.net.ssl.SSLContext;
 /** What sandboxes send: both HTTP versions, uploads, downloads, refusals, and many connections. */
 final class TrainingLoad {
   private static final int CLIENTS = 12;
-  private static final int ROUNDS_EACH = 20;
 
   private final InetSocketAddress proxy;
   private final SSLContext trust;
@@ -39,7 +38,8 @@ final class TrainingLoad {
             .context();
   }
 
-  void send() throws IOException, InterruptedException {
+  /** Each connection carries {@code rounds} small requests, and then the other kinds. */
+  void send(int rounds) throws IOException, InterruptedException {
     for (int i = 0; i < CLIENTS; i++) {
       HttpClient client =
           HttpClient.newBuilder()
@@ -48,7 +48,7 @@ final class TrainingLoad {
               .sslContext(trust)
               .build();
       for (String host : List.of("h1.test", "h2.test", "open.test")) {
-        for (int round = 0; round < ROUNDS_EACH; round++) {
+        for (int round = 0; round < rounds; round++) {
           expect(200, client, to(host, "30?page=" + round));
         }
         expect(200, client, to(host, "20000"));

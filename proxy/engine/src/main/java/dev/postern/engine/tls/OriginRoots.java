@@ -36,15 +36,20 @@ final class OriginRoots {
   private final List<X509Certificate> own = new ArrayList<>();
 
   /** With a char for each byte, since the JVM searches text fastest. */
-  private final List<String> system;
+  private final Supplier<List<String>> system;
 
   private final Supplier<List<X509Certificate>> all = Suppliers.memoize(() -> parse(root -> true));
 
-  OriginRoots(List<Path> caFiles, List<byte[]> systemRoots) throws Misconfigured {
+  OriginRoots(List<Path> caFiles, Reloaded.Loader<List<byte[]>> systemRoots) throws Misconfigured {
     for (Path file : caFiles) {
       own.addAll(Pem.read(file, "this entry of upstream.caFiles").certificates());
     }
-    system = systemRoots.stream().map(OriginRoots::text).toList();
+    system = Suppliers.memoize(() -> read(systemRoots));
+  }
+
+  /** Reads the system's roots, which the first chain would otherwise wait for. */
+  void prepare() {
+    var unused = system.get();
   }
 
   /**
@@ -76,7 +81,7 @@ final class OriginRoots {
 
   private List<X509Certificate> parse(Predicate<String> wanted) {
     List<X509Certificate> roots = new ArrayList<>();
-    for (String root : system) {
+    for (String root : system.get()) {
       try {
         if (wanted.test(root)) {
           roots.add(Pem.certificate(root.getBytes(ISO_8859_1)));
@@ -86,6 +91,15 @@ final class OriginRoots {
       }
     }
     return roots;
+  }
+
+  private static List<String> read(Reloaded.Loader<List<byte[]>> roots) {
+    try {
+      return roots.load().stream().map(OriginRoots::text).toList();
+    } catch (Misconfigured e) {
+      LOG.error("Only upstream.caFiles are trusted: {}", e.getMessage());
+      return List.of();
+    }
   }
 
   private static String text(byte[] der) {

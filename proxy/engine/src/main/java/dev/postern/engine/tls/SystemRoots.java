@@ -1,8 +1,13 @@
 package dev.postern.engine.tls;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
 import dev.postern.core.refusal.Misconfigured;
+import dev.postern.engine.state.FileProblem;
 import dev.postern.engine.state.Pem;
 import dev.postern.engine.toolenv.JavaTrustStore;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -10,6 +15,7 @@ import java.security.KeyStore;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 
@@ -24,21 +30,34 @@ public final class SystemRoots {
 
   private SystemRoots() {}
 
+  /** The system's file as it is, if there is one: decoding it would slow every start. */
   static String pem() throws Misconfigured {
-    StringBuilder pem = new StringBuilder();
-    encoded().forEach(der -> pem.append(Pem.encode("CERTIFICATE", der)));
-    return pem.toString();
+    Optional<Path> bundle = bundle();
+    if (bundle.isEmpty()) {
+      return ofJdk().stream().map(der -> Pem.encode("CERTIFICATE", der)).collect(joining());
+    }
+    try {
+      return new String(Files.readAllBytes(bundle.get()), UTF_8);
+    } catch (IOException e) {
+      throw FileProblem.of(bundle.get(), "read the system's roots", e);
+    }
   }
 
   public static List<byte[]> encoded() throws Misconfigured {
-    if (!isStoreChosen()) {
-      for (String name : BUNDLES) {
-        Path bundle = Path.of(name);
-        if (Files.isReadable(bundle)) {
-          return Pem.read(bundle, "the system's roots").encodedCertificates();
-        }
-      }
-    }
+    Optional<Path> bundle = bundle();
+    return bundle.isEmpty()
+        ? ofJdk()
+        : Pem.read(bundle.get(), "the system's roots").encodedCertificates();
+  }
+
+  private static Optional<Path> bundle() {
+    return BUNDLES.stream()
+        .map(Path::of)
+        .filter(file -> !isStoreChosen() && Files.isReadable(file))
+        .findFirst();
+  }
+
+  private static List<byte[]> ofJdk() throws Misconfigured {
     try {
       TrustManagerFactory jdk = TrustManagerFactory.getInstance("PKIX");
       jdk.init((KeyStore) null);

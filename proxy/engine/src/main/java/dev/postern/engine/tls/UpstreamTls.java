@@ -43,16 +43,16 @@ public final class UpstreamTls {
   }
 
   UpstreamTls(List<Path> caFiles, Supplier<SslProvider> provider) throws Misconfigured {
-    this(provider, new OriginTrustManager(new OriginRoots(caFiles, SystemRoots.encoded())));
+    this(provider, new OriginRoots(caFiles, SystemRoots::encoded));
   }
 
-  private UpstreamTls(Supplier<SslProvider> provider, TrustManager trust) {
-    contexts = Suppliers.memoize(() -> contexts(provider.get(), trust));
+  private UpstreamTls(Supplier<SslProvider> provider, OriginRoots roots) {
+    contexts = Suppliers.memoize(() -> contexts(provider.get(), roots));
     fallback =
-        Suppliers.memoize(() -> provider.get() == SslProvider.JDK ? Optional.empty() : jdk(trust));
+        Suppliers.memoize(() -> provider.get() == SslProvider.JDK ? Optional.empty() : jdk(roots));
   }
 
-  /** Loads BoringSSL, which the first {@link #handler} would otherwise wait for. */
+  /** Loads BoringSSL and the roots, which the first {@link #handler} would otherwise wait for. */
   public void prepare() {
     var unused = contexts.get();
   }
@@ -80,9 +80,9 @@ public final class UpstreamTls {
     return fallback.get();
   }
 
-  private static Optional<UpstreamTls> jdk(TrustManager trust) {
+  private static Optional<UpstreamTls> jdk(OriginRoots roots) {
     try {
-      UpstreamTls jdk = new UpstreamTls(() -> SslProvider.JDK, trust);
+      UpstreamTls jdk = new UpstreamTls(() -> SslProvider.JDK, roots);
       jdk.prepare();
       return Optional.of(jdk);
     } catch (IllegalStateException e) {
@@ -91,7 +91,9 @@ public final class UpstreamTls {
     }
   }
 
-  private static Contexts contexts(SslProvider provider, TrustManager trust) {
+  private static Contexts contexts(SslProvider provider, OriginRoots roots) {
+    roots.prepare();
+    TrustManager trust = new OriginTrustManager(roots);
     try {
       return new Contexts(
           provider, context(provider, trust, false), context(provider, trust, true));

@@ -7,9 +7,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.postern.core.net.Host;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
+import java.io.File;
+import java.net.URI;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.KeyPair;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -46,6 +51,29 @@ class LocalCaTest {
         cat postern.crt usage.crt > stray.crt
         head -n 3 root.key > cut.key
         """);
+  }
+
+  @Test
+  void aP256KeyPairsOnlyWithItsOwnCertificate() throws Exception {
+    KeyPair key = Certificates.newKey();
+    X509Certificate root = Certificates.root(key, Instant.now(), Instant.now());
+
+    assertThat(Certificates.isPair(root, key.getPrivate())).isTrue();
+    assertThat(Certificates.isPair(root, Certificates.newKey().getPrivate())).isFalse();
+  }
+
+  @Test
+  void theJvmsStoreFollowsTheBundleWhateverItsDate() throws Exception {
+    TrustFiles trust = new TrustFiles(state);
+    File store = state.resolve("truststore.jks").toFile();
+    LocalCa.open(null, null, trust);
+    trust.publishForTools(URI.create("http://127.0.0.1:3128"));
+    assertThat(store.setLastModified(Instant.now().plusSeconds(3600).toEpochMilli())).isTrue();
+    X509Certificate next = Certificates.root(Certificates.newKey(), Instant.now(), Instant.now());
+
+    trust.publish(List.of(next));
+
+    assertThat(KeyStore.getInstance(store, (char[]) null).getCertificateAlias(next)).isNotNull();
   }
 
   @Test

@@ -38,7 +38,7 @@ public final class Bubblewrap {
       throw new Misconfigured(
           "cannot isolate the command: "
               + reason.get()
-              + "\nit needs bubblewrap and user namespaces; --no-isolation runs it unconfined");
+              + "\nit needs bubblewrap and user namespaces, and on Ubuntu an AppArmor profile that lets bubblewrap use them; --no-isolation runs it unconfined");
     }
   }
 

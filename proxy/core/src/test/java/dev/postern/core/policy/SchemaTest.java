@@ -102,7 +102,7 @@ class SchemaTest {
   void bothAcceptTheRecipes() throws Exception {
     String manual = Files.readString(FILE.resolveSibling("../docs/guides/services.md"));
     List<String> recipes =
-        Pattern.compile("(?s)```yaml\n(allow:.*?)```")
+        Pattern.compile("(?s)```yaml\nversion: 1\n(allow:.*?)```")
             .matcher(manual)
             .results()
             .map(block -> block.group(1))
@@ -118,7 +118,7 @@ class SchemaTest {
   void bothAcceptTheBodyRulesOfTheGuide() throws Exception {
     String guide = Files.readString(FILE.resolveSibling("../docs/guides/body-rules.md"));
     List<MatchResult> blocks =
-        Pattern.compile("(?s)```yaml\n(.*?)```").matcher(guide).results().toList();
+        Pattern.compile("(?s)```yaml\nversion: 1\n(.*?)```").matcher(guide).results().toList();
     assertThat(blocks).hasSizeGreaterThan(3);
     for (MatchResult block : blocks) {
       assertThat(Policies.policy(block.group(1)).allowRules())

@@ -201,6 +201,21 @@ class ExecFilesTest {
   }
 
   @Test
+  void norDoesTheLauncherThroughANewProgramOrAReplacedLink() {
+    desk.link(".venv/bin/postern", "/bin/true").link(".venv/bin/java", "/bin/true");
+    String plant = "cd .venv/bin; touch env rm mkdir touch; rm postern; touch postern";
+
+    exec("sh", "-ec", plant)
+        .env("PATH", System.getenv("PATH") + ":" + desk.path(".venv/bin"))
+        .output();
+
+    for (String name : List.of("env", "rm", "mkdir", "touch", "postern")) {
+      assertThat(desk.path(".venv/bin/" + name)).doesNotExist();
+    }
+    assertThat(desk.path(".venv/bin/java")).isSymbolicLink();
+  }
+
+  @Test
   void aVirtualEnvironmentRunsUnactivated() {
     desk.program("../.python/bin/python3-config", "echo ran")
         .link(".venv/bin/python", desk.path("../.python/bin/python3-config").toString())

@@ -15,7 +15,9 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -29,7 +31,22 @@ import java.util.stream.Stream;
 public final class GuardedFiles {
   /** What the launcher and {@code exec} look for on PATH. */
   private static final List<String> OWN_PROGRAMS =
-      List.of("postern", "bash", "dirname", "readlink", "find", "flock", "java", "bwrap", "git");
+      List.of(
+          "postern",
+          "bash",
+          "dirname",
+          "readlink",
+          "find",
+          "flock",
+          "java",
+          "bwrap",
+          "git",
+          "env",
+          "mkdir",
+          "rm",
+          "touch",
+          "perl",
+          "mvn");
 
   private final Mounts mounts;
   private final Path work;
@@ -37,6 +54,9 @@ public final class GuardedFiles {
   private final List<FileIdentity> hidden = new ArrayList<>();
   private final List<FileIdentity> fixed = new ArrayList<>();
   private final List<Path> forbidden = new ArrayList<>();
+
+  /** Links to programs that the command could replace, and where each leads. */
+  private final Map<Path, Path> links = new HashMap<>();
 
   GuardedFiles(Mounts mounts, Path work, Path home) {
     this.mounts = mounts;
@@ -82,6 +102,12 @@ public final class GuardedFiles {
         moveAside(file, lines);
       }
     }
+    links.forEach(
+        (link, target) -> {
+          if (!real(link).equals(target)) {
+            moveAside(link, lines);
+          }
+        });
     for (FileIdentity guard : fixed) {
       if (guard.isReplaced()) {
         lines.add(
@@ -161,8 +187,11 @@ public final class GuardedFiles {
       for (String name : names) {
         Path program = real(folder).resolve(name);
         forbid(program);
-        if (Files.isRegularFile(program, NOFOLLOW_LINKS)) {
-          fix(program);
+        if (Files.isRegularFile(program)) {
+          fix(real(program));
+        }
+        if (Files.isSymbolicLink(program) && !mounts.replaceableLinksOn(program).isEmpty()) {
+          links.put(program, real(program));
         }
       }
     }

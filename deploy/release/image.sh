@@ -11,7 +11,7 @@ unpack_base() {
     -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "APT::Sandbox::User=$(id -un)")
   apt-get "${options[@]}" update >&2
   apt-get "${options[@]}" install -y --download-only --no-install-recommends \
-    base-files bash ca-certificates coreutils dash libstdc++6 nftables zlib1g >&2
+    base-files bash ca-certificates coreutils dash libstdc++6 nftables util-linux zlib1g >&2
   for folder in bin sbin lib lib64; do ln -s "usr/$folder" "$root/$folder"; done
   for package in "$apt"/archives/*.deb; do
     dpkg-deb --fsys-tarfile "$package" | tar -xp -C "$root" --keep-directory-symlink --exclude={./usr/share/{man,info,locale},'changelog*'}

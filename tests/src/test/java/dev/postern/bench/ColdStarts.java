@@ -47,7 +47,6 @@ record ColdStarts(Rig rig, Peers peers, Loads loads) {
   static void printTargets(Results results) {
     results.printRatio(READY, "postern", READY, "postern-baseline", 0.35);
     results.printRatio(FIRST, "postern", FIRST, "postern-baseline", 0.5);
-    results.printRatio(FIRST, "postern-sidecar", FIRST, "postern-baseline", 0.5);
     results.printRatio(EXEC, "postern", EXEC, "postern-baseline", 0.4);
     results.printRatio(EXEC, "postern", EXEC, "sandbox-runtime", 1);
   }

@@ -1,5 +1,6 @@
 package dev.postern.blackbox;
 
+import static dev.postern.kit.Steps.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.postern.kit.Command;
@@ -63,6 +64,45 @@ class InstallTest {
     assertThat(readOnly.stderr()).contains(FROM_JAR).doesNotContain(MAKING);
     assertThat(classesOf("--version")).contains(MAKING, CACHED);
     assertThat(classesOf("--version")).contains(CACHED).doesNotContain(MAKING);
+  }
+
+  @Test
+  void anInterruptedTrainingRunsNoCommandAndIsTriedAgain() throws Exception {
+    Path other = lab.folder();
+    finished(command("cp", "-r", prefix.resolve("bin"), prefix.resolve("lib"), other));
+    Files.setLastModifiedTime(other.resolve("lib/postern/postern.jar"), FileTime.fromMillis(2000));
+    Path launcher = other.resolve("bin/postern");
+    for (int attempt = 0; attempt < 2; attempt++) {
+      Running run = command("--default-signal", "setsid", launcher, "--version").start();
+      // The second JVM is the one that is being recorded.
+      eventually()
+          .until(
+              () ->
+                  run.process()
+                          .descendants()
+                          .filter(one -> one.info().command().orElse("").endsWith("java"))
+                          .count()
+                      == 2);
+
+      lab.command("sh", "-c", "kill -INT -" + run.process().pid()).output();
+
+      assertThat(run.exitStatus()).isEqualTo(130);
+      assertThat(run.stdout()).isEmpty();
+    }
+  }
+
+  @Test
+  void aJavaHomeThatHoldsOnlyALinkWillDo() throws Exception {
+    Path shims = Files.createDirectory(lab.folder().resolve("bin"));
+    Files.createSymbolicLink(
+        shims.resolve("java"), Path.of(System.getProperty("java.home"), "bin/java"));
+
+    assertThat(
+            finished(
+                    command(prefix.resolve("bin/postern"), "--version")
+                        .env("JAVA_HOME", shims.getParent()))
+                .stdout())
+        .startsWith("postern ");
   }
 
   @Test

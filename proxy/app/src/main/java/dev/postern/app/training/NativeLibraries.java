@@ -36,9 +36,12 @@ public final class NativeLibraries {
     try (ZipFile jar = new ZipFile(LaunchScript.jar().toFile())) {
       for (ZipEntry entry : Collections.list(jar.entries())) {
         if (wanted.matcher(entry.getName()).matches()) {
-          // Replacing unlinks the old file, so a proxy that has loaded it keeps it.
+          // Renamed into place: half a library would crash the JVM, and a running proxy keeps the
+          // old one.
           Path file = folder.resolve(new File(entry.getName()).getName());
-          Files.copy(jar.getInputStream(entry), file, StandardCopyOption.REPLACE_EXISTING);
+          Path draft = Path.of(file + ".new");
+          Files.copy(jar.getInputStream(entry), draft, StandardCopyOption.REPLACE_EXISTING);
+          Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
         }
       }
     }

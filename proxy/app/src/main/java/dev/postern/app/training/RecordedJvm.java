@@ -29,7 +29,7 @@ public final class RecordedJvm implements AutoCloseable {
     ProcessBuilder builder = new ProcessBuilder(new ArrayList<>(jvm)).directory(folder.toFile());
     builder.command().add(RecordedJvm.class.getName());
     // So that it finds none of the user's secrets, settings or proxies.
-    builder.environment().keySet().retainAll(Set.of("PATH"));
+    builder.environment().keySet().retainAll(Set.of("PATH", "LC_ALL"));
     builder.environment().put("HOME", folder.resolveSibling("home").toString());
     process = builder.redirectErrorStream(true).redirectOutput(log.toFile()).start();
   }

@@ -36,11 +36,21 @@ public final class SystemRoots {
     if (bundle.isEmpty()) {
       return ofJdk().stream().map(der -> Pem.encode("CERTIFICATE", der)).collect(joining());
     }
+    return copyOf(bundle.get());
+  }
+
+  static String copyOf(Path bundle) throws Misconfigured {
+    String text;
     try {
-      return new String(Files.readAllBytes(bundle.get()), UTF_8);
+      text = new String(Files.readAllBytes(bundle), UTF_8);
     } catch (IOException e) {
-      throw FileProblem.of(bundle.get(), "read the system's roots", e);
+      throw FileProblem.of(bundle, "read the system's roots", e);
     }
+    if (text.lastIndexOf("-----BEGIN ") > text.lastIndexOf("-----END CERTIFICATE-----")) {
+      // It may be cut short, and then this refuses it.
+      Pem.read(bundle, "the system's roots");
+    }
+    return text;
   }
 
   public static List<byte[]> encoded() throws Misconfigured {

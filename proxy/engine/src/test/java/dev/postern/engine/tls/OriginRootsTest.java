@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.postern.core.refusal.Misconfigured;
 import dev.postern.engine.state.Pem;
 import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.KeyPair;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
@@ -25,6 +27,7 @@ import org.bouncycastle.cert.jcajce.JcaX509v3CertificateBuilder;
 import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class OriginRootsTest {
   static final X500Name ROOT = new X500Name("CN=Root");
@@ -88,6 +91,16 @@ class OriginRootsTest {
 
     assertThatThrownBy(() -> verify(issue(ORIGIN, Certificates.newKey(), ROOT, rootKey)))
         .isInstanceOf(CertificateException.class);
+  }
+
+  @Test
+  void aBundleThatIsCutShortIsNotPassedOnToSandboxes(@TempDir Path folder) throws Exception {
+    String one = Certificates.pem(List.of(issue(ROOT, rootKey, ROOT, rootKey)));
+    Path whole = Files.writeString(folder.resolve("whole"), "# A comment\n" + one);
+    Path cut = Files.writeString(folder.resolve("cut"), one + one.substring(0, 100));
+
+    assertThat(SystemRoots.copyOf(whole)).endsWith(one);
+    assertThatThrownBy(() -> SystemRoots.copyOf(cut)).hasMessageContaining("cut short");
   }
 
   /** Gives the roots that the chain was checked against. */

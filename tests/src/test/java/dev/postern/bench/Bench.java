@@ -30,7 +30,7 @@ final class Bench {
   public static void main(String[] args) throws Exception {
     Map<String, String> options = new HashMap<>();
     options.put("rounds", "7");
-    options.put("warm", "30");
+    options.put("warm", "40");
     options.put("identities", "10000");
     options.put("peers", "postern,postern-10k,haproxy,littleproxy,squid,mitmproxy");
     options.put("figures", "cold,request,tunnel,download,p99,h2,host,sidecar,tunnels");
@@ -106,7 +106,7 @@ final class Bench {
     Predicate<Peer> mints = ours.or(peer -> peer.name().matches("squid|mitmproxy"));
     Rig.Body open = rig.archive.withoutCredential();
     return List.of(
-        new Figure("request", REQUEST, peer -> true, 30, peer -> loads.cpuPerRequest(peer, 1.5)),
+        new Figure("request", REQUEST, peer -> true, 40, peer -> loads.cpuPerRequest(peer, 1.5)),
         new Figure(
             "request",
             GRANTED,

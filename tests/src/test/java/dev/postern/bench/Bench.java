@@ -32,7 +32,8 @@ final class Bench {
     options.put("rounds", "7");
     options.put("warm", "40");
     options.put("identities", "10000");
-    options.put("peers", "postern,postern-10k,haproxy,littleproxy,squid,mitmproxy");
+    options.put(
+        "peers", "postern,postern-baseline,postern-10k,haproxy,littleproxy,squid,mitmproxy");
     options.put("figures", "cold,request,tunnel,download,p99,h2,host,sidecar,tunnels");
     for (String argument : args) {
       String[] pair = argument.split("=", 2);

@@ -31,6 +31,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.URI;
 import java.nio.file.InvalidPathException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -45,6 +46,11 @@ import picocli.CommandLine.Parameters;
 final class ExecCommand implements Callable<Integer> {
   private static final int USUAL_PORT = 3128;
   private static final int POSTERN_FAILED = 125;
+
+  /**
+   * About how long the sandbox takes to start, during which the processors are better left to it.
+   */
+  private static final Duration SANDBOX_START = Duration.ofMillis(200);
 
   @Mixin private final ConfigOptions options = new ConfigOptions();
   @Mixin private final AccessOptions access = new AccessOptions();
@@ -113,7 +119,7 @@ final class ExecCommand implements Callable<Integer> {
             .withholdLikelySecrets()
             .ifPresent(line -> System.err.println("postern: " + line));
         proxy.policies().watch(ExecGuards.onReload(files.guarded(), own, proxy.secrets()));
-        proxy.prepareTls();
+        proxy.prepareTls(SANDBOX_START);
         return sandbox.confined(command, files, environment, open);
       }
     }
@@ -135,7 +141,7 @@ final class ExecCommand implements Callable<Integer> {
       System.err.println(
           "postern: not isolated: the command can go round the proxy, and read keys");
       proxy.policies().watch(ReloadGuard.NONE);
-      proxy.prepareTls();
+      proxy.prepareTls(SANDBOX_START);
       return sandbox.unconfined(command, environment);
     }
   }

@@ -56,12 +56,15 @@ import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -223,15 +226,16 @@ final class Proxy implements AutoCloseable {
   }
 
   /** Loads TLS in the background, while whoever will send the first request is still starting. */
-  void prepareTls() {
-    leafCache.prepare();
-    new DefaultThreadFactory("prepare-tls", true)
-        .newThread(
+  void prepareTls(Duration delay) {
+    ThreadFactory threads = new DefaultThreadFactory("prepare-tls", true);
+    CompletableFuture.delayedExecutor(
+            delay.toMillis(), TimeUnit.MILLISECONDS, task -> threads.newThread(task).start())
+        .execute(
             () -> {
+              leafCache.prepare();
               upstreamTls.prepare();
               LOG.debug("Running on {} and {}", Transport.name(), TlsProvider.name());
-            })
-        .start();
+            });
   }
 
   InetSocketAddress address() {

@@ -6,6 +6,7 @@ import dev.postern.engine.tls.TrustFiles;
 import dev.postern.engine.toolenv.Shell;
 import io.netty.util.NetUtil;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import picocli.CommandLine.Command;
@@ -34,7 +35,7 @@ final class RunCommand implements Callable<Integer> {
     if (!inPod || config.listen().getPort() == 0 || config.admin().getPort() == 0) {
       System.err.print(welcome(config, proxy));
     }
-    proxy.prepareTls();
+    proxy.prepareTls(Duration.ZERO);
     new CountDownLatch(1).await();
     return 0;
   }

@@ -1,5 +1,6 @@
 package dev.postern.engine.metrics;
 
+import io.prometheus.metrics.config.PrometheusProperties;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
@@ -8,13 +9,34 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.URL;
 import java.util.List;
 import java.util.Map;
 import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The metrics of one program, and their text for Prometheus. */
 public final class Registry {
+  static {
+    // The library would look for its settings on the class path, and index the whole jar to find
+    // none. That is a tenth of start-up.
+    Thread thread = Thread.currentThread();
+    ClassLoader usual = thread.getContextClassLoader();
+    thread.setContextClassLoader(
+        new ClassLoader(null) {
+          @Override
+          public @Nullable URL getResource(String name) {
+            return null;
+          }
+        });
+    try {
+      PrometheusProperties.get();
+    } finally {
+      thread.setContextClassLoader(usual);
+    }
+  }
+
   private final PrometheusRegistry registry = new PrometheusRegistry();
 
   public Counter counter(String name, String help, String... labels) {

@@ -122,7 +122,8 @@ final class Unescaper {
     // A digest at the end of a log line, or a rule of dashes, must not hold that line back.
     return end - start >= MIN_WRAP
         && end - start <= MAX_WRAP
-        && (start == from || "\r\n\">".indexOf(text[start - 1]) >= 0)
+        // The search starts afresh after a byte beyond ASCII, so a line may start there too.
+        && (start == from || text[start - 1] < 0 || "\r\n\">".indexOf(text[start - 1]) >= 0)
         && !(text[start] == '-' && text[end - 1] == '-');
   }
 

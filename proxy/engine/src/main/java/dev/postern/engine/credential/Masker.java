@@ -108,7 +108,7 @@ final class Masker implements SecretIndex.Matches {
   /** An echoed secret cannot span a line break, except in wrapped Base64. */
   private int lastLineStart(byte[] text, int length) {
     for (int at = length - 1; at >= Math.max(windowLength, length - 2 * search.reach()); at--) {
-      if ((text[at] == '\n' || text[at] == '\r') && !Unescaper.wrapsLine(text, 0, at)) {
+      if ((text[at] == '\n' || text[at] == '\r') && !Unescaper.mayWrapLine(text, at)) {
         return at + 1;
       }
     }

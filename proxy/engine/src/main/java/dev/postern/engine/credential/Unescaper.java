@@ -127,6 +127,23 @@ final class Unescaper {
         && !(text[start] == '-' && text[end - 1] == '-');
   }
 
+  /** As {@link #wrapsLine}, but also for a line that may be such once its escapes are undone. */
+  static boolean mayWrapLine(byte[] text, int at) {
+    int end = text[at] == '\n' && at > 0 && text[at - 1] == '\r' ? at - 1 : at;
+    boolean escaped = false;
+    for (int i = end - 1; i >= Math.max(0, end - EchoSearch.REACH); i--) {
+      boolean escape = "%\\&#;\0".indexOf(text[i]) >= 0 || (text[i] == '\r' && text[i + 1] == 0);
+      if (!escape && !isBase64(text[i])) {
+        break;
+      }
+      escaped |= escape;
+      if (escaped && end - i >= MIN_WRAP) {
+        return true;
+      }
+    }
+    return wrapsLine(text, 0, at);
+  }
+
   private int translate(int offset, int known, int wanted) {
     int low = 0;
     int high = pairs - 1;
